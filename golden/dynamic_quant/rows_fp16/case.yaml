@@ -1,0 +1,4 @@
+inputs:
+  x:
+    shape: [16, 96]
+    dtype: float16

@@ -1,0 +1,4 @@
+inputs:
+  x:
+    shape: [8, 12]
+    dtype: bool

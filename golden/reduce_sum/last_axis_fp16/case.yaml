@@ -1,0 +1,4 @@
+inputs:
+  x:
+    shape: [24, 300]
+    dtype: float16

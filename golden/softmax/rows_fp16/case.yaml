@@ -1,0 +1,4 @@
+inputs:
+  x:
+    shape: [8, 100]
+    dtype: float16
