@@ -1,0 +1,78 @@
+//! The vector instructions that this machine has, found at run time.
+
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+use pulp::{Simd, WithSimd};
+
+/// An instruction set. Holding a value proves that the CPU has it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Cpu {
+    /// Plain arrays, which the compiler vectorises for the build's baseline.
+    Portable,
+    /// AVX2, FMA and F16C.
+    #[cfg(target_arch = "x86_64")]
+    Avx2(pulp::x86::V3),
+    #[cfg(target_arch = "aarch64")]
+    Neon(pulp::aarch64::Neon),
+}
+
+impl Cpu {
+    /// Every set that this machine can run, slowest first.
+    pub(crate) fn available() -> impl Iterator<Item = Self> {
+        #[cfg(target_arch = "x86_64")]
+        let native = pulp::x86::V3::try_new().filter(|_| is_x86_feature_detected!("f16c")).map(Self::Avx2);
+        #[cfg(target_arch = "aarch64")]
+        let native = pulp::aarch64::Neon::try_new().map(Self::Neon);
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        let native = None;
+        std::iter::once(Self::Portable).chain(native)
+    }
+
+    pub(crate) fn best() -> Self {
+        Self::available().last().unwrap_or(Self::Portable)
+    }
+
+    /// Runs `work` compiled for this set. A closure must be `#[inline(always)]` to benefit.
+    #[inline(always)]
+    pub(crate) fn run<Work: WithSimd>(self, work: Work) -> Work::Output {
+        match self {
+            Self::Portable => pulp::Scalar128b.vectorize(work),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(simd) => Simd::vectorize(simd, work),
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon(simd) => Simd::vectorize(simd, work),
+        }
+    }
+
+    /// Widens little-endian float16 values.
+    #[allow(unsafe_code)]
+    pub(crate) fn widen_halves(self, halves: &[[u8; 2]], wide: &mut [f32]) {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: `available` gives `Avx2` only after it has detected both AVX2 and F16C.
+            Self::Avx2(_) => unsafe { widen_halves_f16c(halves, wide) },
+            _ => match bytemuck::try_cast_slice::<_, f16>(halves) {
+                Ok(aligned) if cfg!(target_endian = "little") => aligned.convert_to_f32_slice(wide),
+                _ => widen_halves_one_by_one(halves, wide),
+            },
+        }
+    }
+}
+
+fn widen_halves_one_by_one(halves: &[[u8; 2]], wide: &mut [f32]) {
+    for (half, wide) in halves.iter().zip(wide) {
+        *wide = f16::from_le_bytes(*half).to_f32();
+    }
+}
+
+/// The `half` crate also uses F16C, but through a call for every eight values.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,f16c")]
+fn widen_halves_f16c(halves: &[[u8; 2]], wide: &mut [f32]) {
+    let (half_groups, half_rest) = halves.as_chunks::<8>();
+    let (wide_groups, wide_rest) = wide.as_chunks_mut::<8>();
+    for (halves, wide) in half_groups.iter().zip(wide_groups) {
+        *wide = bytemuck::cast(std::arch::x86_64::_mm256_cvtph_ps(bytemuck::cast(*halves)));
+    }
+    widen_halves_one_by_one(half_rest, wide_rest);
+}

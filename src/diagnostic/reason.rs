@@ -1,0 +1,100 @@
+//! Verdicts, and the reasons for every verdict but a pass.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The outcome for one output or a whole run, ordered so that the greater outranks the lesser.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Waived by name, and not checked.
+    Skip,
+    /// Checked, and it holds.
+    Pass,
+    /// Checked, and it does not hold.
+    Fail,
+    /// Could not be checked.
+    Error,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Skip => "SKIP",
+            Self::Pass => "PASS",
+            Self::Fail => "FAIL",
+            Self::Error => "ERROR",
+        })
+    }
+}
+
+macro_rules! reasons {
+    ($($variant:ident $id:literal $verdict:ident $meaning:literal)*) => {
+        /// Why an output did not pass, or why a run stopped.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum Reason {
+            $(#[doc = $meaning] #[serde(rename = $id)] $variant,)*
+        }
+
+        impl Reason {
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name in reports, such as `tolerance_exceeded`.
+            pub fn id(self) -> &'static str {
+                match self { $(Self::$variant => $id,)* }
+            }
+
+            pub(crate) fn verdict(self) -> Verdict {
+                match self { $(Self::$variant => Verdict::$verdict,)* }
+            }
+
+            pub(crate) fn meaning(self) -> &'static str {
+                match self { $(Self::$variant => $meaning,)* }
+            }
+        }
+    };
+}
+
+reasons! {
+    Marker "marker" Fail "A `.status` file stands in for the tensor. A word that waives the output is a skip; any other fails."
+    NoOutput "no_output" Fail "A golden has no output."
+    ShapeMismatch "shape_mismatch" Fail "The output and the golden differ in shape."
+    SpecMismatch "spec_mismatch" Fail "The output's shape or dtype is not what the spec's rule gives for these inputs."
+    DtypeMismatch "dtype_mismatch" Fail "A bitwise comparison met two different types that are not both integers."
+    NonfiniteMismatch "nonfinite_mismatch" Fail "A NaN or an infinity has no match on the other side. No tolerance covers that."
+    ToleranceExceeded "tolerance_exceeded" Fail "The values do not meet the standard."
+    PaddingViolated "padding_violated" Fail "Outside the valid region, the output does not hold what `--padding` asks for."
+    NoGolden "no_golden" Error "An output has no golden."
+    NoSpec "no_spec" Error "An operator has no spec."
+    BadGolden "bad_golden" Error "The golden's shape is not what the spec's rule gives, so it is stale or misplaced."
+    Unreadable "unreadable" Error "A file is missing, damaged or of a kind that cannot be read."
+    AmbiguousDtype "ambiguous_dtype" Error "A file does not state its dtype, and nothing else settles it."
+    LimitExceeded "limit_exceeded" Error "An input is past one of the documented limits."
+    BadTolerance "bad_tolerance" Error "The standard is unknown or missing, or does not fit its parameters or the dtype."
+    BadSpec "bad_spec" Error "The spec is not valid YAML, or the part of it that is needed cannot be used."
+    BadCase "bad_case" Error "A `case.yaml` cannot be used, or its inputs break the spec."
+    BadUsage "bad_usage" Error "A flag names something that does not exist, or does not fit the files."
+    ThirdPartyMissing "third_party_missing" Error "`cross_check` has no third party's result for this output."
+    SameFile "same_file" Error "The third party's result is the output's own file."
+    DuplicateTensor "duplicate_tensor" Error "One side holds two tensors or markers of the same name."
+    NothingToCompare "nothing_to_compare" Error "No tensor and no marker was found, or a selection matched none."
+    NothingCompared "nothing_compared" Error "No element was compared, so a pass would prove nothing."
+    BadShards "bad_shards" Error "The reports to merge are not each shard of one run exactly once."
+    Unwritable "unwritable" Error "A result could not be written."
+    Incomplete "incomplete" Error "The run that was to write this report did not finish."
+}
+
+impl Reason {
+    pub(crate) fn from_id(id: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|reason| reason.id() == id)
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.id())
+    }
+}

@@ -1,0 +1,123 @@
+//! Rounding to a dtype, and the spacing of its values.
+
+use super::{Dtype, Kind, Scalar};
+use crate::words;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct FloatFormat {
+    pub fraction_bits: i32,
+    /// The exponent of the least normal value.
+    pub min_exponent: i32,
+    pub max: f64,
+    pub has_infinity: bool,
+}
+
+/// `2^exponent`, for an exponent in `f64`'s normal range.
+pub(crate) const fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((exponent + 1023) as u64) << 52)
+}
+
+/// The power of two at or below `|value|`, and 0 for a subnormal.
+#[inline(always)]
+pub(crate) fn binade(value: f64) -> f64 {
+    f64::from_bits(value.to_bits() & f64::INFINITY.to_bits())
+}
+
+impl FloatFormat {
+    pub(crate) fn min_normal(self) -> f64 {
+        power_of_two(self.min_exponent)
+    }
+
+    pub(crate) fn epsilon(self) -> f64 {
+        power_of_two(-self.fraction_bits)
+    }
+
+    /// The gap between neighbouring values at `value`.
+    #[inline(always)]
+    pub(crate) fn ulp(self, value: f64) -> f64 {
+        binade(value).max(self.min_normal()) * self.epsilon()
+    }
+}
+
+impl Dtype {
+    /// Rounds to nearest, ties to even. Past a float's range the result is an infinity, or NaN if it has none.
+    pub(crate) fn round(self, value: f64) -> f64 {
+        let overflow = |has_infinity| if has_infinity { f64::INFINITY.copysign(value) } else { f64::NAN };
+        match self.part().kind() {
+            _ if !value.is_finite() => value,
+            Kind::Float(format) => {
+                let ulp = format.ulp(value);
+                let rounded = (value / ulp).round_ties_even() * ulp;
+                if rounded.abs() > format.max { overflow(format.has_infinity) } else { rounded }
+            }
+            Kind::Tapered => {
+                let (ladder, has_infinity) = (self.ladder(), self == Self::Hifloat8);
+                // Half a step above the top value, as if the values went on.
+                let limit = ladder.top() * if has_infinity { 1.25 } else { 1.5 };
+                if value.abs() > limit { overflow(has_infinity) } else { ladder.nearest(value.abs()).copysign(value) }
+            }
+            _ => value.round_ties_even(),
+        }
+    }
+
+    pub(crate) fn round_scalar(self, value: Scalar) -> Scalar {
+        match value {
+            _ if self.is_integer() => value,
+            Scalar::Complex(real, imaginary) => Scalar::Complex(self.round(real), self.round(imaginary)),
+            _ => Scalar::Float(self.round(value.to_f64())),
+        }
+    }
+
+    /// The gap between neighbouring values of a float type at `value`.
+    pub(crate) fn gap(self, value: f64) -> Option<f64> {
+        match self.part().kind() {
+            Kind::Float(format) => Some(format.ulp(value)),
+            Kind::Tapered => Some(self.ladder().gap(value.abs())),
+            _ => None,
+        }
+    }
+
+    /// An element with no more digits than it takes to tell it from its neighbours in this type.
+    pub(crate) fn display(self, value: Scalar) -> String {
+        // A narrow value is short as it is, and 0.9375 shown as 0.9 would mislead.
+        let fewest = if self.bits() <= 8 { 7 } else { 5 };
+        let shortest = |value: f64| {
+            let mut candidates = (fewest..17).map(|digits| words::to_digits(value, digits));
+            candidates.find(|&candidate| self.round(candidate) == value).unwrap_or(value)
+        };
+        match value {
+            Scalar::Float(value) => Scalar::Float(shortest(value)),
+            Scalar::Complex(real, imaginary) => Scalar::Complex(shortest(real), shortest(imaginary)),
+            Scalar::Int(_) => value,
+        }
+        .to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_is_to_nearest_even_in_one_step() {
+        let tie = 1.0 + power_of_two(-11);
+        assert_eq!(Dtype::Float16.round(tie), 1.0);
+        assert_eq!(Dtype::Float16.round(tie.next_up()), 1.0 + power_of_two(-10));
+        assert_eq!(Dtype::Float16.round(power_of_two(-25)), 0.0);
+        assert_eq!(Dtype::Float64.round(5e-324), 5e-324);
+    }
+
+    #[test]
+    fn overflow_starts_half_a_step_past_the_largest_value() {
+        assert_eq!([65519.9, 65520.0].map(|value| Dtype::Float16.round(value)), [65504.0, f64::INFINITY]);
+        assert_eq!(Dtype::Float8E4m3fn.round(464.0), 448.0);
+        assert!(Dtype::Float8E4m3fn.round(465.0).is_nan());
+        assert_eq!([-40960.0, -40961.0].map(|value| Dtype::Hifloat8.round(value)), [-32768.0, f64::NEG_INFINITY]);
+    }
+
+    #[test]
+    fn elements_print_with_the_digits_of_their_type() {
+        assert_eq!(Dtype::Float32.display(Scalar::Float(0.1f32.into())), "0.1");
+        assert_eq!(Dtype::Float16.display(Scalar::Float(4.11328125)), "4.1133");
+    }
+}

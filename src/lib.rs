@@ -1,0 +1,10 @@
+//! Checks the outputs of a tensor operator against its spec and goldens.
+
+mod cpu;
+mod diagnostic;
+mod dtype;
+mod files;
+mod words;
+
+pub use diagnostic::{Diagnostic, Error, Reason, Severity, Verdict};
+pub use dtype::{Dtype, Scalar};
