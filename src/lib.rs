@@ -4,6 +4,7 @@ mod cpu;
 mod diagnostic;
 mod dtype;
 mod files;
+mod spec;
 mod words;
 
 pub use diagnostic::{Diagnostic, Error, Reason, Severity, Verdict};

@@ -1,0 +1,84 @@
+//! YAML as a tree of typed values that remember where they were written.
+//!
+//! [`outline`] finds the spans and enforces the limits. Only then does [`typed`] let `serde_yaml` see the text.
+
+mod node;
+mod offsets;
+mod outline;
+mod typed;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::diagnostic::{Error, Reason, Result, Source, Span};
+use crate::files;
+pub(crate) use node::Node;
+
+const MOST_MIB: u64 = 4;
+
+/// One YAML document, with aliases and merges resolved.
+#[derive(Debug, Clone)]
+pub(crate) struct Document {
+    pub source: Arc<Source>,
+    pub root: Node,
+}
+
+impl Document {
+    /// Reads a file whose root is a mapping.
+    pub(crate) fn load(path: &Path) -> Result<Self> {
+        Self::parse_mapping(&path.display().to_string(), &files::read_text(path, MOST_MIB)?)
+    }
+
+    pub(crate) fn parse_mapping(name: &str, text: &str) -> Result<Self> {
+        let document = Self::parse(name, text)?;
+        let root = &document.root;
+        if root.entries().is_some() {
+            return Ok(document);
+        }
+        let predicate =
+            if root.is_null() { "is empty".to_owned() } else { format!("holds {}, not a mapping", root.describe()) };
+        Err(bad_yaml(&document.source, root.span, &predicate)
+            .with_fix("write `key: value` lines at the top level, or check that it is the right file"))
+    }
+
+    /// Reads a text with any root. An empty one is null.
+    pub(crate) fn parse(name: &str, text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
+        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() };
+        let source = Arc::new(Source::new(name, text));
+        if source.text.len() as u64 > MOST_MIB << 20 {
+            return Err(Error::new(Reason::LimitExceeded, format!("{name} is past the limit of {MOST_MIB} MiB"))
+                .with_fix("check that it is the right text"));
+        }
+        let root = match outline::read(&source)? {
+            Some(outline) => typed::read(&source, outline)?,
+            None => Node::null(Span::default()),
+        };
+        Ok(Self { source, root })
+    }
+}
+
+/// The message is a predicate whose subject is the document's name.
+fn bad_yaml(source: &Arc<Source>, span: Span, predicate: &str) -> Error {
+    Error::new(Reason::BadSpec, format!("{} {predicate}", source.name)).at(source, span)
+}
+
+/// A syntax error at one character. A tab in that line's indentation is the likelier cause, so it is named instead.
+fn syntax_error(source: &Arc<Source>, offset: usize, cause: &str, fix: &str) -> Error {
+    let text = &source.text;
+    let offset = text.floor_char_boundary(offset);
+    let line_start = text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
+    let mut indentation = text[line_start..].bytes().take_while(|byte| matches!(byte, b' ' | b'\t' | b'-'));
+    let tab = indentation.position(|byte| byte == b'\t').map(|column| line_start + column);
+    match tab.or(text[offset..].starts_with('\t').then_some(offset)) {
+        Some(tab) => bad_yaml(source, Span::new(tab, tab + 1), "has a tab where YAML allows only spaces")
+            .with_fix("replace the tab with spaces"),
+        None => {
+            let span = Span::new(offset, text.ceil_char_boundary(offset + 1));
+            bad_yaml(source, span, &format!("is not valid YAML: {cause}")).with_fix(fix)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,204 @@
+//! The structure of a document with the span of every node, held to the limits and free of duplicate keys.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput};
+
+use super::node::Style;
+use super::{bad_yaml, syntax_error};
+use crate::diagnostic::{Error, Reason, Result, Source, Span};
+use crate::words::{excerpt, grouped};
+
+const MOST_LEVELS: usize = 64;
+const MOST_NODES: usize = 1_000_000;
+const MOST_TEXT_MIB: usize = 64;
+
+pub(super) struct Outline {
+    pub span: Span,
+    /// The id that aliases know this node by, or 0.
+    pub anchor: usize,
+    pub form: Form,
+}
+
+pub(super) enum Form {
+    Alias(usize),
+    Scalar { text: String, style: Style, has_custom_tag: bool },
+    Sequence(Vec<Outline>),
+    Mapping(Vec<(Outline, Outline)>),
+}
+
+/// What a node amounts to once its aliases are expanded.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    nodes: usize,
+    bytes: usize,
+    levels: usize,
+}
+
+/// Gives `None` for a text without a document.
+pub(super) fn read(source: &Arc<Source>) -> Result<Option<Outline>> {
+    let parser = Parser::new_from_str(&source.text);
+    let mut reader = Reader { source, parser, anchors: HashMap::new(), total: Extent::default() };
+    let mut root = None;
+    loop {
+        match reader.next()? {
+            (Event::StreamEnd { .. }, _) => return Ok(root),
+            (Event::DocumentStart { .. }, span) if root.is_some() => {
+                return Err(bad_yaml(source, span, "holds more than one YAML document")
+                    .with_fix("remove this `---`, or move what follows it to a file of its own"));
+            }
+            (event, span) if event.is_node() => root = Some(reader.node(event, span, 0)?),
+            _ => {}
+        }
+    }
+}
+
+struct Reader<'a> {
+    source: &'a Arc<Source>,
+    parser: Parser<'a, StrInput<'a>>,
+    anchors: HashMap<usize, Extent>,
+    /// Everything read so far. Its `levels` is the deepest level within the node being read.
+    total: Extent,
+}
+
+impl<'a> Reader<'a> {
+    fn next(&mut self) -> Result<(Event<'a>, Span)> {
+        match self.parser.next() {
+            Some(Ok((event, span))) => Ok((event, Span::new(self.offset(&span.start), self.offset(&span.end)))),
+            Some(Err(error)) => Err(self.explain(&error)),
+            None => Err(syntax_error(self.source, usize::MAX, "it ends too early", "complete the last value")),
+        }
+    }
+
+    fn offset(&self, marker: &Marker) -> usize {
+        self.source.text.floor_char_boundary(marker.byte_offset().unwrap_or(marker.index()))
+    }
+
+    fn node(&mut self, event: Event<'a>, mut span: Span, level: usize) -> Result<Outline> {
+        let before = self.total;
+        self.total.levels = level;
+        let anchor = event.anchor_id().unwrap_or(0);
+        let form = match event {
+            Event::Alias { anchor_id, .. } => {
+                let extent = *self.anchors.get(&anchor_id).ok_or_else(|| {
+                    bad_yaml(self.source, span, "has an alias inside the node that it names")
+                        .with_fix("write the value out in place of the alias")
+                })?;
+                self.count(Extent { levels: level + extent.levels, ..extent }, span)?;
+                Form::Alias(anchor_id)
+            }
+            Event::Scalar { value, style, tag, .. } => {
+                self.count(Extent { nodes: 1, bytes: value.len(), levels: level }, span)?;
+                let has_custom_tag = tag.is_some_and(|tag| tag.is_custom());
+                Form::Scalar { text: value.into_owned(), style: style_of(style), has_custom_tag }
+            }
+            Event::MappingStart { .. } => {
+                let mut children = self.children(&mut span, level + 1)?.into_iter();
+                let entries: Vec<_> = std::iter::from_fn(|| children.next().zip(children.next())).collect();
+                self.refuse_duplicates(&entries)?;
+                Form::Mapping(entries)
+            }
+            _ => Form::Sequence(self.children(&mut span, level + 1)?),
+        };
+        if anchor != 0 {
+            let Extent { nodes, bytes, levels } = self.total;
+            let extent = Extent { nodes: nodes - before.nodes, bytes: bytes - before.bytes, levels: levels - level };
+            self.anchors.insert(anchor, extent);
+        }
+        self.total.levels = self.total.levels.max(before.levels);
+        Ok(Outline { span, anchor, form })
+    }
+
+    /// Reads to the end of a collection, and stretches `span` over it.
+    fn children(&mut self, span: &mut Span, level: usize) -> Result<Vec<Outline>> {
+        self.count(Extent { nodes: 1, bytes: 0, levels: level }, *span)?;
+        let mut children = Vec::new();
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd { .. } | Event::MappingEnd { .. }, end) => {
+                    // A block collection ends at the next token, which may be many comments further on.
+                    if matches!(self.source.text.get(end.start..end.end), Some("]" | "}")) {
+                        span.end = span.end.max(end.end);
+                    }
+                    return Ok(children);
+                }
+                (event, place) if event.is_node() => {
+                    let child = self.node(event, place, level)?;
+                    span.end = span.end.max(child.span.end);
+                    children.push(child);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn count(&mut self, more: Extent, span: Span) -> Result<()> {
+        self.total.nodes += more.nodes;
+        self.total.bytes += more.bytes;
+        self.total.levels = self.total.levels.max(more.levels);
+        if self.total.levels > MOST_LEVELS {
+            return Err(self.too_deep(span));
+        }
+        let limit = match self.total {
+            Extent { nodes, .. } if nodes > MOST_NODES => format!("{} nodes", grouped(MOST_NODES as u64)),
+            Extent { bytes, .. } if bytes > MOST_TEXT_MIB << 20 => format!("{MOST_TEXT_MIB} MiB of text"),
+            _ => return Ok(()),
+        };
+        let message = format!("{} is past the limit of {limit}, with its aliases expanded", self.source.name);
+        Err(Error::new(Reason::LimitExceeded, message).at(self.source, span).with_fix("shorten or split the file"))
+    }
+
+    fn too_deep(&self, span: Span) -> Error {
+        let message = format!("{} is nested past the limit of {MOST_LEVELS} levels", self.source.name);
+        Error::new(Reason::LimitExceeded, message).at(self.source, span).with_fix("look for an unclosed bracket")
+    }
+
+    fn refuse_duplicates(&self, entries: &[(Outline, Outline)]) -> Result<()> {
+        let mut seen = HashMap::with_capacity(entries.len());
+        for (key, _) in entries {
+            if let Form::Scalar { text, .. } = &key.form
+                && text != "<<"
+                && let Some(first) = seen.insert(text, key.span)
+            {
+                let first_line = self.source.position(first.start).0;
+                let predicate = format!("has the duplicate key `{}`, first seen on line {first_line}", excerpt(text));
+                let error = bad_yaml(self.source, key.span, &predicate).with_fix("remove or rename one of the two");
+                let finding = error.diagnostic().clone().with_label(key.span, "again here");
+                return Err(Error::caused_by(Reason::BadSpec, finding.with_label(first, "first here")));
+            }
+        }
+        Ok(())
+    }
+
+    fn explain(&self, error: &ScanError) -> Error {
+        let mut offset = self.offset(error.marker());
+        if matches!(error.kind(), ErrorKind::TabInPlainScalar) {
+            // The parser points at the value before the tab.
+            offset += self.source.text[offset..].find('\t').unwrap_or(0);
+        }
+        let fix = match error.kind() {
+            ErrorKind::RecursionLimitExceeded => return self.too_deep(Span::new(offset, offset)),
+            ErrorKind::UnknownAnchor => "define the anchor with `&name` before this alias, or quote the text",
+            ErrorKind::UnclosedQuotedScalar => "close the quotes",
+            ErrorKind::UnclosedFlowCollection { .. }
+            | ErrorKind::MismatchedFlowCollectionEnd { .. }
+            | ErrorKind::UnexpectedEofFlowSequence
+            | ErrorKind::UnexpectedEofFlowMapping => "close each `[` with `]` and each `{` with `}`",
+            ErrorKind::MappingValueNotAllowed | ErrorKind::InvalidColonPlacement => {
+                "check the indentation; a text that holds `: ` needs quotes or a `|` block"
+            }
+            _ => "check the indentation, brackets and quotes here and on the line before",
+        };
+        syntax_error(self.source, offset, &error.info(), fix)
+    }
+}
+
+fn style_of(style: ScalarStyle) -> Style {
+    match style {
+        ScalarStyle::Plain { .. } => Style::Plain,
+        ScalarStyle::SingleQuoted { .. } => Style::SingleQuoted,
+        ScalarStyle::DoubleQuoted { .. } => Style::DoubleQuoted,
+        _ => Style::Block,
+    }
+}
