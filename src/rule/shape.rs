@@ -1,0 +1,103 @@
+//! Shapes whose sizes, and whose number of leading axes, may be unknown.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::size::Size;
+use crate::words::joined;
+
+pub(crate) const MOST_AXES: usize = 64;
+
+/// The `...b` of a declared shape.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Prefix {
+    pub name: Arc<str>,
+    /// Prefixes of one name are the same only if they have the same owner.
+    pub owner: usize,
+    /// How many axes it may stand for.
+    pub least: usize,
+    pub most: usize,
+}
+
+/// A run of axes of unknown length: one prefix, or the broadcast of several.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Fold(Arc<Vec<Prefix>>);
+
+impl Fold {
+    pub(crate) fn new(prefixes: impl IntoIterator<Item = Prefix>) -> Self {
+        let mut prefixes: Vec<Prefix> = prefixes.into_iter().collect();
+        prefixes.sort();
+        prefixes.dedup();
+        Self(Arc::new(prefixes))
+    }
+
+    pub(crate) fn prefixes(&self) -> &[Prefix] {
+        &self.0
+    }
+
+    pub(super) fn broadcast(&self, other: &Self) -> Self {
+        Self::new(self.0.iter().chain(other.prefixes()).cloned())
+    }
+
+    /// The least and the most axes that it stands for.
+    pub(super) fn ranks(&self) -> (usize, usize) {
+        self.0.iter().fold((0, 0), |(least, most), prefix| (least.max(prefix.least), most.max(prefix.most)))
+    }
+}
+
+impl fmt::Display for Fold {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.prefixes() {
+            [only] => f.write_str(&only.name),
+            several => write!(f, "broadcast({})", joined(several.iter().map(|prefix| &prefix.name))),
+        }
+    }
+}
+
+/// One element of a shape.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Dim {
+    Size(Size),
+    Fold(Fold),
+}
+
+impl Dim {
+    pub(crate) fn as_constant(&self) -> Option<u64> {
+        match self {
+            Self::Size(size) => size.as_constant()?.try_into().ok(),
+            Self::Fold(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for Dim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Size(size) => size.fmt(f),
+            Self::Fold(fold) => write!(f, "...{fold}"),
+        }
+    }
+}
+
+/// False only if no values of the symbols turn `dims`, which holds at most one fold, into `shape`.
+pub(crate) fn may_be(dims: &[Dim], shape: &[u64]) -> bool {
+    let fold = dims.iter().enumerate().find_map(|(position, dim)| match dim {
+        Dim::Fold(fold) => Some((position, fold.ranks())),
+        Dim::Size(_) => None,
+    });
+    let (before, (least, most)) = fold.unwrap_or((dims.len(), (0, 0)));
+    let explicit = dims.len() - usize::from(fold.is_some());
+    if !(explicit + least..=explicit + most).contains(&shape.len()) {
+        return false;
+    }
+    let leading = dims[..before].iter().zip(shape);
+    let trailing = dims[before..].iter().skip(1).rev().zip(shape.iter().rev());
+    let mut seen: Vec<(&Size, u64)> = Vec::new();
+    leading.chain(trailing).all(|(dim, &actual)| {
+        let Dim::Size(size) = dim else { return true };
+        if size.as_constant().is_none() {
+            seen.push((size, actual));
+        }
+        size.may_be(actual) && seen.iter().all(|&(earlier, value)| earlier != size || value == actual)
+    })
+}

@@ -1,0 +1,131 @@
+//! The syntax tree of a rule: small, of limited depth, and holding only what the language allows.
+
+mod callable;
+mod lower;
+pub(crate) mod parse;
+
+use std::collections::HashMap;
+
+use super::finding::Finding;
+use super::scope::Literal;
+use crate::diagnostic::Span;
+pub(super) use callable::{Function, Method, Signature};
+
+/// A parsed rule.
+#[derive(Debug)]
+pub(crate) struct Rule {
+    pub(super) body: Vec<Statement>,
+    /// The name of each variable slot. A comprehension's variables have slots of their own.
+    pub(super) names: Vec<String>,
+    /// The slots of the names outside comprehensions.
+    globals: HashMap<String, usize>,
+}
+
+impl Rule {
+    pub(super) fn slot_of(&self, name: &str) -> Option<usize> {
+        self.globals.get(name).copied()
+    }
+}
+
+#[derive(Debug)]
+pub(super) enum Statement {
+    Assign { targets: Vec<Expr>, value: Expr },
+    Update { target: Expr, operator: Operator, value: Expr },
+    If { test: Expr, then: Vec<Statement>, otherwise: Vec<Statement> },
+    Assert { test: Expr, message: Option<Expr>, changes_a_list: bool },
+    Evaluate(Expr),
+}
+
+#[derive(Debug)]
+pub(super) struct Expr {
+    pub span: Span,
+    pub kind: ExprKind,
+}
+
+#[derive(Debug)]
+pub(super) enum ExprKind {
+    Literal(Literal),
+    Name(usize),
+    Field(Box<Expr>, Field),
+    Index(Box<[Expr; 2]>),
+    /// The sequence, then start, stop and step, with `None` written in where they are left out.
+    Slice(Box<[Expr; 4]>),
+    Display(Collection, Vec<Expr>),
+    Starred(Box<Expr>),
+    /// `a + b * c - d` as a flat list, so that a long sum is not a deep tree.
+    Chain(Box<Expr>, Vec<Link>),
+    Not(Box<Expr>),
+    /// `or` stops at the first true operand, `and` at the first false one.
+    Logic {
+        stops_at: bool,
+        operands: Vec<Expr>,
+    },
+    Compare(Box<Expr>, Vec<(Comparison, Expr)>),
+    /// The test, then the two values.
+    Conditional(Box<[Expr; 3]>),
+    Comprehension(Collection, Box<Expr>, Vec<Clause>),
+    Call(Function, Vec<Expr>, Vec<(&'static str, Expr)>),
+    Method(Box<Expr>, Method, Vec<Expr>),
+    /// Harmless in a dead branch, and this fault if it is reached.
+    Invalid(Box<Finding>),
+}
+
+#[derive(Debug)]
+pub(super) struct Link {
+    pub operator: Operator,
+    pub operand: Expr,
+    /// From the start of the chain to the end of this operand.
+    pub span: Span,
+}
+
+/// `for target in source if filter...`
+#[derive(Debug)]
+pub(super) struct Clause {
+    pub target: Expr,
+    pub source: Expr,
+    pub filters: Vec<Expr>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Collection {
+    Tuple,
+    List,
+    Range,
+    /// Yields its items once, and has no length or index.
+    Iterator,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Field {
+    Shape,
+    Ndim,
+    Size,
+    Dtype,
+}
+
+impl Field {
+    const ALL: [Self; 4] = [Self::Shape, Self::Ndim, Self::Size, Self::Dtype];
+
+    pub(super) fn name(self) -> &'static str {
+        ["shape", "ndim", "size", "dtype"][self as usize]
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    FloorDivide,
+    Modulo,
+    Power,
+}
+
+impl Operator {
+    pub(super) fn sign(self) -> &'static str {
+        ["+", "-", "*", "/", "//", "%", "**"][self as usize]
+    }
+}
+
+pub(super) type Comparison = rustpython_parser::ast::CmpOp;
