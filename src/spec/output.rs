@@ -1,0 +1,106 @@
+//! A declared output.
+
+use std::fmt;
+
+use super::bounds::Bounds;
+use super::rule_text::{Purpose, RuleText};
+use super::section::{Entry, shape_error};
+use super::yaml::Node;
+use crate::diagnostic::{Diagnostic, did_you_mean};
+use crate::rule::Question;
+use crate::words::excerpt;
+
+const KINDS: [(&str, Kind); 3] =
+    [("numpy_expr", Kind::Rule), ("data_dependent", Kind::DataDependent), ("textual_only", Kind::Textual)];
+
+#[derive(Debug)]
+pub(crate) struct Output {
+    pub name: String,
+    pub optional: bool,
+    pub is_list: bool,
+    pub(super) entry: Entry,
+    pub(super) dtype_set: Vec<String>,
+    pub(super) shape_rule: Option<RuleText>,
+    pub(super) dtype_rule: Option<RuleText>,
+    pub(super) bounds: Option<Bounds>,
+}
+
+/// How a spec describes an output's shape.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Rule,
+    DataDependent,
+    Textual,
+}
+
+impl Output {
+    pub(super) fn read(entry: Entry) -> Self {
+        let rule = |purpose: Purpose| entry.get(purpose.field()).map(|node| RuleText::new(node, purpose));
+        Self {
+            name: entry.name.clone(),
+            optional: entry.flag("optional"),
+            is_list: entry.word("role") == Some("tensor_list"),
+            dtype_set: entry.dtype_set(),
+            shape_rule: rule(Purpose::Shape),
+            dtype_rule: rule(Purpose::Dtype),
+            bounds: entry.get("shape_bounds").map(Bounds::read),
+            entry,
+        }
+    }
+
+    pub(super) fn kind_name(&self) -> &str {
+        self.entry.word("shape_rule_kind").unwrap_or(KINDS[0].0)
+    }
+
+    pub(super) fn kind(&self) -> Result<Kind, Box<Diagnostic>> {
+        let name = self.kind_name();
+        KINDS.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind).ok_or_else(|| {
+            let message = format!("`{}` is not a kind of shape rule", excerpt(name));
+            let finding =
+                shape_error("shape_rule_kind_unknown", message, did_you_mean(name, KINDS.map(|(name, _)| name)));
+            self.entry.place("shape_rule_kind", finding).into()
+        })
+    }
+
+    pub(super) fn question(&self, member: Option<usize>, is_check: bool) -> Question<'_> {
+        Question { output: &self.name, is_list: self.is_list, member, is_check }
+    }
+}
+
+/// The `list_length` of an input or an output.
+pub(super) enum ListLength {
+    Between(i128, i128),
+    /// A demand that is only shown.
+    Described(String),
+}
+
+impl ListLength {
+    pub(super) fn read(entry: &Entry) -> Option<Self> {
+        let node = entry.get("list_length")?;
+        let number = |key| node.get(key).and_then(Node::as_int);
+        Some(match node.get("kind")?.written()? {
+            "fixed" => Self::Between(number("value")?, number("value")?),
+            "range" => Self::Between(number("min")?, number("max")?),
+            "same_as" => Self::Described(format!("that of {}", node.get("ref")?.written()?)),
+            "expression" => Self::Described(node.get("value")?.text()?),
+            _ => return None,
+        })
+    }
+
+    pub(super) fn admits(&self, length: usize) -> bool {
+        match *self {
+            Self::Between(least, most) => (least..=most).contains(&(length as i128)),
+            Self::Described(_) => true,
+        }
+    }
+}
+
+impl fmt::Display for ListLength {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Between(least, most) if least == most => write!(f, "{least}"),
+            Self::Between(least, most) => write!(f, "{least} to {most}"),
+            Self::Described(words) => f.write_str(words),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! An output's shape in a few lines of words.
+
+use super::{Axis, OutputShape, RankShape, ShapeBounds};
+use crate::diagnostic::Verdict;
+use crate::words::{bracketed, counted, joined};
+
+/// A longer list shows its first lines and its last.
+const MOST_LINES: usize = 6;
+
+impl OutputShape {
+    /// A headline such as `float32[...batch, M, N]  (optional)`, and lines of detail.
+    pub(crate) fn summary(&self) -> (String, Vec<String>) {
+        let dtype = self.dtype.as_deref().unwrap_or_default();
+        let mut headline = match &self.shape {
+            Some(shape) => format!("{dtype}{}", bracketed(shape)),
+            None if dtype.is_empty() => self.without_shape().to_owned(),
+            None => format!("{dtype}, {}", self.without_shape()),
+        };
+        let list = (self.role == "tensor_list").then(|| match (&self.members, &self.list_length) {
+            (Some(members), _) => format!("a list of {}", counted(members.len() as u64, "tensor")),
+            (None, Some(length)) => format!("a list whose length is {length}"),
+            (None, None) => "a list".to_owned(),
+        });
+        let notes: Vec<String> = list.into_iter().chain(self.optional.then(|| "optional".to_owned())).collect();
+        if !notes.is_empty() {
+            headline = format!("{headline}  ({})", joined(notes));
+        }
+        let mut details = shortened(self.by_rank.iter().flatten().map(RankShape::line).collect());
+        if self.shape.is_none() {
+            let members = self.members.iter().flatten().enumerate();
+            details.extend(shortened(
+                members.map(|(member, shape)| format!("{}[{member}]: {}", self.name, bracketed(shape))).collect(),
+            ));
+        }
+        details.extend(self.bounds.iter().flat_map(ShapeBounds::lines));
+        details.extend(self.description.iter().flat_map(|text| text.lines()).map(str::to_owned));
+        (headline, details)
+    }
+
+    fn without_shape(&self) -> &'static str {
+        match self.verdict {
+            _ if self.by_rank.is_some() => "shape turns on rank",
+            _ if self.members.is_some() => "shape turns on the member",
+            Verdict::Fail | Verdict::Error => "no shape",
+            Verdict::Skip if self.kind == "data_dependent" => "shape turns on the data",
+            Verdict::Skip => "shape is described in words",
+            Verdict::Pass => "shape turns on what was not given",
+        }
+    }
+}
+
+impl RankShape {
+    fn line(&self) -> String {
+        let ranks = joined(self.ranks.iter().map(|(name, rank)| format!("rank({name}) = {rank}")));
+        let shape = match (&self.members, &self.shape) {
+            (Some(members), _) => joined(shortened(members.iter().map(bracketed).collect())),
+            (None, Some(shape)) => bracketed(shape),
+            (None, None) => "no shape".to_owned(),
+        };
+        format!("{ranks}: {shape}")
+    }
+}
+
+impl ShapeBounds {
+    fn lines(&self) -> impl Iterator<Item = String> {
+        let elements = self.max_elements.iter().map(|most| match most {
+            Axis::Size(most) => format!("at most {}", counted(*most, "element")),
+            Axis::Symbolic(most) => format!("at most {most} elements"),
+        });
+        let rank = self.output_rank.iter().map(|rank| format!("rank at most {rank}"));
+        let axes = self.static_dims.iter().map(|dim| format!("axis {} is {}", dim.axis, dim.value));
+        Some(elements.chain(rank).chain(axes).collect::<Vec<_>>().join("; "))
+            .filter(|line| !line.is_empty())
+            .into_iter()
+    }
+}
+
+fn shortened(mut lines: Vec<String>) -> Vec<String> {
+    if lines.len() > MOST_LINES {
+        let hidden = MOST_LINES - 2..lines.len() - 1;
+        let note = format!("... {} more, all in `--format json`", hidden.len());
+        lines.splice(hidden, [note]);
+    }
+    lines
+}
