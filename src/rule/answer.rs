@@ -148,11 +148,10 @@ impl Search<'_> {
             rows.push((lengths, outcome.answer));
         }
         if faults.len() == rows.len() {
-            // The highest ranks get furthest, so their fault is least likely to be a mere index.
-            return Ok(Outcome {
-                answer: Answer::Failed,
-                findings: faults.pop().into_iter().map(|(_, fault)| fault).collect(),
-            });
+            // An index or an assertion may merely keep a rank from reaching the real fault, as may a low rank.
+            let faults = faults.into_iter().map(|(_, fault)| fault);
+            let telling = faults.max_by_key(|fault| fault.code != Code::IncompatibleDims);
+            return Ok(Outcome { answer: Answer::Failed, findings: telling.into_iter().collect() });
         }
         let table = RankTable { prefixes: prefixes.to_vec(), rows };
         let answer = simplify(table);

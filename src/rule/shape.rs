@@ -11,9 +11,9 @@ pub(crate) const MOST_AXES: usize = 64;
 /// The `...b` of a declared shape.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Prefix {
-    pub name: Arc<str>,
-    /// Prefixes of one name are the same only if they have the same owner.
+    /// The position of the input that it belongs to, or of the first of those that share it.
     pub owner: usize,
+    pub name: Arc<str>,
     /// How many axes it may stand for.
     pub least: usize,
     pub most: usize,
@@ -47,9 +47,11 @@ impl Fold {
 
 impl fmt::Display for Fold {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.prefixes() {
-            [only] => f.write_str(&only.name),
-            several => write!(f, "broadcast({})", joined(several.iter().map(|prefix| &prefix.name))),
+        let mut names: Vec<&str> = self.0.iter().map(|prefix| &*prefix.name).collect();
+        names.dedup();
+        match names[..] {
+            [only] => f.write_str(only),
+            _ => write!(f, "broadcast({})", joined(names)),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! An attribute's `machine_constraint`. A part that cannot be read constrains nothing.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
@@ -13,7 +14,8 @@ pub(super) struct Constraint {
     /// The input whose rank the limits may mention.
     pub target: Option<String>,
     limits: Vec<(Side, Limit)>,
-    choices: Option<Vec<Literal>>,
+    /// The allowed values as [`show`] writes them, so that `1` matches `"1"` and `1.0`.
+    choices: Option<BTreeSet<String>>,
     length: Option<usize>,
 }
 
@@ -57,7 +59,9 @@ impl Constraint {
         };
         let constraint = Self {
             target: node.get("target").and_then(Node::text).or_else(mentioned),
-            choices: node.get("values").and_then(|values| values.items()?.iter().map(untyped).collect()),
+            choices: node
+                .get("values")
+                .and_then(|values| values.items()?.iter().map(|value| untyped(value).as_ref().map(show)).collect()),
             length: node.get("length").and_then(|length| length.as_int()?.try_into().ok()),
             limits,
         };
@@ -90,11 +94,11 @@ impl Constraint {
         };
         let verb = if matches!(value, Literal::List(_)) { "hold values that are" } else { "be" };
         if let Some(choices) = &self.choices {
-            let is_choice = |item: &Literal| choices.iter().any(|choice| choice == item || show(choice) == show(item));
+            let is_choice = |item: &Literal| choices.contains(&show(item));
             if !is_choice(value) && !items.iter().all(is_choice) {
                 return Some(format!(
                     "{verb} {}",
-                    series(choices.iter().map(|choice| format!("`{}`", show(choice))), "or")
+                    series(choices.iter().map(|choice| format!("`{}`", excerpt(choice))), "or")
                 ));
             }
         }

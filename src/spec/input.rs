@@ -12,6 +12,8 @@ use crate::words::bracketed;
 
 /// The lengths of a prefix whose input has no `rank_range`.
 const USUAL_PREFIX: RangeInclusive<usize> = 0..=8;
+/// Symbols are compared by name at every step of a rule.
+const LONGEST_NAME: usize = 256;
 
 #[derive(Debug)]
 pub(super) struct Input {
@@ -75,20 +77,20 @@ fn ordered_pair(node: &Node) -> Option<(i128, i128)> {
 
 /// Makes prefixes of one name one prefix, with the lengths that all its inputs allow, if there are any.
 fn share_prefixes(inputs: &mut [Input]) {
-    let mut common: HashMap<Arc<str>, (usize, usize)> = HashMap::new();
+    let mut common: HashMap<Arc<str>, Prefix> = HashMap::new();
     let named_prefix = |input: &Input| match input.shared.first() {
         Some(Dim::Fold(fold)) if input.pattern.is_some() => fold.prefixes().first().cloned(),
         _ => None,
     };
     for prefix in inputs.iter().filter_map(named_prefix) {
-        let (least, most) = common.entry(prefix.name).or_insert((0, MOST_AXES));
-        (*least, *most) = (prefix.least.max(*least), prefix.most.min(*most));
+        let known = common.entry(prefix.name.clone()).or_insert_with(|| prefix.clone());
+        (known.least, known.most) = (known.least.max(prefix.least), known.most.min(prefix.most));
     }
     for input in inputs {
         if let Some(Prefix { name, .. }) = named_prefix(input)
-            && let Some(&(least, most)) = common.get(&name).filter(|(least, most)| least <= most)
+            && let Some(prefix) = common.get(&name).filter(|prefix| prefix.least <= prefix.most)
         {
-            input.shared[0] = Dim::Fold(Fold::new([Prefix { name, owner: 0, least, most }]));
+            input.shared[0] = Dim::Fold(Fold::new([prefix.clone()]));
         }
     }
 }
@@ -202,7 +204,8 @@ impl Pattern {
 }
 
 fn is_name(word: &str, may_start: fn(&u8) -> bool) -> bool {
-    word.as_bytes().first().is_some_and(may_start)
+    word.len() <= LONGEST_NAME
+        && word.as_bytes().first().is_some_and(may_start)
         && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 

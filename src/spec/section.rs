@@ -6,7 +6,10 @@ use std::sync::Arc;
 use super::yaml::{Document, Node};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Source, Span};
 use crate::rule::canonical_dtype;
-use crate::words::excerpt;
+use crate::words::{excerpt, grouped};
+
+/// Every rule sees every input and attribute, so the work grows with the product of the sections.
+const MOST_ENTRIES: usize = 1000;
 
 /// The entries that could be read, and the first reason why one could not.
 #[derive(Debug)]
@@ -36,6 +39,12 @@ impl<T> Section<T> {
             section.fault = Some(bad_spec(source, list.span, key, message, "start each entry with `- name: NAME`"));
             return section;
         };
+        if nodes.len() > MOST_ENTRIES {
+            let message = format!("`{key}` is past the limit of {} entries", grouped(MOST_ENTRIES as u64));
+            let fault = Error::new(Reason::LimitExceeded, message).at(source, nodes[MOST_ENTRIES].span);
+            section.fault = Some(fault.with_fix("declare many tensors of one kind as a `tensor_list`"));
+            return section;
+        }
         for (index, node) in nodes.iter().enumerate() {
             let path = format!("{key}[{index}]");
             let entry = match node.get("name").and_then(|name| Some((name.text()?, name.span))) {

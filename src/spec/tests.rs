@@ -91,8 +91,8 @@ fn a_symbolic_answer_rejects_only_what_no_input_gives() {
         &Inputs::default(),
         &[
             ("c", &[2, 2, 100, 0], "fits"),
-            ("c", &[101, 5], "the rule gives [...broadcast(p, p), M, N]"),
-            ("c", &[1, 1, 1, 1, 1], "the rule gives [...broadcast(p, p), M, N]"),
+            ("c", &[101, 5], "the rule gives [...p, M, N]"),
+            ("c", &[1, 1, 1, 1, 1], "the rule gives [...p, M, N]"),
             ("flipped", &[3, 4], "fits"),
             ("square", &[3, 3, 8], "fits"),
             ("square", &[3, 4, 8], square),

@@ -49,6 +49,11 @@ impl Machine<'_> {
                 let right = self.eval(&link.operand)?;
                 self.operate(&left, link.operator, &right, link.span).map_err(|stop| stop.at(link.span))
             }),
+            ExprKind::Signed(sign, operand) => {
+                let operand = self.eval(operand)?;
+                self.require_number(&operand)?;
+                self.calculate(&Value::count(0), *sign, &operand)
+            }
             ExprKind::Not(operand) => Ok(Value::Bool(!self.test(operand)?)),
             ExprKind::Logic { stops_at, operands } => self.logic(*stops_at, operands),
             ExprKind::Compare(first, links) => self.comparisons(first, links).map(Value::Bool),

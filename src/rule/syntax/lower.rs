@@ -157,7 +157,7 @@ impl Lowering {
             Tuple(tuple) => ExprKind::Display(Collection::Tuple, self.with_stars(&tuple.elts, Self::expr)?),
             List(list) => ExprKind::Display(Collection::List, self.with_stars(&list.elts, Self::expr)?),
             BinOp(_) => self.chain(expr)?,
-            UnaryOp(unary) => self.unary(unary, span)?,
+            UnaryOp(unary) => self.unary(unary)?,
             BoolOp(logic) => ExprKind::Logic { stops_at: logic.op.is_or(), operands: self.exprs(&logic.values)? },
             Compare(chain) => {
                 let first = self.expr(&chain.left)?.into();
@@ -236,7 +236,7 @@ impl Lowering {
         Ok(ExprKind::Chain(first, links.collect::<Parsed<_>>()?))
     }
 
-    fn unary(&mut self, unary: &ast::ExprUnaryOp, span: Span) -> Parsed<ExprKind> {
+    fn unary(&mut self, unary: &ast::ExprUnaryOp) -> Parsed<ExprKind> {
         let operand = self.expr(&unary.operand)?;
         let operator = match (unary.op, &operand.kind) {
             (ast::UnaryOp::Not, _) => return Ok(ExprKind::Not(operand.into())),
@@ -247,8 +247,7 @@ impl Lowering {
             (ast::UnaryOp::USub, _) => Operator::Subtract,
             (ast::UnaryOp::UAdd, _) => Operator::Add,
         };
-        let zero = Expr { span, kind: ExprKind::Literal(Literal::Int(0)) };
-        Ok(ExprKind::Chain(zero.into(), vec![Link { operator, operand, span }]))
+        Ok(ExprKind::Signed(operator, operand.into()))
     }
 
     fn comprehension(&mut self, kind: Collection, item: &ast::Expr, loops: &[ast::Comprehension]) -> Parsed<ExprKind> {

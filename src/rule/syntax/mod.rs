@@ -54,6 +54,8 @@ pub(super) enum ExprKind {
     Starred(Box<Expr>),
     /// `a + b * c - d` as a flat list, so that a long sum is not a deep tree.
     Chain(Box<Expr>, Vec<Link>),
+    /// A unary `+` or `-`.
+    Signed(Operator, Box<Expr>),
     Not(Box<Expr>),
     /// `or` stops at the first true operand, `and` at the first false one.
     Logic {

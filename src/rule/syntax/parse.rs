@@ -65,6 +65,9 @@ fn tokens_within_limits(text: &str) -> Parsed<Vec<LexResult>> {
             (LexicalErrorType::Eof, Some(&bracket)) => {
                 Finding::new(Code::Parse, "this bracket is never closed").with_fix("close it").at(bracket)
             }
+            (LexicalErrorType::StringError, _) => {
+                invalid_python("a string is never closed", error.location.to_usize(), 1).with_fix("close its quotes")
+            }
             _ => invalid_python(&error.error.to_string(), error.location.to_usize(), 1),
         })?;
         let span = span_of(range);
@@ -110,6 +113,9 @@ fn syntax_error(text: &str, error: &ParseError) -> Box<Finding> {
         ParseErrorType::UnrecognizedToken(Tok::Name { name }, _) => {
             invalid_python(&format!("`{}` is unexpected", excerpt(name)), offset, name.len())
                 .with_fix("put an operator, a comma or a line break before it; only a `|` block keeps its line breaks")
+        }
+        ParseErrorType::UnrecognizedToken(token, _) => {
+            invalid_python(&format!("{} is unexpected", excerpt(&token.to_string())), offset, 1)
         }
         other => invalid_python(&excerpt(&other.to_string()), offset, 1),
     }
