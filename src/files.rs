@@ -130,6 +130,13 @@ impl Staged {
         stage().map_err(|cause| write_error(path, cause))
     }
 
+    pub(crate) fn has_destination_of(&self, other: &Self) -> bool {
+        let place = |staged: &Self| {
+            (folder_of(&staged.destination).canonicalize().ok(), staged.destination.file_name().map(ToOwned::to_owned))
+        };
+        place(self) == place(other)
+    }
+
     pub(crate) fn commit(self) -> Result<()> {
         self.draft.persist(&self.destination).map_err(|failure| write_error(&self.destination, failure.error))
     }

@@ -1,3 +1,5 @@
-fn main() {
-    println!("Hello, world!");
+//! The `specchk` command.
+
+fn main() -> std::process::ExitCode {
+    specchk::run_command_line()
 }

@@ -14,8 +14,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::diagnostic::{Error, did_you_mean};
 pub(crate) use lanes::Lane;
-pub(crate) use narrow::Ladder;
-pub(crate) use round::{FloatFormat, binade, power_of_two};
+pub(crate) use round::{FloatFormat, power_of_two};
 pub use scalar::Scalar;
 
 #[derive(Debug, Clone, Copy, PartialEq)]

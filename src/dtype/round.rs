@@ -19,7 +19,7 @@ pub(crate) const fn power_of_two(exponent: i32) -> f64 {
 
 /// The power of two at or below `|value|`, and 0 for a subnormal.
 #[inline(always)]
-pub(crate) fn binade(value: f64) -> f64 {
+fn binade(value: f64) -> f64 {
     f64::from_bits(value.to_bits() & f64::INFINITY.to_bits())
 }
 

@@ -66,4 +66,16 @@ impl Inputs {
     pub(crate) fn is_empty(&self) -> bool {
         self.facts.is_empty() && self.settings.is_empty()
     }
+
+    pub(crate) fn has_shapes(&self) -> bool {
+        self.facts.iter().any(|(_, fact)| !matches!(fact, Fact::Dtype(_)))
+    }
+
+    pub(crate) fn has_shapes_or_attributes(&self) -> bool {
+        self.has_shapes() || !self.settings.is_empty()
+    }
+
+    pub(crate) fn has_dtypes(&self) -> bool {
+        self.facts.iter().any(|(_, fact)| matches!(fact, Fact::Dtype(_)))
+    }
 }

@@ -106,13 +106,7 @@ impl Spec {
     /// This fails if `inputs` names something that is not declared or gives an attribute a value of another type, or
     /// if the spec's `inputs`, `attributes` or `outputs` cannot be read.
     pub fn shapes(&self, inputs: &Inputs) -> Result<Shapes> {
-        let outputs = self.outputs.complete()?;
-        if outputs.is_empty() {
-            let root = &self.document.root;
-            return Err(Error::new(Reason::BadSpec, format!("{} declares no outputs", self.source().name))
-                .at(self.source(), root.get("outputs").map(|node| node.span).unwrap_or_default())
-                .with_fix("add `outputs:`, with a `name` and a `shape_rule` for each"));
-        }
+        let outputs = self.usable_outputs()?;
         let mut binding = self.bind(inputs)?;
         for (tensor, input) in binding.scope.inputs.iter_mut().zip(&self.inputs.entries) {
             tensor.declared = &input.shared;
@@ -123,6 +117,18 @@ impl Spec {
         let outputs =
             outputs.iter().map(|output| binding.describe(output, inputs_are_sound, &mut diagnostics)).collect();
         Ok(Shapes { outputs, diagnostics })
+    }
+
+    /// Fails unless the spec declares outputs and every one can be read.
+    pub(crate) fn usable_outputs(&self) -> Result<&[Output]> {
+        let outputs = self.outputs.complete()?;
+        if outputs.is_empty() {
+            let root = &self.document.root;
+            return Err(Error::new(Reason::BadSpec, format!("{} declares no outputs", self.source().name))
+                .at(self.source(), root.get("outputs").map(|node| node.span).unwrap_or_default())
+                .with_fix("add `outputs:`, with a `name` and a `shape_rule` for each"));
+        }
+        Ok(outputs)
     }
 }
 

@@ -29,8 +29,17 @@ impl Document {
         Self::parse_mapping(&path.display().to_string(), &files::read_text(path, MOST_MIB)?)
     }
 
+    /// The same for a file that may also be empty.
+    pub(crate) fn load_or_empty(path: &Path) -> Result<Self> {
+        let document = Self::parse(&path.display().to_string(), &files::read_text(path, MOST_MIB)?)?;
+        if document.root.is_null() { Ok(document) } else { Self::require_mapping(document) }
+    }
+
     pub(crate) fn parse_mapping(name: &str, text: &str) -> Result<Self> {
-        let document = Self::parse(name, text)?;
+        Self::require_mapping(Self::parse(name, text)?)
+    }
+
+    fn require_mapping(document: Self) -> Result<Self> {
         let root = &document.root;
         if root.entries().is_some() {
             return Ok(document);

@@ -1,0 +1,86 @@
+use std::path::{Path, PathBuf};
+
+use super::flags::ToleranceArgs;
+use super::session::{ReportArgs, Session};
+use crate::diagnostic::{Error, Result, Verdict};
+use crate::spec::Spec;
+use crate::suite::Report;
+use crate::suite::check::{CheckOptions, check_dump, check_repository};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Layout {
+    /// specs/OP.yaml, golden/OP/CASE/ and OUT_ROOT/OP/CASE/
+    Repo,
+    /// The dump folder of CANN's ops-test-kit
+    Ttk,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  specchk check out/
+  specchk check out/ golden/ --filter 'matmul/*' --report junit.xml --report report.html
+  specchk check out/ --shard 2/8 --report shard-2.json
+  specchk check dump/ --layout ttk")]
+pub(super) struct Args {
+    /// The kernels' outputs, as OP/CASE/OUTPUT.npy, or a dump folder
+    out_root: PathBuf,
+    /// The goldens, in the same layout [default: golden]
+    golden_root: Option<PathBuf>,
+    /// The folder of OP.yaml or OP/spec.yaml [default: specs]
+    #[arg(long, value_name = "DIR")]
+    specs: Option<PathBuf>,
+    /// Check only the cases whose OP/CASE matches this glob
+    #[arg(long = "filter", value_name = "GLOB")]
+    filters: Vec<String>,
+    /// Check only share I of N, counted from 1; `merge` joins the reports
+    #[arg(long, value_name = "I/N")]
+    shard: Option<String>,
+    /// How the files are laid out
+    #[arg(long, value_enum, default_value = "repo", ignore_case = true)]
+    layout: Layout,
+    /// With --layout ttk, a spec or a file of tolerances
+    #[arg(long, value_name = "SPEC")]
+    tol: Option<PathBuf>,
+    #[command(flatten)]
+    tolerance: ToleranceArgs,
+    #[command(flatten)]
+    reports: ReportArgs,
+}
+
+impl Args {
+    pub(super) fn run(&self, session: &Session) -> Verdict {
+        let golden_root = self.golden_root.as_deref().unwrap_or(Path::new("golden"));
+        session
+            .deliver("check", &self.reports, &[&self.out_root, golden_root], || self.check(golden_root, session.strict))
+    }
+
+    fn check(&self, golden_root: &Path, strict: bool) -> Result<Report> {
+        let options = CheckOptions {
+            tolerance: self.tolerance.read()?,
+            filters: self.filters.clone(),
+            shard: self.shard.as_deref().map(str::parse).transpose()?,
+            top: self.tolerance.top as usize,
+            strict,
+        };
+        match self.layout {
+            Layout::Repo if self.tol.is_some() => {
+                Err(Error::usage("in a repository each operator's own spec gives its tolerances")
+                    .with_fix("pass --specs DIR in place of --tol, or add --layout ttk"))
+            }
+            Layout::Repo => check_repository(
+                &self.out_root,
+                golden_root,
+                self.specs.as_deref().unwrap_or(Path::new("specs")),
+                &options,
+            ),
+            Layout::Ttk if self.golden_root.is_some() || self.specs.is_some() => {
+                Err(Error::usage("a dump folder holds its own goldens, and has no folder of specs")
+                    .with_fix("pass just the folder, and --tol SPEC if needed"))
+            }
+            Layout::Ttk => {
+                check_dump(&self.out_root, self.tol.as_ref().map(Spec::load).transpose()?.as_ref(), &options)
+            }
+        }
+    }
+}

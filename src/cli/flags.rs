@@ -1,0 +1,115 @@
+//! Groups of flags that several commands share. Their values are read after clap's turn, so that a bad one is
+//! reported like any other fault, in the format that was asked for.
+
+use std::path::Path;
+
+use crate::diagnostic::{Error, Result};
+use crate::spec::Inputs;
+use crate::suite::Tolerance;
+use crate::suite::show::header_of;
+use crate::tensor::{Entry, parse_shape};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Inputs of the operator")]
+pub(super) struct InputArgs {
+    /// An input's shape, or a tensor file to take its shape and dtype from; `none` leaves an optional one out
+    #[arg(long = "input", value_name = "NAME=SHAPE|FILE")]
+    inputs: Vec<String>,
+    /// An input's dtype
+    #[arg(long = "input-dtype", value_name = "NAME=DTYPE")]
+    input_dtypes: Vec<String>,
+    /// An attribute's value, in YAML
+    #[arg(long = "attr", value_name = "NAME=VALUE")]
+    attrs: Vec<String>,
+}
+
+impl InputArgs {
+    pub(super) fn read(&self) -> Result<Inputs> {
+        let mut inputs = Inputs::default();
+        for flag in &self.inputs {
+            inputs = match assignment("--input", flag, "a=2,3")? {
+                (name, "none" | "None") => inputs.absent(name),
+                (name, value) => match parse_shape(value) {
+                    Some(shape) => inputs.shape(name, shape),
+                    None => from_file(inputs, name, value)?,
+                },
+            };
+        }
+        for flag in &self.input_dtypes {
+            let (name, dtype) = assignment("--input-dtype", flag, "a=float16")?;
+            inputs = inputs.dtype(name, dtype.parse()?);
+        }
+        for flag in &self.attrs {
+            let (name, value) = assignment("--attr", flag, "axis=-1")?;
+            inputs = inputs.attr(name, value);
+        }
+        Ok(inputs)
+    }
+}
+
+fn from_file(inputs: Inputs, name: &str, path: &str) -> Result<Inputs> {
+    if !Path::new(path).exists() && !path.contains(['.', '/']) {
+        return Err(Error::usage(format!("`{path}` is neither a shape nor a file"))
+            .with_fix("write a shape like 2,3 or 2x3 or []"));
+    }
+    let (shape, dtype) = header_of(&Entry::only(path.as_ref())?)?;
+    let shape = shape.ok_or_else(|| {
+        Error::usage(format!("{path} is a raw file, which has no shape")).with_fix(format!("pass --input {name}=SHAPE"))
+    })?;
+    Ok(dtype.into_iter().fold(inputs.shape(name, shape), |inputs, dtype| inputs.dtype(name, dtype)))
+}
+
+fn assignment<'a>(flag: &str, text: &'a str, example: &str) -> Result<(&'a str, &'a str)> {
+    let parts = text.split_once('=').map(|(name, value)| (name.trim(), value.trim()));
+    parts.ok_or_else(|| {
+        Error::usage(format!("`{flag} {text}` lacks a name and an `=`"))
+            .with_fix(format!("write it like {flag} {example}"))
+    })
+}
+
+pub(super) fn shape(text: &str) -> Result<Vec<u64>> {
+    parse_shape(text)
+        .ok_or_else(|| Error::usage(format!("`{text}` is not a shape")).with_fix("write it like 2,3 or 2x3 or []"))
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Tolerance")]
+pub(super) struct ToleranceArgs {
+    /// The standard to judge by; `specchk explain` lists them
+    #[arg(long, value_name = "NAME")]
+    standard: Option<String>,
+    /// A built-in set of tolerances: default, cann, torch, numpy-testing or onnx
+    #[arg(long, value_name = "NAME")]
+    preset: Option<String>,
+    /// The relative tolerance
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    rtol: Option<String>,
+    /// The absolute tolerance
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    atol: Option<String>,
+    /// The share of the elements that may mismatch, from 0 to 1
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    ptol: Option<String>,
+    /// Any other parameter of the standard
+    #[arg(long = "param", value_name = "KEY=VALUE")]
+    params: Vec<String>,
+    /// How many of the worst elements to list
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(..=100_000))]
+    pub top: u32,
+}
+
+impl ToleranceArgs {
+    pub(super) fn read(&self) -> Result<Tolerance> {
+        let mut tolerance = self.standard.iter().fold(Tolerance::default(), Tolerance::standard);
+        tolerance = self.preset.iter().fold(tolerance, Tolerance::preset);
+        for flag in &self.params {
+            let (name, value) = assignment("--param", flag, "max_ulp=2")?;
+            tolerance = tolerance.param(name, value);
+        }
+        let bounds = [("rtol", &self.rtol), ("atol", &self.atol), ("ptol", &self.ptol)];
+        Ok(bounds
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value.as_ref()?)))
+            .fold(tolerance, |all, (name, value)| all.param(name, value)))
+    }
+}

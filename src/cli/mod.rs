@@ -1,0 +1,108 @@
+//! Parses arguments, calls the library and chooses the exit code. Each command has a file, and none holds logic.
+
+mod check;
+mod compare;
+mod explain;
+mod flags;
+mod merge;
+mod pad;
+mod progress;
+mod session;
+mod shape;
+mod show;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::diagnostic::Verdict;
+use session::{CommonArgs, Session};
+
+/// Checks a tensor operator's outputs against its spec and goldens, and names the cause of a failure.
+#[derive(Parser)]
+#[command(name = "specchk", version, propagate_version = true, max_term_width = 110)]
+#[command(after_help = "\
+Exit codes:
+  0  checked, and nothing failed
+  1  checked, and something failed
+  2  something could not be checked
+
+Examples:
+  specchk shape specs/matmul.yaml
+  specchk compare out.npy golden.npy --tol specs/matmul.yaml
+  specchk check out/ --report report.html")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: CommonArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Evaluate the shape and dtype of each output of a spec
+    Shape(shape::Args),
+    /// Compare a kernel's outputs with their goldens
+    Compare(Box<compare::Args>),
+    /// Check every case of an operator repository
+    Check(Box<check::Args>),
+    /// Join the JSON reports of the shards of a check
+    Merge(merge::Args),
+    /// Show the dtype, shape and range of tensors
+    Show(show::Args),
+    /// Pad ragged JSON lists to a dense array
+    Pad(pad::Args),
+    /// Explain a standard, preset, cause, warning or rule id
+    Explain(explain::Args),
+    /// Print a completion script for a shell
+    #[command(after_help = "\
+Examples:
+  specchk completions bash > ~/.local/share/bash-completion/completions/specchk
+  specchk completions zsh > ~/.zfunc/_specchk
+  specchk completions fish > ~/.config/fish/completions/specchk.fish")]
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs the `specchk` command with this process's arguments.
+#[doc(hidden)]
+pub fn run_command_line() -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    let session = Session::new(common);
+    let verdict = match command {
+        Command::Shape(args) => args.run(&session),
+        Command::Compare(args) => args.run(&session),
+        Command::Check(args) => args.run(&session),
+        Command::Merge(args) => args.run(&session),
+        Command::Show(args) => args.run(&session),
+        Command::Pad(args) => args.run(&session),
+        Command::Explain(args) => args.run(&session),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "specchk", &mut script);
+            session.print(Verdict::Pass, |out| out.write_all(&script))
+        }
+    };
+    ExitCode::from(match verdict {
+        Verdict::Skip | Verdict::Pass => 0,
+        Verdict::Fail => 1,
+        Verdict::Error => 2,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_help_ends_with_examples() {
+        let command = Cli::command();
+        command.clone().debug_assert();
+        for command in command.get_subcommands().chain([&command]) {
+            let ending = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(ending.contains("Examples:\n  specchk"), "{}", command.get_name());
+        }
+    }
+}

@@ -1,0 +1,45 @@
+use std::path::PathBuf;
+
+use super::flags::InputArgs;
+use super::session::{PlainFormat, Session};
+use crate::diagnostic::{Result, Verdict};
+use crate::report::text;
+use crate::spec::{OutputShape, Spec};
+use crate::suite::Report;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  specchk shape specs/matmul.yaml
+  specchk shape specs/matmul.yaml --input a=8,128,64 --input b=32,64 --attr transpose_b=true
+  specchk shape specs/conv2d.yaml --input x=x.npy --format json")]
+pub(super) struct Args {
+    /// The specs to evaluate
+    #[arg(value_name = "SPEC", required = true)]
+    specs: Vec<PathBuf>,
+    /// What to print
+    #[arg(long, value_enum, default_value = "text", ignore_case = true)]
+    format: PlainFormat,
+    #[command(flatten)]
+    inputs: InputArgs,
+}
+
+impl Args {
+    pub(super) fn run(&self, session: &Session) -> Verdict {
+        session.print_plain(self.format, &session.conclude("shape", self.evaluate(session.strict)), text::shapes)
+    }
+
+    fn evaluate(&self, strict: bool) -> Result<Report<OutputShape>> {
+        let (inputs, mut outputs, mut diagnostics) = (self.inputs.read()?, Vec::new(), Vec::new());
+        for path in &self.specs {
+            match Spec::load(path).and_then(|spec| spec.shapes(&inputs)) {
+                Ok(shapes) => {
+                    outputs.extend(shapes.outputs);
+                    diagnostics.extend(shapes.diagnostics);
+                }
+                Err(error) => diagnostics.push(error.into()),
+            }
+        }
+        Ok(Report::new("shape", strict, outputs, diagnostics))
+    }
+}

@@ -1,0 +1,26 @@
+//! The figures that a report gives for every output.
+
+use std::collections::BTreeMap;
+
+use super::{Record, Test};
+use crate::dtype::Scalar;
+
+pub(crate) type Metrics = BTreeMap<String, Option<Scalar>>;
+
+pub(super) fn common(record: &Record, test: Test) -> Metrics {
+    let mut metrics = Metrics::from([("max_abs_error".to_owned(), Some(record.max_abs_error()))]);
+    let mut add = |name: &str, value: Option<f64>| metrics.insert(name.to_owned(), value.map(Scalar::Float));
+    add("matched_ratio", Some(record.matched_ratio()));
+    // A bitwise scan skips the arithmetic on blocks of equal integers.
+    if test != Test::Identical {
+        add("mean_abs_error", Some(record.errors.mean()));
+        add("rmse", Some(record.errors.rmse()));
+        add("max_rel_error", Some(record.errors.relative_max));
+        add("mean_rel_error", Some(record.errors.relative_mean()));
+        add("cosine", record.cosine());
+    }
+    if let Some(limit) = test.limit() {
+        add("tolerance_used", Some(if record.largest_measure == 0.0 { 0.0 } else { record.largest_measure / limit }));
+    }
+    metrics
+}

@@ -1,0 +1,185 @@
+//! Holds every vector path that this CPU has against the scalar definition.
+
+use std::io::Write;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::criterion::Bands;
+use super::record::Errors;
+use super::scan::{Path, Scan};
+use super::*;
+use crate::dtype::{Dtype, Scalar};
+use crate::tensor::{BLOCK, sweep};
+
+#[derive(Debug, Clone, Copy)]
+struct Case {
+    seed: u64,
+    len: usize,
+    actual: Dtype,
+    golden: Dtype,
+    scale: f64,
+    noise: f64,
+    /// The share of elements replaced by NaN, infinities, zeros and random bits.
+    oddities: f64,
+    masked: bool,
+}
+
+fn cases() -> impl Strategy<Value = Case> {
+    use Dtype::*;
+    let real: Vec<Dtype> = Dtype::all().filter(|dtype| !dtype.is_complex()).collect();
+    let actual = prop_oneof![prop::sample::select(real), prop::sample::select(vec![Float32, Float16, Float64])];
+    let golden = prop::sample::select(vec![None, None, Some(Float32), Some(Float64), Some(Int64)]);
+    let len = prop_oneof![1..40usize, BLOCK - 9..BLOCK + 9, 2 * BLOCK..4 * BLOCK];
+    let scale = prop::sample::select(vec![1.0, 1.0, 1.0, 50.0, 1e5, 1e-5, 1e-20, 1e-42, 1e18, 1e37, 1e-300, 1e300]);
+    let noise = prop::sample::select(vec![0.0, 1e-7, 1e-3, 0.1, 10.0]);
+    let oddities = prop::sample::select(vec![0.0, 0.0, 0.0005, 0.3]);
+    (any::<u64>(), len, actual, golden, scale, noise, oddities, any::<bool>()).prop_map(
+        |(seed, len, actual, golden, scale, noise, oddities, masked)| Case {
+            seed,
+            len,
+            actual,
+            golden: golden.unwrap_or(actual),
+            scale,
+            noise,
+            oddities,
+            masked,
+        },
+    )
+}
+
+fn tensor(dtype: Dtype, values: impl Iterator<Item = f64>) -> Tensor<'static> {
+    let mut bytes = Vec::new();
+    for value in values {
+        let value = if dtype.is_integer() { value.round() } else { value };
+        dtype.encode(value.into(), &mut bytes).or_else(|| dtype.encode(1.0.into(), &mut bytes)).unwrap();
+    }
+    Tensor::from_bytes("test", dtype, vec![(bytes.len() / dtype.width()) as u64], bytes)
+}
+
+fn pair(case: Case) -> Pair<'static> {
+    let mut random = fastrand::Rng::with_seed(case.seed);
+    let disturb = |value: f64, noise: f64, random: &mut fastrand::Rng| match random.f64() < case.oddities {
+        true => [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 0.0, -0.0, f32::from_bits(random.u32(..)).into()]
+            [random.usize(..6)],
+        false => value * (1.0 + noise * (random.f64() - 0.5)),
+    };
+    let goldens: Vec<f64> = (0..case.len).map(|_| disturb(case.scale, 8.0, &mut random)).collect();
+    let mut near = |dtype| tensor(dtype, goldens.iter().map(|&golden| disturb(golden, case.noise, &mut random)));
+    let mut pair = Pair::new(near(case.actual), tensor(case.golden, goldens.iter().copied()));
+    pair.third_party = Some(near(case.actual));
+    if case.masked {
+        let mask = tensor(Dtype::Bool, (0..case.len).map(|_| f64::from(random.u8(..4) > 0)));
+        pair.region.keep_to_mask(&mask, &mask.shape).unwrap();
+    }
+    pair
+}
+
+fn criteria(case: Case) -> Vec<Criterion> {
+    let within = [(0.0, 0.0), (1e-5, 1.3e-6), (0.0, case.noise / 4.0), (1.0, 0.0), (1e-40, 1e-12), (1e30, 20.0)];
+    let mut tests: Vec<Test> = within.into_iter().map(|(atol, rtol)| Test::Within { atol, rtol }).collect();
+    tests.extend([Test::Never, Test::Relative { limit: case.noise / 4.0 }]);
+    tests
+        .extend(case.actual.format().into_iter().flat_map(|format| [0.0, 1.0].map(|most| Test::Ulps { most, format })));
+    tests.extend(case.actual.is_float8().then_some(Test::Steps(case.actual)));
+    tests.extend(
+        (case.actual == case.golden || case.actual.is_integer() && case.golden.is_integer()).then_some(Test::Identical),
+    );
+    let bands = Bands { small_value: case.scale / 2.0, small_value_atol: case.scale * case.noise / 16.0 };
+    let cross = Criterion { bands: Some(bands), ..Criterion::new(Test::Never) };
+    let two_way = tests.into_iter().map(|test| Criterion { equal_nan: case.seed % 4 > 0, ..Criterion::new(test) });
+    two_way.chain(case.actual.is_real_float().then_some(cross)).collect()
+}
+
+/// What every path must agree on to the last bit.
+fn exact_part(record: &Record) -> String {
+    let Record { compared, masked, mismatches, nonfinite_mismatches, actual, golden, largest, cross, .. } = record;
+    let counts = [
+        compared,
+        masked,
+        mismatches,
+        nonfinite_mismatches,
+        &actual.nan,
+        &actual.infinite,
+        &golden.nan,
+        &golden.infinite,
+    ];
+    let cross = [cross.ours, cross.theirs].map(|side| (side.errors.count, side.small_misses));
+    format!("{counts:?} {cross:?} {largest:?} {:?}", record.worst.sorted())
+}
+
+fn sums(record: &Record) -> Vec<f64> {
+    let of = |errors: &Errors| [errors.mean(), errors.rmse(), errors.relative_mean(), errors.relative_max];
+    let errors = [&record.errors, &record.cross.ours.errors, &record.cross.theirs.errors].into_iter().flat_map(of);
+    // No one can use a measure this small, and `f32` lanes let it underflow.
+    errors.chain([record.largest_measure.max(1e-20), record.cosine().unwrap_or(0.0)]).collect()
+}
+
+fn assert_paths_agree(pair: &Pair, criterion: Criterion) {
+    let run = |path| Scan { pair, criterion, top: 5, path }.run().unwrap().0;
+    let exact = run(Path::Exact);
+    for cpu in Cpu::available() {
+        let fast = run(Path::Vector(cpu));
+        assert_eq!(exact_part(&fast), exact_part(&exact), "{cpu:?} under {criterion:?}");
+        for (which, (fast, exact)) in sums(&fast).into_iter().zip(sums(&exact)).enumerate() {
+            let is_close =
+                Scalar::Float(fast).same_value(exact.into()) || (fast - exact).abs() <= 1e-6 * exact.abs() + 1e-320;
+            assert!(
+                is_close || criterion.test == Test::Identical,
+                "sum {which}: {fast} for {exact}, {cpu:?}, {criterion:?}"
+            );
+        }
+    }
+    if criterion.bands.is_none() {
+        let mark_tile = |blocks: &crate::tensor::Blocks| {
+            let (mut marker, mut count) = (Marker::default(), 0);
+            blocks.for_each(|block| count += vector::count_set(marker.mark(&criterion, &pair.rows(&block))));
+            count
+        };
+        assert_eq!(
+            sweep(&pair.tensors(), &pair.region, mark_tile, |a, b| a + b).unwrap(),
+            exact.mismatches,
+            "{criterion:?}"
+        );
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn vector_paths_equal_the_definition(case in cases()) {
+        let pair = pair(case);
+        criteria(case).into_iter().for_each(|criterion| assert_paths_agree(&pair, criterion));
+    }
+}
+
+#[test]
+fn one_bad_element_is_found_in_every_lane_and_at_every_edge() {
+    // Past the test harness's capture, so that a green run says what it covered.
+    let paths: Vec<String> = Cpu::available().map(|cpu| format!("{cpu:?}").split('(').take(1).collect()).collect();
+    writeln!(std::io::stderr(), "vector paths tested on this CPU: {}", paths.join(", ")).unwrap();
+
+    let len = 2 * BLOCK + 11;
+    let criterion = Criterion::new(Test::Within { atol: 0.25, rtol: 0.25 });
+    for position in (0..17).chain(127..130).chain(BLOCK - 2..BLOCK + 2).chain(len - 12..len) {
+        for (bad, mismatches) in [(1.5, 0), (1.5f32.next_up().into(), 1), (f64::NAN, 1), (f64::INFINITY, 1), (3e38, 1)]
+        {
+            let actual = tensor(Dtype::Float32, (0..len).map(|at| if at == position { bad } else { 1.0 }));
+            let pair = Pair::new(actual, tensor(Dtype::Float32, (0..len).map(|_| 1.0)));
+            for path in Cpu::available().map(Path::Vector).chain([Path::Exact]) {
+                let record = Scan { pair: &pair, criterion, top: 1, path }.run().unwrap().0;
+                let found: Vec<u64> = record.worst.sorted().iter().map(|miss| miss.position).collect();
+                assert_eq!(found, vec![position as u64; mismatches], "{bad} on {path:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn sums_of_equal_terms_do_not_drift() {
+    for value in [0.1, 1.0 / 3.0, 0.7, 1e-3] {
+        let constant = |value: f64| tensor(Dtype::Float32, (0..8 * BLOCK).map(move |_| value));
+        assert_paths_agree(&Pair::new(constant(value * 1.01), constant(value)), Criterion::new(Test::Never));
+    }
+}

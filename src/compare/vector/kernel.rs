@@ -1,0 +1,162 @@
+//! The hot loop: the sums and maxima of one block, written once for every lane type and instruction set.
+//!
+//! Each lane keeps running sums of the error, its square, the relative error and the squares of both sides, and running
+//! maxima of the error, the relative error and the error over its allowance. Every few vectors the sums move into
+//! `f64`, which bounds their rounding. Nothing branches: a NaN, an infinity or an overflow ends up in a sum, where the
+//! caller sees it. A pair of zeros changes nothing, which is how tails and masked elements are left out.
+
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+use pulp::{Simd, WithSimd};
+
+use super::lanes::Lanes;
+use crate::compare::Test;
+use crate::compare::criterion::RELATIVE_FLOOR;
+use crate::compare::record::Errors;
+use crate::cpu::Cpu;
+
+#[derive(Debug, Default)]
+pub(super) struct Sums {
+    pub error: f64,
+    pub error_squares: f64,
+    pub relative: f64,
+    pub actual_squares: f64,
+    pub golden_squares: f64,
+    /// Rounded to the lane type.
+    pub max_error: f64,
+    pub max_relative: f64,
+    /// The largest [`Test::measure`], for the tests that scale the error.
+    pub max_measure: f64,
+}
+
+impl Sums {
+    pub(super) fn of<L: Lanes>(cpu: Cpu, test: Test, actual: &[L], golden: &[L]) -> Self {
+        let scaled = |value: f64| L::from_f64(value * L::ALLOWANCE_SCALE);
+        let block = |base, slope| Block { actual, golden, base, slope };
+        let mut sums = match test {
+            Test::Within { atol, rtol } => cpu.run(Kernel::<L, LINEAR>(block(scaled(atol), scaled(rtol)))),
+            Test::Ulps { format, .. } => {
+                cpu.run(Kernel::<L, ULP>(block(L::from_f64(format.min_normal()), scaled(format.epsilon()))))
+            }
+            _ => cpu.run(Kernel::<L, NONE>(block(L::default(), L::default()))),
+        };
+        sums.max_measure = match test {
+            Test::Relative { .. } => sums.max_relative,
+            _ => sums.max_measure * L::ALLOWANCE_SCALE,
+        };
+        sums
+    }
+
+    pub(super) fn are_finite(&self) -> bool {
+        (self.error_squares + self.relative + self.actual_squares + self.golden_squares).is_finite()
+    }
+
+    pub(super) fn errors(&self, count: u64) -> Errors {
+        let squares = self.error_squares.into();
+        Errors { count, sum: self.error, squares, relative_sum: self.relative, relative_max: self.max_relative }
+    }
+}
+
+/// What an error is divided by: nothing, `base + slope * |golden|`, or `slope * max(binade, base)`.
+const NONE: u8 = 0;
+const LINEAR: u8 = 1;
+const ULP: u8 = 2;
+
+struct Block<'a, L> {
+    actual: &'a [L],
+    golden: &'a [L],
+    base: L,
+    slope: L,
+}
+
+struct Kernel<'a, L, const GAUGE: u8>(Block<'a, L>);
+
+/// The most lanes in any vector.
+const MOST_LANES: usize = 16;
+
+impl<L: Lanes, const GAUGE: u8> WithSimd for Kernel<'_, L, GAUGE> {
+    type Output = Sums;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Sums {
+        let Block { actual, golden, base, slope } = self.0;
+        let zero = L::Vector::<S>::zeroed();
+        let width = size_of::<L::Vector<S>>() / size_of::<L>();
+        let whole = actual.len() - actual.len() % width;
+        let mut running = Running::<L, S, GAUGE> {
+            simd,
+            base: L::splat(simd, base),
+            slope: L::splat(simd, slope),
+            maxima: [zero; 3],
+            totals: [[0.0; MOST_LANES]; 5],
+        };
+        let vectors = |lanes| cast_slice::<L, L::Vector<S>>(lanes).chunks(L::TERMS);
+        for (actual, golden) in vectors(&actual[..whole]).zip(vectors(&golden[..whole])) {
+            running.add(actual, golden);
+        }
+        if whole < actual.len() {
+            let (mut actual_tail, mut golden_tail) = ([zero], [zero]);
+            cast_slice_mut(&mut actual_tail)[..actual.len() - whole].copy_from_slice(&actual[whole..]);
+            cast_slice_mut(&mut golden_tail)[..actual.len() - whole].copy_from_slice(&golden[whole..]);
+            running.add(&actual_tail, &golden_tail);
+        }
+        let total = |sum: usize| running.totals[sum][..width].iter().sum();
+        let maximum = |which: usize| {
+            let lanes = cast_slice::<_, L>(&running.maxima[which..=which]).iter();
+            lanes.fold(L::default(), |most, &lane| if lane > most { lane } else { most }).into()
+        };
+        Sums {
+            error: total(0),
+            error_squares: total(1),
+            relative: total(2),
+            actual_squares: total(3),
+            golden_squares: total(4),
+            max_error: maximum(0),
+            max_relative: maximum(1),
+            max_measure: maximum(2),
+        }
+    }
+}
+
+struct Running<L: Lanes, S: Simd, const GAUGE: u8> {
+    simd: S,
+    base: L::Vector<S>,
+    slope: L::Vector<S>,
+    maxima: [L::Vector<S>; 3],
+    totals: [[f64; MOST_LANES]; 5],
+}
+
+impl<L: Lanes, S: Simd, const GAUGE: u8> Running<L, S, GAUGE> {
+    #[inline(always)]
+    fn add(&mut self, actual: &[L::Vector<S>], golden: &[L::Vector<S>]) {
+        let (simd, zero) = (self.simd, L::Vector::<S>::zeroed());
+        let floor = L::splat(simd, L::from_f64(RELATIVE_FLOOR));
+        let [mut max_error, mut max_relative, mut max_measure] = self.maxima;
+        let [mut errors, mut error_squares, mut relatives, mut actual_squares, mut golden_squares] = [zero; 5];
+        for (&actual, &golden) in actual.iter().zip(golden) {
+            let error = L::abs(simd, L::sub(simd, actual, golden));
+            let size = L::abs(simd, golden);
+            let relative = L::div(simd, error, L::add(simd, size, floor));
+            errors = L::add(simd, errors, error);
+            error_squares = L::mul_add(simd, error, error, error_squares);
+            relatives = L::add(simd, relatives, relative);
+            actual_squares = L::mul_add(simd, actual, actual, actual_squares);
+            golden_squares = L::mul_add(simd, size, size, golden_squares);
+            max_error = L::raise(simd, max_error, error);
+            max_relative = L::raise(simd, max_relative, relative);
+            if GAUGE != NONE {
+                let allowance = match GAUGE {
+                    LINEAR => L::mul_add(simd, self.slope, size, self.base),
+                    _ => L::mul_add(simd, self.slope, L::raise(simd, self.base, L::binade(simd, size)), zero),
+                };
+                max_measure = L::raise(simd, max_measure, L::div(simd, error, allowance));
+            }
+        }
+        self.maxima = [max_error, max_relative, max_measure];
+        let sums = [errors, error_squares, relatives, actual_squares, golden_squares];
+        for (totals, sum) in self.totals.iter_mut().zip(sums) {
+            for (total, &lane) in totals.iter_mut().zip(cast_slice::<_, L>(&[sum])) {
+                *total += lane.into();
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+use super::{Check, Class, Definition, Guess, View};
+use crate::compare::Pair;
+use crate::diagnose::evidence::Evidence;
+use crate::tensor::{Tensor, element_count};
+
+pub(super) const DEFINITION: Definition = Definition {
+    kind: "fractal_nz",
+    manual: "The output is in Ascend's FRACTAL_NZ layout and was read as row-major. Element `[i, j]` of an M by N matrix \
+        lies at `(j / C0) * M' * C0 + i * C0 + j % C0`, where M' is M rounded up to 16 and C0 is 16 or 32. Convert the \
+        output to ND before comparing.",
+    guess,
+};
+
+/// A batch of matrices cut into columns of `c0`.
+#[derive(Clone, Copy)]
+struct Fractal {
+    batch: u64,
+    rows: u64,
+    strips: u64,
+    c0: u64,
+}
+
+impl Fractal {
+    fn all(shape: &[u64]) -> Vec<Self> {
+        let [ref batch @ .., rows, columns] = *shape else { return Vec::new() };
+        let fractal = |c0| Self { batch: element_count(batch), rows, strips: columns.div_ceil(c0), c0 };
+        [16, 32].map(fractal).to_vec()
+    }
+
+    fn strip_len(self) -> u64 {
+        self.rows.next_multiple_of(16) * self.c0
+    }
+
+    fn stored_len(self) -> u64 {
+        self.batch.saturating_mul(self.strips).saturating_mul(self.strip_len())
+    }
+
+    /// Where the element at this row-major position lies.
+    fn place(self, position: u64) -> u64 {
+        let (row, column) = (position / (self.strips * self.c0), position % (self.strips * self.c0));
+        (row / self.rows * self.strips + column / self.c0) * self.strip_len()
+            + row % self.rows * self.c0
+            + column % self.c0
+    }
+
+    fn as_row_major<'a>(self, actual: &Tensor<'a>) -> Option<Tensor<'a>> {
+        let strides = vec![self.strips * self.strip_len(), self.c0, self.strip_len(), 1];
+        actual.restrided(vec![self.batch, self.rows, self.strips, self.c0], strides)
+    }
+
+    fn message(self) -> String {
+        format!("the output is in the FRACTAL_NZ layout with C0 = {}; convert it to ND before comparing", self.c0)
+    }
+}
+
+fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
+    let count = evidence.pair.actual.len();
+    let guess_for = |fractal: Fractal| {
+        let is_whole = fractal.batch * fractal.rows * fractal.strips * fractal.c0 == count && fractal.strips > 1;
+        let places = |position| Some([fractal.place(position), position]).filter(|[place, _]| *place < count);
+        let tensor = (is_whole && evidence.rearrangement_fits(places))
+            .then(|| fractal.as_row_major(&evidence.random_access()?[0]))??;
+        // A padded layout that was cut to the golden's size has lost its end.
+        let is_exempt = Box::new(move |position| fractal.place(position) >= count);
+        Some(Guess::new(
+            Class::Transform,
+            Check::View(View { tensor, replaces_golden: false, is_exempt }),
+            fractal.message(),
+        ))
+    };
+    Fractal::all(evidence.shape()).into_iter().filter_map(guess_for).collect()
+}
+
+/// Whether this shape takes `count` elements in the layout.
+pub(in crate::diagnose) fn could_pad(shape: &[u64], count: u64) -> bool {
+    Fractal::all(shape).into_iter().any(|fractal| fractal.stored_len() == count)
+}
+
+/// The output read as the padded layout of the golden.
+pub(in crate::diagnose) fn of_other_shape<'a>(
+    actual: &Tensor<'a>,
+    golden: &Tensor<'a>,
+) -> impl Iterator<Item = (&'static str, Pair<'a>, String)> {
+    Fractal::all(&golden.shape).into_iter().filter(|fractal| fractal.stored_len() == actual.len()).filter_map(
+        |fractal| {
+            let padded_shape = [&golden.shape[..golden.shape.len() - 1], &[fractal.strips * fractal.c0]].concat();
+            let mut pair = Pair::new(fractal.as_row_major(actual)?, golden.padded_to(&padded_shape).ok()?);
+            pair.region.keep_to_elements_of(&pair.golden);
+            Some((DEFINITION.kind, pair, fractal.message()))
+        },
+    )
+}

@@ -1,0 +1,34 @@
+use super::{Class, Definition, Guess};
+use crate::diagnose::evidence::Evidence;
+use crate::dtype::{Dtype, power_of_two};
+
+pub(super) const DEFINITION: Definition = Definition {
+    kind: "narrow_intermediate",
+    manual: "A float32 output is near its golden, and its low 16 or 13 bits are all zero. Its last step was done in \
+        bfloat16, or in float16 or TF32, and only widened afterwards.",
+    guess,
+};
+
+fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
+    let is_narrow = |value: f64, bits: u32| (value as f32).to_bits() & ((1 << bits) - 1) == 0;
+    let survey = &evidence.survey;
+    let outputs_are_narrow =
+        |bits: u32| survey.elements.iter().chain(&survey.mismatches).all(|point| is_narrow(point.actual, bits));
+    // Small integers have no low bits either, and then neither has their golden.
+    let goldens_are_wide = |bits: u32| {
+        2 * survey.mismatches.iter().filter(|point| !is_narrow(point.golden, bits)).count() > survey.mismatches.len()
+    };
+    let step = [(16, "bfloat16"), (13, "float16 or TF32")]
+        .into_iter()
+        .find(|(bits, _)| outputs_are_narrow(*bits) && goldens_are_wide(*bits));
+    let Some((bits, types)) = step.filter(|_| evidence.dtype() == Dtype::Float32 && evidence.has_real_values()) else {
+        return Vec::new();
+    };
+    let (epsilon, size) = (power_of_two(bits as i32 - 23), evidence.typical_size());
+    let message = format!("the low {bits} bits of every value are zero, so the result passed through {types}");
+    vec![Guess::pointwise(Class::Transform, message, move |point| {
+        let is_near =
+            (point.actual - point.golden).abs() <= 4.0 * epsilon * (point.golden.abs() + size) + power_of_two(-24);
+        is_narrow(point.actual, bits) & (is_near | !point.mismatches)
+    })]
+}

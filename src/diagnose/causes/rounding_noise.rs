@@ -1,0 +1,93 @@
+use super::{Class, Definition, Guess, periodic};
+use crate::compare::Test;
+use crate::diagnose::evidence::{Evidence, median};
+use crate::diagnose::survey::Point;
+use crate::diagnose::zone::{Pattern, Stripe, Zone};
+use crate::words::{exact, to_digits};
+
+pub(super) const DEFINITION: Definition = Definition {
+    kind: "rounding_noise",
+    manual: "The errors are small, spread over the whole tensor, and follow neither position nor sign. The kernel \
+        probably sums in another order or width than the golden. The finding gives a tolerance that would pass, \
+        and whether that accuracy is enough is your call. It is never offered for errors that have structure.",
+    guess,
+};
+
+fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
+    let (record, size) = (evidence.record, evidence.typical_size());
+    let (is_integer, epsilon) = (evidence.dtype().is_integer(), evidence.leeway().epsilon);
+    let small = (16.0 * epsilon).clamp(2e-3, 0.08).max(epsilon);
+    let is_small = move |point: Point| {
+        let error = (point.actual - point.golden).abs();
+        if is_integer { error <= 1.0 } else { error <= small * (point.golden.abs() + size) }
+    };
+    // Only quantised integers are rounded. An index or a count that is off by one is simply wrong.
+    let can_round = !is_integer || (evidence.dtype().bits() <= 8 && size >= 2.0);
+    let largest = record.largest.map(|miss| (miss.golden.to_f64(), record.max_abs_error().to_f64()));
+    let largest_is_small = largest.is_some_and(|(golden, error)| {
+        error > 0.0
+            && is_small(Point { position: 0, actual: golden + error, golden, mismatches: true, is_witness: false })
+    });
+    if !can_round
+        || !largest_is_small
+        || record.nonfinite_mismatches > 0
+        || record.compared < 16
+        || has_structure(evidence)
+    {
+        return Vec::new();
+    }
+    let (rtol, atol) = passing_tolerance(evidence, size);
+    let message = format!(
+        "the errors are small and show no structure; allclose with --rtol {} --atol {} would pass",
+        exact(rtol),
+        exact(atol)
+    );
+    vec![Guess::pointwise(Class::Noise, message, move |point| is_small(point) | !point.mismatches)]
+}
+
+fn has_structure(evidence: &Evidence) -> bool {
+    let (survey, size) = (&evidence.survey, evidence.typical_size());
+    let elements = || survey.elements.iter().filter(|point| (point.actual - point.golden).is_finite());
+    let error = |point: &Point| (point.actual - point.golden) / (point.golden.abs() + size);
+    let count = elements().count().max(1) as f64;
+    let usual = (elements().map(|point| error(point).powi(2)).sum::<f64>() / count).sqrt();
+
+    // In noise, mismatches are the tail of the errors that all elements have, and not a class of their own.
+    let rounding = if evidence.dtype().is_integer() { 1.0 / size } else { evidence.leeway().epsilon / 2.0 };
+    let largest = survey.mismatches.iter().map(|point| error(point).abs()).fold(0.0, f64::max);
+    let nonzero_errors = elements().map(|point| error(point).abs()).filter(|&error| error > 0.0);
+    let is_widespread = nonzero_errors.clone().count() >= 4 || largest <= 4.0 * rounding;
+    let stands_out = largest > 40.0 * median(nonzero_errors).unwrap_or(0.0).max(rounding / 8.0) || !is_widespread;
+
+    let lean =
+        |sign: fn(&Point) -> f64| (elements().map(|point| error(point) * sign(point)).sum::<f64>() / count).abs();
+    let leans = lean(|_| 1.0).max(lean(|point| point.golden.signum())) > usual * (0.4 + 2.0 / count.sqrt());
+    stands_out || leans || is_confined(evidence)
+}
+
+/// Whether the mismatches keep to a part of the places where they could be.
+fn is_confined(evidence: &Evidence) -> bool {
+    let sample = &evidence.survey.mismatches[..evidence.survey.mismatches.len().min(256)];
+    let spans = evidence.directions.iter().zip(evidence.spans());
+    let crowds = spans.map(|(&direction, spans)| Stripe { direction, pattern: Pattern::Spans(spans.clone()) });
+    let is_confining = |stripe: Stripe| {
+        let zone = Zone::Intersection(vec![stripe]);
+        let inside = sample.iter().filter(|point| zone.contains(point.position)).count();
+        inside * 10 >= sample.len() * 8 && zone.share() < 0.55 && inside as f64 * -zone.share().ln() > 30.0
+    };
+    crowds.chain(periodic::stripes(evidence)).any(is_confining)
+}
+
+/// The tighter, at a typical golden, of widening the whole allowance and raising its fixed part.
+fn passing_tolerance(evidence: &Evidence, size: f64) -> (f64, f64) {
+    let round_up = |value: f64| {
+        [1.0, 1.05, 1.1].map(|margin| to_digits(value * margin, 2)).into_iter().find(|&up| up >= value).unwrap_or(value)
+    };
+    let largest = round_up(evidence.record.max_abs_error().to_f64());
+    let Test::Within { atol, rtol } = evidence.criterion.test else { return (0.0, largest) };
+    let used = evidence.record.largest_measure * 1.0001;
+    match used > 1.0 && evidence.record.mismatches > 0 && used * (atol + rtol * size) < largest + rtol * size {
+        true => (round_up(rtol * used), round_up(atol * used)),
+        false => (rtol, largest),
+    }
+}

@@ -1,0 +1,79 @@
+use std::ops::Range;
+
+use super::{Check, Class, Definition, Guess, scale};
+use crate::diagnose::evidence::Evidence;
+use crate::diagnose::patch::Patch;
+use crate::diagnose::survey::Point;
+use crate::words::short;
+
+pub(super) const DEFINITION: Definition = Definition {
+    kind: "row_scale",
+    manual: "Each row along the last axis is its golden times a factor of its own. A per-row sum, maximum or variance \
+        is wrong, often because padding entered the reduction.",
+    guess,
+};
+
+/// A factor fits any one value, and two by luck.
+const FEWEST_VALUES: usize = 3;
+
+/// The parts of rows in a block that have a mismatch, each with its least-squares factor if it has one.
+fn for_each_wrong_row(patch: &Patch, row_length: u64, mut visit: impl FnMut(Range<usize>, Option<f64>)) {
+    let mut start = 0;
+    while start < patch.rows.len {
+        let left = row_length - (patch.rows.start + start as u64) % row_length;
+        let row = start..patch.rows.len.min(start.saturating_add(left as usize));
+        start = row.end;
+        if !patch.mismatches[row.clone()].contains(&true) {
+            continue;
+        }
+        let pairs =
+            patch.actual[row.clone()].iter().zip(&patch.golden[row.clone()]).filter(|(_, golden)| golden.is_normal());
+        let (count, products, squares) = pairs.fold((0, 0.0, 0.0), |sums, (actual, golden)| {
+            (sums.0 + 1, sums.1 + actual * golden, sums.2 + golden * golden)
+        });
+        let is_telling = count >= FEWEST_VALUES || (row.len() as u64) < row_length;
+        visit(row, Some(products / squares).filter(|factor: &f64| factor.is_normal() && is_telling));
+    }
+}
+
+fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
+    let row_length = evidence.shape().last().copied().unwrap_or(1);
+    if !evidence.has_real_values() || row_length < FEWEST_VALUES as u64 || row_length == evidence.pair.actual.len() {
+        return Vec::new();
+    }
+    let (mut least, mut greatest) = (f64::INFINITY, f64::NEG_INFINITY);
+    evidence.for_each_kept_block(|patch| {
+        for_each_wrong_row(patch, row_length, |row, factor| {
+            if let Some(factor) = factor.filter(|_| row.len() as u64 >= row_length.min(64)) {
+                (least, greatest) = (least.min(factor), greatest.max(factor));
+            }
+        });
+    });
+    if least > greatest {
+        return Vec::new();
+    }
+    let leeway = scale::leeway(evidence, 0.5);
+    let test = move |patch: &Patch, fits: &mut [bool]| {
+        fits.fill(true);
+        for_each_wrong_row(patch, row_length, |row, factor| {
+            for at in row {
+                let (actual, golden, mismatches) = (patch.actual[at], patch.golden[at], patch.mismatches[at]);
+                let point = Point { position: 0, actual, golden, mismatches, is_witness: false };
+                fits[at] = factor.map_or(!mismatches, |factor| leeway.accepts(point, factor * golden, factor.abs()));
+            }
+        });
+    };
+    // Rows that share one factor are better told by where they lie, if they lie together.
+    let (class, factors) = match greatest - least > 0.05 * (greatest - 1.0).abs().max((least - 1.0).abs()) {
+        true => (Class::LooseTransform, format!("such as {} and {}", factor_text(least), factor_text(greatest))),
+        false => (Class::Fallback, format!("about {} in the wrong ones", factor_text(least))),
+    };
+    let message = format!(
+        "each row is its golden times a factor of its own, {factors}, as if padding entered a per-row reduction"
+    );
+    vec![Guess::new(class, Check::Values(Box::new(test)), message)]
+}
+
+fn factor_text(factor: f64) -> String {
+    if (factor - 1.0).abs() < 0.05 { format!("{:.6}", factor) } else { short(factor) }
+}

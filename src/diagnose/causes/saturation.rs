@@ -1,0 +1,45 @@
+use super::{Class, Definition, Guess};
+use crate::diagnose::evidence::{Evidence, median};
+use crate::diagnose::survey::Point;
+
+pub(super) const DEFINITION: Definition = Definition {
+    kind: "saturation",
+    manual: "The mismatches are pinned at a limit that the golden passes, at the top, the bottom or both. The kernel \
+        clamps where the golden does not, or saturates where the golden overflows.",
+    guess,
+};
+
+fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
+    let limit = |is_beyond: fn(&Point) -> bool| {
+        let pinned = || evidence.survey.mismatches.iter().filter(|point| is_beyond(point)).map(|point| point.actual);
+        let limit = median(pinned()).filter(|limit| limit.is_finite())?;
+        let count = pinned().filter(|&actual| actual == limit).count();
+        (2 * count > pinned().count()).then_some((limit, count))
+    };
+    let (top, bottom) = (limit(|point| point.golden > point.actual), limit(|point| point.golden < point.actual));
+    // One value is at a limit of its own. It counts only as the mirror image of the other limit.
+    let trusted = |own: Option<(f64, usize)>, other: Option<(f64, usize)>| {
+        own.filter(|(limit, count)| {
+            *count >= 3
+                || other.is_some_and(|(other, _)| (limit + other).abs() <= f64::from(evidence.dtype().is_integer()))
+        })
+        .map(|(limit, _)| limit)
+    };
+    let (top, bottom) = (trusted(top, bottom), trusted(bottom, top));
+    let text = |limit: f64| evidence.dtype().display(limit.into());
+    let limits = match (bottom, top) {
+        _ if evidence.mismatches < 3 || evidence.dtype().is_complex() => return Vec::new(),
+        (Some(bottom), Some(top)) if bottom < top => format!("{} and {}", text(bottom), text(top)),
+        (Some(limit), None) | (None, Some(limit)) => text(limit),
+        _ => return Vec::new(),
+    };
+    let (bottom, top, leeway) = (bottom.unwrap_or(f64::NEG_INFINITY), top.unwrap_or(f64::INFINITY), evidence.leeway());
+    let message = format!("the output stops at {limits} where the golden goes on, so the kernel clamps or saturates");
+    vec![Guess::pointwise(Class::Transform, message, move |point| {
+        let is_pinned =
+            ((point.actual == top) & (point.golden > top)) | ((point.actual == bottom) & (point.golden < bottom));
+        let slack = leeway.at(point.actual, point.golden, 1.0);
+        let has_passed = (point.actual > top + slack) | (point.actual < bottom - slack) | point.actual.is_infinite();
+        is_pinned | (!point.mismatches & !has_passed)
+    })]
+}

@@ -1,0 +1,80 @@
+use super::{Definition, Guess};
+use crate::diagnose::evidence::Evidence;
+use crate::diagnose::zone::{Direction, Stripe, Zone, index_text};
+use crate::words::series;
+
+pub(super) const DEFINITION: Definition = Definition {
+    kind: "tail",
+    manual: "Mismatches fill the end of an axis, of the last two axes, or of the flat buffer. The size is probably no \
+        multiple of the tile or of 32 bytes, and the loop over whole tiles leaves the rest. The finding gives the \
+        slice, the tile sizes that fit it, and the value that fills it if there is one.",
+    guess,
+};
+
+fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
+    if !evidence.is_partly_right() {
+        return Vec::new();
+    }
+    let (rank, mut guesses) = (evidence.shape().len(), Vec::new());
+    let is_flat = evidence.shape().iter().filter(|&&size| size > 1).count() < 2;
+    for ((&direction, bounds), spans) in evidence.directions.iter().zip(&evidence.survey.bounds).zip(evidence.spans()) {
+        let mut starts = Vec::new();
+        for seen in [Some(bounds.start), spans.first().map(|span| span.start)].into_iter().flatten() {
+            // Where the golden is zero, an unwritten tail starts before its first mismatch.
+            let aligned = whole_tiles(direction.size).filter(|&start| start <= seen).max();
+            starts.extend(aligned.into_iter().chain([seen]).filter(|start| *start > 0));
+        }
+        starts.sort_unstable();
+        starts.dedup();
+        for start in starts.into_iter().filter(|_| direction.axis.is_some() || !is_flat) {
+            let zone = Zone::Intersection(vec![Stripe::span(direction, start..direction.size)]);
+            let (place, tail) = (index_text(direction, &format!("{start}:"), rank), name(start, direction.size));
+            guesses.push(Guess::zone(zone, 0, place, move |fate| format!("{tail} {fate}")));
+        }
+    }
+    guesses.extend(two_tails(evidence));
+    guesses
+}
+
+/// Where a loop over whole tiles would stop, for each tile size that is a power of two.
+fn whole_tiles(size: u64) -> impl Iterator<Item = u64> {
+    (1..size.max(1).ilog2() + 1).map(move |bits| size >> bits << bits).filter(move |&start| start < size)
+}
+
+fn name(start: u64, size: u64) -> String {
+    let left = size - start;
+    let tiles: Vec<u64> = (1..=start.trailing_zeros()).map(|bits| 1 << bits).filter(|&tile| tile > left).collect();
+    match tiles[..] {
+        [] if start.is_multiple_of(left) && left > 1 => format!("the last tile of {left}"),
+        [] => format!("the tail of {left}"),
+        [least, _, _, .., greatest] => format!("the tail after tiles of {least} to {greatest}"),
+        _ => format!("the tail after tiles of {}", series(&tiles, "or")),
+    }
+}
+
+/// A matrix kernel has a tail in both directions.
+fn two_tails<'e>(evidence: &'e Evidence<'e>) -> Option<Guess<'e>> {
+    let &[.., rows, columns, _] = &evidence.directions[..] else { return None };
+    let sample = &evidence.survey.mismatches[..evidence.survey.mismatches.len().min(512)];
+    let indices: Vec<[u64; 2]> =
+        sample.iter().map(|point| [rows, columns].map(|axis| axis.coordinate(point.position))).collect();
+    let is_needed = |starts: &[u64; 2]| {
+        let count = |wanted: [bool; 2]| {
+            indices.iter().filter(|index| [0, 1].map(|axis| index[axis] >= starts[axis]) == wanted).count()
+        };
+        count([false, false]) * 20 <= indices.len()
+            && count([true, false]).min(count([false, true])) * 20 > indices.len()
+    };
+    let candidates = whole_tiles(rows.size).flat_map(|row| whole_tiles(columns.size).map(move |column| [row, column]));
+    let mut candidates: Vec<[u64; 2]> = candidates.collect();
+    candidates.sort_by_key(|[row, column]| std::cmp::Reverse(row * column));
+    candidates.dedup();
+    let starts = candidates.into_iter().find(is_needed)?;
+
+    let tails = [(rows, starts[0]), (columns, starts[1])];
+    let text = |(axis, start): (Direction, u64)| index_text(axis, &format!("{start}:"), evidence.shape().len());
+    let zone = Zone::Union(tails.map(|(axis, start)| Stripe::span(axis, start..axis.size)).to_vec());
+    let place = format!("each of {} and {}", text(tails[0]), text(tails[1]));
+    let [first, second] = tails.map(|(axis, start)| name(start, axis.size));
+    Some(Guess::zone(zone, 1, place, move |fate| format!("in the rows {first}, and in the columns {second}, {fate}")))
+}

@@ -1,0 +1,219 @@
+//! Holds guesses against every element.
+
+use super::Cause;
+use super::causes::{Check, Class, Guess, View};
+use super::evidence::Evidence;
+use super::patch::{Decoder, Patch};
+use super::zone::Zone;
+use crate::compare::{Column, Marker, Rows, count_set, for_each_set};
+use crate::diagnostic::Result;
+use crate::tensor::{Block, Blocks, sweep};
+
+/// The least share of the mismatches that a cause must explain.
+const MUST_EXPLAIN: f64 = 0.9;
+
+/// The most rearrangements to confirm. More fit only a golden too regular to tell them apart.
+const MOST_VIEWS: usize = 3;
+
+pub(super) struct Finding {
+    pub cause: Cause,
+    pub class: Class,
+    /// From 0 to 1: how much it explains, less what speaks against it.
+    pub fit: f64,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Tally {
+    explained: u64,
+    /// Right elements that would be wrong if the guess were true.
+    contradicted: u64,
+    /// For a zone: its elements, and how many of them hold the commonest wrong value.
+    size: u64,
+    filled: u64,
+}
+
+impl Tally {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            explained: self.explained + other.explained,
+            contradicted: self.contradicted + other.contradicted,
+            size: self.size + other.size,
+            filled: self.filled + other.filled,
+        }
+    }
+
+    fn of_fits(patch: &Patch, fits: &[bool]) -> Self {
+        let explained = count_both(fits, patch.mismatches, true);
+        let misfits =
+            patch.rows.active.map_or(fits.len() as u64 - count_set(fits), |active| count_both(active, fits, false));
+        Self { explained, contradicted: misfits - (count_set(patch.mismatches) - explained), ..Self::default() }
+    }
+}
+
+/// How many are set in `flags` while being `wanted` in `others`.
+fn count_both(flags: &[bool], others: &[bool], wanted: bool) -> u64 {
+    let count = |(flags, others): (&[bool], &[bool])| {
+        u64::from(flags.iter().zip(others).map(|(&flag, &other)| u8::from(flag & (other == wanted))).sum::<u8>())
+    };
+    flags.chunks(128).zip(others.chunks(128)).map(count).sum()
+}
+
+pub(super) fn confirm(evidence: &Evidence, mut guesses: Vec<(&'static str, Guess)>) -> Result<Vec<Finding>> {
+    guesses.retain(|(_, guess)| is_plausible(evidence, &guess.check));
+    let is_view = |guess: &Guess| matches!(guess.check, Check::View(_));
+    if guesses.iter().filter(|(_, guess)| is_view(guess)).count() > MOST_VIEWS {
+        guesses.retain(|(_, guess)| guess.class < Class::Transform);
+    }
+    if guesses.is_empty() {
+        return Ok(Vec::new());
+    }
+    let fill = evidence.commonest_wrong_bytes();
+    let tallies = tally_all(evidence, &guesses, fill.as_deref())?;
+    let findings = guesses.into_iter().zip(tallies).filter_map(|((kind, guess), tally)| {
+        let (explained, contradicted) = (tally.explained as f64, tally.contradicted as f64);
+        let share = explained / evidence.mismatches as f64;
+        let holds = match &guess.check {
+            Check::Zone(_, freedoms) => {
+                contradicted <= 0.3 * explained && is_beyond_chance(evidence, &tally, *freedoms)
+            }
+            Check::Everywhere(_) => contradicted == 0.0 && share == 1.0,
+            Check::Values(_) | Check::View(_) => contradicted <= 0.1 * explained,
+        };
+        let fill = fill.as_ref().filter(|_| tally.size > 1 && tally.filled == tally.size);
+        let fill = fill.map(|bytes| evidence.dtype().display(evidence.dtype().decode(bytes, 0)));
+        (holds && share >= MUST_EXPLAIN).then(|| Finding {
+            cause: Cause {
+                kind: kind.to_owned(),
+                explains: tally.explained,
+                message: (guess.describe)(fill.as_deref()),
+            },
+            class: guess.class,
+            fit: share * explained / (explained + contradicted),
+        })
+    });
+    Ok(findings.collect())
+}
+
+/// Whether scattered mismatches could hardly all have fallen in a zone this small, given how freely it was chosen.
+fn is_beyond_chance(evidence: &Evidence, tally: &Tally, freedoms: u64) -> bool {
+    let share =
+        (tally.explained + tally.contradicted) as f64 / (evidence.mismatches + evidence.survey.witnesses) as f64;
+    let right_elsewhere = evidence.survey.witnesses.saturating_sub(tally.contradicted) as f64;
+    let surprise = tally.explained.saturating_sub(freedoms) as f64 * -share.ln()
+        + right_elsewhere.min(tally.explained as f64) * -(1.0 - share).max(1e-9).ln();
+    tally.explained >= 2 + 3 * freedoms && right_elsewhere >= 8.0 && surprise >= 13.0
+}
+
+/// A cheap trial on the samples, so that most guesses never cost a pass.
+fn is_plausible(evidence: &Evidence, check: &Check) -> bool {
+    match check {
+        Check::View(_) => true,
+        Check::Zone(zone, _) => {
+            let sample = &evidence.survey.mismatches[..evidence.survey.mismatches.len().min(256)];
+            let inside = sample.iter().filter(|point| zone.contains(point.position)).count();
+            let witnesses =
+                evidence.survey.elements.iter().filter(|point| point.is_witness && zone.contains(point.position));
+            let each_stands_for = evidence.record.compared as f64 / evidence.survey.elements.len().max(1) as f64;
+            let contradicted = witnesses.count().saturating_sub(6) as f64 * each_stands_for;
+            inside as f64 >= 0.8 * sample.len() as f64 && contradicted <= evidence.mismatches as f64
+        }
+        Check::Values(test) | Check::Everywhere(test) => {
+            let (mut tally, mut mismatches) = (Tally::default(), 0);
+            evidence.for_each_kept_block(|patch| {
+                let mut fits = vec![false; patch.rows.len];
+                test(patch, &mut fits);
+                tally = tally.plus(Tally::of_fits(patch, &fits));
+                mismatches += count_set(patch.mismatches);
+            });
+            let allowed = if matches!(check, Check::Everywhere(_)) { 0 } else { tally.explained };
+            2 * tally.explained > mismatches && tally.contradicted <= allowed
+        }
+    }
+}
+
+fn tally_all(evidence: &Evidence, guesses: &[(&str, Guess)], fill: Option<&[u8]>) -> Result<Vec<Tally>> {
+    let pair = &evidence.pair;
+    let views = guesses.iter().filter_map(|(_, guess)| match &guess.check {
+        Check::View(view) => Some(&view.tensor),
+        _ => None,
+    });
+    let sides = match evidence.random_access().filter(|_| views.clone().next().is_some()) {
+        Some(sides) => sides.iter().collect(),
+        None => pair.tensors(),
+    };
+    let tally_tile = |blocks: &Blocks| {
+        let mut tallies = vec![Tally::default(); guesses.len()];
+        let (mut decoder, mut marker) = (Decoder::default(), Marker::default());
+        let (mut flags, mut witnesses, mut filled) = (Vec::new(), Vec::new(), Vec::new());
+        blocks.for_each(|block| {
+            let patch = decoder.decode(&evidence.criterion, pair.rows(&block));
+            let (mut view_numbers, mut knows_fill) = (sides.len().., false);
+            flags.resize(block.len, false);
+            for ((_, guess), tally) in guesses.iter().zip(&mut tallies) {
+                *tally = tally.plus(match &guess.check {
+                    Check::Values(test) | Check::Everywhere(test) => {
+                        test(&patch, &mut flags);
+                        Tally::of_fits(&patch, &flags)
+                    }
+                    Check::View(view) => {
+                        flag_view(evidence, view, (&block, view_numbers.next().unwrap_or(0)), &mut marker, &mut flags);
+                        Tally::of_fits(&patch, &flags)
+                    }
+                    Check::Zone(zone, _) => {
+                        if !std::mem::replace(&mut knows_fill, true) {
+                            patch.flag_witnesses(evidence.criterion.test, &mut witnesses);
+                            flag_equal(patch.rows.actual, fill, &mut filled);
+                        }
+                        tally_zone(zone, &patch, (&witnesses, &filled), &mut flags)
+                    }
+                });
+            }
+        });
+        tallies
+    };
+    let merge = |first: Vec<Tally>, second: Vec<Tally>| first.into_iter().zip(second).map(|(a, b)| a.plus(b)).collect();
+    sweep(&sides.iter().copied().chain(views).collect::<Vec<_>>(), &pair.region, tally_tile, merge)
+}
+
+fn flag_view(
+    evidence: &Evidence,
+    view: &View,
+    (block, number): (&Block, usize),
+    marker: &mut Marker,
+    fits: &mut [bool],
+) {
+    let (rows, column) = (evidence.pair.rows(block), Column { dtype: view.tensor.dtype, bytes: block.bytes(number) });
+    let rows = if view.replaces_golden { Rows { golden: column, ..rows } } else { Rows { actual: column, ..rows } };
+    let misfits = marker.mark(&evidence.criterion, &rows);
+    fits.iter_mut().zip(misfits).for_each(|(fits, misfit)| *fits = !misfit);
+    for_each_set(misfits, |at| fits[at] = (view.is_exempt)(block.start + at as u64));
+}
+
+pub(super) fn flag_equal(column: Column, wanted: Option<&[u8]>, flags: &mut Vec<bool>) {
+    fn equal<const WIDTH: usize>(bytes: &[u8], wanted: &[u8], flags: &mut Vec<bool>) {
+        let wanted: [u8; WIDTH] = wanted.as_chunks().0[0];
+        flags.extend(bytes.as_chunks().0.iter().map(|value| *value == wanted));
+    }
+    flags.clear();
+    match wanted.map(|wanted| (wanted, wanted.len())) {
+        None => flags.resize(column.bytes.len() / column.dtype.width(), false),
+        Some((wanted, 1)) => equal::<1>(column.bytes, wanted, flags),
+        Some((wanted, 2)) => equal::<2>(column.bytes, wanted, flags),
+        Some((wanted, 4)) => equal::<4>(column.bytes, wanted, flags),
+        Some((wanted, 8)) => equal::<8>(column.bytes, wanted, flags),
+        Some((wanted, _)) => equal::<16>(column.bytes, wanted, flags),
+    }
+}
+
+fn tally_zone(zone: &Zone, patch: &Patch, (witnesses, filled): (&[bool], &[bool]), inside: &mut [bool]) -> Tally {
+    zone.fill(patch.rows.start, inside);
+    inside.iter_mut().zip(patch.rows.active.unwrap_or_default()).for_each(|(inside, active)| *inside &= active);
+    let size = count_set(inside);
+    if size == 0 {
+        return Tally::default();
+    }
+    let (explained, filled_inside) = (count_both(inside, patch.mismatches, true), count_both(inside, filled, true));
+    // An element that holds the fill value and happens to be right is no sign that it was written.
+    inside.iter_mut().zip(filled).for_each(|(inside, filled)| *inside &= !filled);
+    Tally { explained, contradicted: count_both(inside, witnesses, true), size, filled: filled_inside }
+}

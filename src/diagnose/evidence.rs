@@ -1,0 +1,211 @@
+//! All that a cause may guess from.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::patch::{Decoder, Patch};
+use super::spans::dense_spans;
+use super::survey::{Point, Survey, lot};
+use super::zone::Direction;
+use crate::compare::{Column, Criterion, Pair, Record, Rows, Test, count_mismatches};
+use crate::diagnostic::Result;
+use crate::dtype::{Dtype, Scalar};
+use crate::tensor::Tensor;
+
+/// Fewer mismatches than this show no pattern in their values.
+pub(super) const ENOUGH: u64 = 8;
+
+pub(super) struct Evidence<'a> {
+    /// With no third party.
+    pub pair: Pair<'a>,
+    pub record: &'a Record,
+    pub criterion: Criterion,
+    pub mismatches: u64,
+    pub survey: Survey,
+    /// The axes, and last the flat order.
+    pub directions: Vec<Direction>,
+    spans: OnceLock<Vec<Vec<Range<u64>>>>,
+    random_access: OnceLock<Option<[Tensor<'a>; 2]>>,
+}
+
+/// How near an output must come to a prediction: the standard's allowance, plus the output's own rounding.
+#[derive(Clone, Copy)]
+pub(super) struct Leeway {
+    pub atol: f64,
+    pub rtol: f64,
+    pub least_gap: f64,
+    pub epsilon: f64,
+}
+
+impl Leeway {
+    pub(super) fn new(test: Test, dtype: Dtype) -> Self {
+        let (least_gap, epsilon) = match dtype.part().format() {
+            Some(format) => (format.ulp(0.0), format.epsilon()),
+            None if dtype.is_integer() => (0.0, 0.0),
+            None => (0.0, 0.25),
+        };
+        let (atol, rtol) = match test {
+            Test::Within { atol, rtol } => (atol, rtol),
+            Test::Relative { limit } => (limit * 1e-7, limit),
+            Test::Ulps { most, .. } => (most * least_gap, most * epsilon),
+            Test::Steps(_) | Test::Identical | Test::Never => (0.0, 0.0),
+        };
+        Self { atol, rtol, least_gap, epsilon }
+    }
+
+    /// The allowance at `golden` is stretched by `gain`, as the predicted transform stretches errors.
+    #[inline(always)]
+    pub(super) fn at(self, actual: f64, golden: f64, gain: f64) -> f64 {
+        (self.atol + self.rtol * golden.abs()) * gain + self.least_gap + self.epsilon * actual.abs()
+    }
+
+    /// A mismatch must also be far nearer the prediction than the golden, or the prediction explains nothing.
+    #[inline(always)]
+    pub(super) fn accepts(self, point: Point, predicted: f64, gain: f64) -> bool {
+        let miss = (point.actual - predicted).abs();
+        let is_near = (miss <= self.at(predicted, point.golden, gain)) & (miss < f64::INFINITY);
+        let is_nearer = !point.mismatches | (2.0 * miss < (point.actual - point.golden).abs());
+        (is_near & is_nearer) | (!point.mismatches & !point.golden.is_finite())
+    }
+}
+
+impl<'a> Evidence<'a> {
+    pub(super) fn gather(pair: &Pair<'a>, criterion: Criterion, record: &'a Record) -> Result<Self> {
+        let pair = Pair { third_party: None, ..pair.clone() };
+        let (mut criterion, mut mismatches) = (Criterion { bands: None, ..criterion }, record.mismatches);
+        let is_stand_in = mismatches == 0;
+        if is_stand_in {
+            // The standard judged only the whole, so look at the elements that are most to blame.
+            let rtol = Leeway::new(criterion.test, pair.actual.dtype).epsilon;
+            criterion.test = Test::Within { atol: record.errors.rmse() / 4.0, rtol };
+        }
+        if is_stand_in || criterion.test == Test::Never {
+            mismatches = count_mismatches(&pair, criterion)?;
+        }
+        let mut survey = Survey::of(&pair, &criterion, record.compared, mismatches)?;
+        (survey.histogram.nonfinite_mismatches, survey.histogram.is_stand_in) =
+            (record.nonfinite_mismatches, is_stand_in);
+        // In no order, so that the first few are a fair sample too.
+        for points in [&mut survey.mismatches, &mut survey.elements] {
+            points.sort_by_cached_key(|point| lot(point.position).to_bits());
+        }
+        let directions = Direction::all(&pair.actual.shape);
+        Ok(Self {
+            pair,
+            record,
+            criterion,
+            mismatches,
+            survey,
+            directions,
+            spans: OnceLock::new(),
+            random_access: OnceLock::new(),
+        })
+    }
+
+    pub(super) fn dtype(&self) -> Dtype {
+        self.pair.actual.dtype
+    }
+
+    pub(super) fn shape(&self) -> &[u64] {
+        &self.pair.actual.shape
+    }
+
+    pub(super) fn leeway(&self) -> Leeway {
+        Leeway::new(self.criterion.test, self.dtype())
+    }
+
+    /// Whether the sampled values are the real ones, and there are enough of them to fit a transform to.
+    pub(super) fn has_real_values(&self) -> bool {
+        self.mismatches >= ENOUGH && !self.dtype().is_complex() && !self.pair.golden.dtype.is_complex()
+    }
+
+    pub(super) fn finite_mismatches(&self) -> impl Iterator<Item = Point> {
+        self.survey.mismatches.iter().copied().filter(|point| point.actual.is_finite() && point.golden.is_finite())
+    }
+
+    /// The golden's root mean square.
+    pub(super) fn typical_size(&self) -> f64 {
+        self.record.golden.squares.over((self.record.errors.count.max(1) as f64).into()).sqrt().to_f64()
+    }
+
+    /// Whether enough of the output is demonstrably right for the wrong part to have a place.
+    pub(super) fn is_partly_right(&self) -> bool {
+        self.survey.witnesses >= ENOUGH.max(self.mismatches / 100)
+    }
+
+    /// The stretches of each direction in which the sampled mismatches crowd.
+    pub(super) fn spans(&self) -> &[Vec<Range<u64>>] {
+        self.spans.get_or_init(|| {
+            let is_whole = self.survey.mismatches.len() as u64 == self.mismatches;
+            let spans = |(direction, bounds): (&Direction, &Range<u64>)| {
+                let coordinates = self.survey.mismatches.iter().map(|point| direction.coordinate(point.position));
+                dense_spans(coordinates.collect(), bounds, is_whole)
+            };
+            self.directions.iter().zip(&self.survey.bounds).map(spans).collect()
+        })
+    }
+
+    /// The output and the golden, where any element is cheap to reach. `None` for a padded or ragged one.
+    pub(super) fn random_access(&self) -> Option<&[Tensor<'a>; 2]> {
+        let reach = |tensor: &Tensor<'a>| tensor.random_access().ok().filter(|tensor| tensor.rotated(0).is_some());
+        let both = || Some([reach(&self.pair.actual)?, reach(&self.pair.golden)?]);
+        (self.mismatches >= ENOUGH).then(|| self.random_access.get_or_init(both).as_ref()).flatten()
+    }
+
+    pub(super) fn matches(&self, actual: Scalar, golden: Scalar) -> bool {
+        !self.criterion.mismatches(self.dtype(), actual, golden)
+    }
+
+    /// Tries a rearrangement on a few points. It gives, for a position, the places in the output and the golden
+    /// that it would bring together there, or `None` if it says nothing of that position.
+    pub(super) fn rearrangement_fits(&self, places: impl Fn(u64) -> Option<[u64; 2]>) -> bool {
+        let Some(sides) = self.random_access() else { return false };
+        let witnesses = self.survey.elements.iter().filter(|point| point.is_witness).take(16);
+        let (mut tried, mut failed) = (0, 0);
+        for places in self.survey.mismatches.iter().take(48).chain(witnesses).filter_map(|point| places(point.position))
+        {
+            let [actual, golden] = [0, 1].map(|side| sides[side].values_at(places[side], 1).map(|values| values[0]));
+            tried += 1;
+            failed +=
+                u32::from(!actual.ok().zip(golden.ok()).is_some_and(|(actual, golden)| self.matches(actual, golden)));
+            if failed > 3 + tried / 8 {
+                return false;
+            }
+        }
+        failed * 4 < tried
+    }
+
+    pub(super) fn for_each_kept_block(&self, mut visit: impl FnMut(&Patch)) {
+        let mut decoder = Decoder::default();
+        for (_, block) in &self.survey.blocks {
+            let rows = Rows {
+                start: block.start,
+                len: block.actual.len() / self.dtype().width(),
+                actual: Column { dtype: self.dtype(), bytes: &block.actual },
+                golden: Column { dtype: self.pair.golden.dtype, bytes: &block.golden },
+                third_party: None,
+                active: block.valid.as_deref(),
+            };
+            visit(&decoder.decode(&self.criterion, rows));
+        }
+    }
+
+    /// The output's commonest value among the sampled mismatches, as its bytes, if most of them have it.
+    pub(super) fn commonest_wrong_bytes(&self) -> Option<Vec<u8>> {
+        let (width, mut values) = (self.dtype().width(), Vec::new());
+        self.for_each_kept_block(|patch| {
+            let wrong = patch.rows.actual.bytes.chunks(width).zip(patch.mismatches).filter(|(_, wrong)| **wrong);
+            values.extend(wrong.take(16).map(|(bytes, _)| bytes.to_vec()));
+        });
+        values.sort();
+        let middle = values.get(values.len() / 2)?;
+        (2 * values.iter().filter(|bytes| *bytes == middle).count() > values.len()).then(|| middle.clone())
+    }
+}
+
+/// `None` if there is no value.
+pub(super) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    let middle = values.len().checked_sub(1)? / 2;
+    Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
+}

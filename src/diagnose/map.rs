@@ -1,0 +1,151 @@
+//! Where in a tensor its mismatches lie, as a coarse picture.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::compare::count_set;
+use crate::tensor::element_count;
+
+/// A picture of where mismatches lie. Across is the last axis, and down are all the others. A flat tensor is wrapped.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ErrorMap {
+    /// How many rows of elements it covers.
+    pub rows: u64,
+    /// How many elements each of them has.
+    pub columns: u64,
+    /// A character for each part: `.` for no mismatch, `-` up to a tenth, `+` up to half, `*` more, `#` nearly all.
+    pub lines: Vec<String>,
+    /// A finer picture for the HTML report: rows of shares, with 0 for no mismatch and 255 for nothing else.
+    #[serde(skip)]
+    pub(crate) heat: Vec<Vec<u8>>,
+}
+
+/// An axis cut into nearly equal cells.
+#[derive(Clone, Copy, Default)]
+struct Cut {
+    size: u64,
+    cells: u64,
+}
+
+impl Cut {
+    fn new(size: u64, most_cells: u64) -> Self {
+        Self { size, cells: size.min(most_cells) }
+    }
+
+    fn cell_of(self, coordinate: u64) -> u64 {
+        coordinate * self.cells / self.size
+    }
+
+    fn span(self, cell: u64) -> Range<u64> {
+        (cell * self.size).div_ceil(self.cells)..((cell + 1) * self.size).div_ceil(self.cells)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Grid {
+    down: Cut,
+    across: Cut,
+    elements: u64,
+    /// Empty until there is a mismatch.
+    counts: Vec<u64>,
+}
+
+impl Grid {
+    pub(super) fn new(shape: &[u64]) -> Self {
+        let elements = element_count(shape);
+        let mut sizes = shape.iter().copied().filter(|&size| size > 1);
+        let columns = match (sizes.next_back(), sizes.next()) {
+            (Some(last), Some(_)) => last,
+            _ => elements.div_ceil(48).next_power_of_two().max(elements.min(32)),
+        };
+        Self {
+            down: Cut::new(elements.div_ceil(columns), 48),
+            across: Cut::new(columns, 96),
+            elements,
+            counts: Vec::new(),
+        }
+    }
+
+    pub(super) fn add(&mut self, start: u64, mut flags: &[bool]) {
+        let Self { down, across, .. } = *self;
+        self.counts.resize((down.cells * across.cells) as usize, 0);
+        let ends: Vec<u64> = (0..across.cells).map(|cell| across.span(cell).end).collect();
+        let (mut row, mut column) = (start / across.size, start % across.size);
+        let (mut cell_row, mut cell) = (down.cell_of(row), across.cell_of(column) as usize);
+        let mut cell_row_end = down.span(cell_row).end;
+        while !flags.is_empty() {
+            let (inside, rest) = flags.split_at(flags.len().min((ends[cell] - column) as usize));
+            let count =
+                if inside.len() < 32 { inside.iter().map(|&flag| u64::from(flag)).sum() } else { count_set(inside) };
+            self.counts[(cell_row * across.cells) as usize + cell] += count;
+            (flags, column, cell) = (rest, ends[cell], cell + 1);
+            if cell == ends.len() {
+                (row, column, cell) = (row + 1, 0, 0);
+                if row == cell_row_end {
+                    cell_row += 1;
+                    cell_row_end = down.span(cell_row).end;
+                }
+            }
+        }
+    }
+
+    pub(super) fn merge(mut self, other: Self) -> Self {
+        if self.counts.is_empty() {
+            return other;
+        }
+        self.counts.iter_mut().zip(other.counts).for_each(|(own, other)| *own += other);
+        self
+    }
+
+    /// The share of mismatches in each of at most this many parts.
+    fn shares(&self, most_down: u64, most_across: u64) -> Vec<Vec<f64>> {
+        let (down, across) = (Cut::new(self.down.cells, most_down), Cut::new(self.across.cells, most_across));
+        let share = |row: u64, column: u64| {
+            let (mut count, mut size) = (0, 0);
+            for (row, column) in down.span(row).flat_map(|row| across.span(column).map(move |column| (row, column))) {
+                let (rows, columns) = (self.down.span(row), self.across.span(column));
+                // The last row of a wrapped tensor may be short.
+                let missing = ((rows.end - 1) * self.across.size + columns.end).saturating_sub(self.elements);
+                size +=
+                    (rows.end - rows.start) * (columns.end - columns.start) - missing.min(columns.end - columns.start);
+                count += self.counts[(row * self.across.cells + column) as usize];
+            }
+            count as f64 / size.max(1) as f64
+        };
+        (0..down.cells).map(|row| (0..across.cells).map(|column| share(row, column)).collect()).collect()
+    }
+
+    pub(super) fn to_map(&self) -> Option<ErrorMap> {
+        if self.counts.is_empty() {
+            return None;
+        }
+        let letter = |share: f64| match share {
+            0.0 => '.',
+            ..=0.1 => '-',
+            ..=0.5 => '+',
+            ..0.9 => '*',
+            _ => '#',
+        };
+        let level = |share: f64| (share * 255.0).ceil() as u8;
+        Some(ErrorMap {
+            rows: self.down.size,
+            columns: self.across.size,
+            lines: self.shares(8, 48).into_iter().map(|row| row.into_iter().map(letter).collect()).collect(),
+            heat: self.shares(48, 96).into_iter().map(|row| row.into_iter().map(level).collect()).collect(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_tensor_is_drawn_element_for_element() {
+        let mut grid = Grid::new(&[3, 1, 4]);
+        grid.add(2, &[true, false, false, false, false, true, true]);
+        assert_eq!(grid.to_map().unwrap().lines, ["..#.", "...#", "#..."]);
+    }
+}

@@ -1,0 +1,85 @@
+//! One block of a failing pair, decoded for a close look.
+
+use crate::compare::{Column, Criterion, Distance, Marker, Rows, Test};
+use crate::cpu::Cpu;
+
+#[derive(Clone, Copy)]
+pub(super) struct Patch<'a> {
+    pub rows: Rows<'a>,
+    pub mismatches: &'a [bool],
+    /// Zero outside the region. A complex pair is its golden's modulus, and that plus its distance.
+    pub actual: &'a [f64],
+    pub golden: &'a [f64],
+}
+
+impl Patch<'_> {
+    pub(super) fn is_valid(&self, at: usize) -> bool {
+        self.rows.active.is_none_or(|active| active[at])
+    }
+
+    /// Flags the elements that are right although a zero would have been wrong, so that they show the kernel at work.
+    pub(super) fn flag_witnesses(&self, test: Test, flags: &mut Vec<bool>) {
+        let least = match test {
+            Test::Within { atol, rtol } if rtol < 1.0 => atol / (1.0 - rtol),
+            _ => 0.0,
+        };
+        flags.resize(self.rows.len, false);
+        Cpu::best().run(
+            #[inline(always)]
+            || {
+                for ((flag, golden), mismatches) in flags.iter_mut().zip(self.golden).zip(self.mismatches) {
+                    *flag = (golden.abs() > least) & !mismatches;
+                }
+            },
+        );
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Decoder {
+    marker: Marker,
+    lanes: [Vec<f64>; 2],
+    kept: [Vec<f64>; 2],
+}
+
+impl Decoder {
+    pub(super) fn decode<'a>(&'a mut self, criterion: &Criterion, rows: Rows<'a>) -> Patch<'a> {
+        let [actual_lanes, golden_lanes] = &mut self.lanes;
+        let mut sides = if rows.actual.dtype.is_complex() || rows.golden.dtype.is_complex() {
+            *golden_lanes = (0..rows.len).map(|at| rows.golden.get(at).to_f64()).collect();
+            let distance = |at| Distance::between(rows.actual.get(at), rows.golden.get(at)).value;
+            *actual_lanes = (0..rows.len).map(|at| golden_lanes[at] + distance(at)).collect();
+            [&actual_lanes[..], &golden_lanes[..]]
+        } else {
+            let widen = |column: Column<'a>, lanes| column.dtype.widen(Cpu::best(), column.bytes, lanes);
+            [widen(rows.actual, actual_lanes), widen(rows.golden, golden_lanes)]
+        };
+        if let Some(active) = rows.active {
+            for (side, kept) in sides.iter_mut().zip(&mut self.kept) {
+                kept.clear();
+                kept.extend(side.iter().zip(active).map(|(&value, &active)| if active { value } else { 0.0 }));
+                *side = kept;
+            }
+        }
+        Patch { rows, mismatches: self.marker.mark(criterion, &rows), actual: sides[0], golden: sides[1] }
+    }
+}
+
+/// A block copied out of its tile.
+pub(super) struct KeptBlock {
+    pub start: u64,
+    pub actual: Vec<u8>,
+    pub golden: Vec<u8>,
+    pub valid: Option<Vec<bool>>,
+}
+
+impl KeptBlock {
+    pub(super) fn of(rows: &Rows) -> Self {
+        Self {
+            start: rows.start,
+            actual: rows.actual.bytes.to_vec(),
+            golden: rows.golden.bytes.to_vec(),
+            valid: rows.active.map(<[_]>::to_vec),
+        }
+    }
+}

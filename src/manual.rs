@@ -1,0 +1,160 @@
+//! The reference, drawn from the registries, so that `explain` and `docs/reference.md` cannot drift from the code.
+
+use serde::Serialize;
+
+use crate::compare::standards::{self, Settings};
+use crate::diagnose::{causes, doubts};
+use crate::diagnostic::{Reason, Verdict};
+use crate::dtype::Dtype;
+use crate::suite::Judged;
+use crate::suite::tolerance::{PRESETS, Preset};
+use crate::words::joined;
+
+#[derive(Clone, Serialize)]
+pub(crate) struct Topic {
+    pub name: String,
+    /// The heading that it stands under, such as `Standards`.
+    pub section: &'static str,
+    pub aliases: Vec<&'static str>,
+    /// Markdown that reads well as plain text too.
+    pub text: String,
+}
+
+impl Judged for Topic {
+    fn verdict(&self) -> Verdict {
+        Verdict::Pass
+    }
+}
+
+impl Topic {
+    fn new(section: &'static str, name: &str, text: impl Into<String>) -> Self {
+        Self { name: name.to_owned(), section, aliases: Vec::new(), text: text.into() }
+    }
+
+    /// The first sentence.
+    pub(crate) fn summary(&self) -> &str {
+        let paragraph = self.text.lines().next().unwrap_or_default();
+        paragraph.find(". ").map_or(paragraph, |end| &paragraph[..=end])
+    }
+
+    /// A rule id answers to its last part too.
+    pub(crate) fn answers_to(&self, name: &str) -> bool {
+        let names =
+            [self.name.as_str()].into_iter().chain(self.name.rsplit('.').next()).chain(self.aliases.iter().copied());
+        names.into_iter().any(|own| own.eq_ignore_ascii_case(name))
+    }
+}
+
+pub(crate) fn topics() -> Vec<Topic> {
+    let mut topics: Vec<Topic> = standards::REGISTRY.iter().map(|standard| standard_topic(standard)).collect();
+    topics.extend(PRESETS.iter().map(preset_topic));
+    topics.extend(causes::REGISTRY.iter().map(|cause| Topic::new("Causes", cause.kind, cause.manual)));
+    topics.extend(doubts::WARNINGS.iter().map(|(code, text)| Topic::new("Warnings", code, *text)));
+    topics.extend(Reason::ALL.iter().map(|reason| {
+        let exit = if reason.verdict() == Verdict::Fail { 1 } else { 2 };
+        Topic::new("Reasons", reason.id(), format!("{} Exit {exit}.", reason.meaning()))
+    }));
+    topics.push(Topic::new(
+        "Reasons",
+        "no_cases",
+        "An operator has a spec and no golden, so `check` did not test it. This is only an info.",
+    ));
+    topics
+}
+
+/// Dtypes that share a text stand in one row.
+fn by_dtype(header: &str, text_of: impl Fn(Dtype) -> Option<String>) -> String {
+    let mut rows: Vec<(Vec<Dtype>, String)> = Vec::new();
+    for (dtype, text) in Dtype::all().filter_map(|dtype| Some((dtype, text_of(dtype)?))) {
+        match rows.iter_mut().find(|(_, known)| *known == text) {
+            Some((dtypes, _)) => dtypes.push(dtype),
+            None => rows.push((vec![dtype], text)),
+        }
+    }
+    rows.sort_by_key(|(dtypes, _)| dtypes.len() > 12);
+    let named = |dtypes: &[Dtype]| {
+        if dtypes.len() > 12 { if rows.len() > 1 { "any other" } else { "any" }.to_owned() } else { joined(dtypes) }
+    };
+    let lines: String = rows.iter().map(|(dtypes, text)| format!("\n| {} | {text} |", named(dtypes))).collect();
+    format!("| Output dtype | {header} |\n|---|---|{lines}")
+}
+
+fn standard_topic(standard: &standards::Definition) -> Topic {
+    let mut text = format!("{} It is for {}.", standard.manual, standard.fits.1);
+    if !standard.aliases.is_empty() {
+        text += &format!(" Other names: {}.", joined(standard.aliases.iter().map(|alias| format!("`{alias}`"))));
+    }
+    if !standard.parameters.is_empty() {
+        let parameters: String = standard
+            .parameters
+            .iter()
+            .map(|parameter| format!("\n- `{}`: {}", parameter.name, parameter.meaning))
+            .collect();
+        let defaults = |dtype| {
+            let mut settings = Settings::default();
+            standard.fits.0(dtype).then(|| (standard.build)(&mut settings, dtype))?;
+            Some(joined(settings.into_used().iter().map(|(name, value)| format!("{name} {value}"))))
+        };
+        text += &format!("\n{parameters}\n\n{}", by_dtype("Defaults", defaults));
+    }
+    Topic { aliases: standard.aliases.to_vec(), ..Topic::new("Standards", standard.name, text) }
+}
+
+fn preset_topic(preset: &Preset) -> Topic {
+    let rule = |dtype| {
+        let entry = preset
+            .table()
+            .per_dtype
+            .iter()
+            .find(|(known, _)| *known == dtype)
+            .and_then(|(_, entry)| entry.as_ref().ok());
+        let params = entry.iter().flat_map(|entry| &entry.params).map(|(name, value)| format!("{name} {value}"));
+        Some(joined(
+            [format!("`{}`", entry.map_or("binary_equal", |entry| entry.standard.name))].into_iter().chain(params),
+        ))
+    };
+    let description = preset.text.lines().next().unwrap_or_default().trim_start_matches("# ");
+    Topic::new("Presets", preset.name, format!("{description}\n\n{}", by_dtype("Standard", rule)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reference_page() -> String {
+        let mut page = "# Reference\n\n`specchk explain NAME` prints any entry of this page. Both come from the registries in the source, \
+            and `UPDATE_DOCS=1 cargo test` writes the page again.\n"
+            .to_owned();
+        for section in topics().chunk_by(|left, right| left.section == right.section) {
+            page += &format!("\n## {}\n", section[0].section);
+            if section.iter().any(|topic| topic.text.contains('\n')) {
+                page.extend(section.iter().map(|topic| format!("\n### {}\n\n{}\n", topic.name, topic.text)));
+            } else {
+                page += "\n| Name | Meaning |\n|---|---|\n";
+                page.extend(
+                    section.iter().map(|topic| format!("| `{}` | {} |\n", topic.name, topic.text.replace('|', "\\|"))),
+                );
+            }
+        }
+        page
+    }
+
+    #[test]
+    fn the_reference_page_is_what_the_registries_say() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference.md");
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(path, reference_page()).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == reference_page(), "run `UPDATE_DOCS=1 cargo test`");
+    }
+
+    #[test]
+    fn every_entry_of_every_preset_is_valid() {
+        for preset in &PRESETS {
+            assert!(!preset.table().per_dtype.is_empty());
+            for (dtype, entry) in &preset.table().per_dtype {
+                assert!(entry.as_ref().unwrap().standard.fits.0(*dtype), "{} for {dtype}", preset.name);
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! What helps in a run too large to read: counts by operator, failures by cause, and the closest passes.
+
+use std::collections::BTreeMap;
+
+use crate::diagnostic::{Severity, Verdict};
+use crate::suite::{Judged, OutputReport, Report, Summary};
+use crate::words::{counted, grouped, percent};
+
+/// A caption, and rows whose first is the header.
+pub(super) struct Table {
+    pub caption: &'static str,
+    pub rows: Vec<Vec<String>>,
+    pub numeric: fn(usize) -> bool,
+}
+
+impl Table {
+    pub(super) fn is_numeric(&self, column: &usize) -> bool {
+        (self.numeric)(*column)
+    }
+}
+
+const MOST_OPERATORS: usize = 30;
+const MOST_CLOSE_PASSES: usize = 5;
+
+pub(super) fn operator_of(output: &OutputReport) -> Option<&str> {
+    let case = output.case.as_deref()?;
+    Some(case.split_once('/').map_or(case, |(operator, _)| operator))
+}
+
+/// Empty for a run that can be taken in at a glance.
+pub(super) fn tables(report: &Report) -> Vec<Table> {
+    if report.outputs.len() <= 8 {
+        return Vec::new();
+    }
+    let table = |caption, header: &[&str], rows: Vec<Vec<String>>, numeric| {
+        let header = header.iter().map(|&cell| cell.to_owned()).collect();
+        (!rows.is_empty()).then(|| Table { caption, rows: [header].into_iter().chain(rows).collect(), numeric })
+    };
+    let tables: [Option<Table>; 3] = [
+        table(
+            "By operator",
+            &["operator", "passed", "failed", "errors", "skipped"],
+            by_operator(report),
+            (|column| column > 0) as fn(usize) -> bool,
+        ),
+        table("Failures by cause", &["outputs", "cause", "such as"], by_cause(report), |column| column == 0),
+        table("Closest passes", &["tolerance used", "output"], closest_passes(report), |column| column == 0),
+    ];
+    tables.into_iter().flatten().collect()
+}
+
+fn by_operator(report: &Report) -> Vec<Vec<String>> {
+    let groups = report.outputs.chunk_by(|left, right| operator_of(left) == operator_of(right));
+    let mut groups: Vec<(&str, &[OutputReport])> =
+        groups.filter_map(|outputs| Some((operator_of(&outputs[0])?, outputs))).collect();
+    let row = |name: String, verdicts: &mut dyn Iterator<Item = &OutputReport>| {
+        let Summary { pass, fail, error, skip } = Summary::of(verdicts.map(|output| output.verdict));
+        [name].into_iter().chain([pass, fail, error, skip].map(grouped)).collect()
+    };
+    let mut rest = Vec::new();
+    if groups.len() > MOST_OPERATORS {
+        groups.sort_by_cached_key(|(_, outputs)| {
+            std::cmp::Reverse(outputs.iter().filter(|output| output.verdict > Verdict::Pass).count())
+        });
+        rest = groups.split_off(MOST_OPERATORS - 1);
+    }
+    let others = (!rest.is_empty()).then(|| {
+        row(format!("({})", counted(rest.len() as u64, "other")), &mut rest.iter().flat_map(|(_, outputs)| *outputs))
+    });
+    groups.into_iter().map(|(name, outputs)| row(name.to_owned(), &mut outputs.iter())).chain(others).collect()
+}
+
+fn by_cause(report: &Report) -> Vec<Vec<String>> {
+    let mut groups: BTreeMap<&str, Vec<&OutputReport>> = BTreeMap::new();
+    for output in report.outputs.iter().filter(|output| output.verdict > Verdict::Pass) {
+        let cause = output.causes.first().map(|cause| cause.kind.as_str()).or(output.reason.map(|reason| reason.id()));
+        groups.entry(cause.unwrap_or_default()).or_default().push(output);
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_key(|(_, outputs)| std::cmp::Reverse(outputs.len()));
+    let examples =
+        |outputs: &[&OutputReport]| crate::words::joined(outputs.iter().take(2).map(|output| output.title()));
+    groups
+        .into_iter()
+        .map(|(cause, outputs)| vec![grouped(outputs.len() as u64), cause.to_owned(), examples(&outputs)])
+        .collect()
+}
+
+fn closest_passes(report: &Report) -> Vec<Vec<String>> {
+    let passes = report.outputs.iter().filter(|output| output.verdict == Verdict::Pass);
+    let mut used: Vec<(f64, &OutputReport)> =
+        passes.filter_map(|output| Some((output.metric("tolerance_used")?.to_f64(), output))).collect();
+    used.retain(|(used, _)| *used > 0.0);
+    used.sort_by(|left, right| right.0.total_cmp(&left.0));
+    used.into_iter().take(MOST_CLOSE_PASSES).map(|(used, output)| vec![percent(used), output.title()]).collect()
+}
+
+/// `1 passed, 1 failed, 1 skipped`, and whatever else decided the verdict. `warnings` counts those on outputs.
+pub(crate) fn tally<Output: Judged>(report: &Report<Output>, warnings: usize) -> String {
+    let Summary { pass, fail, skip, error } = report.summary;
+    let with = |severity| report.diagnostics.iter().filter(|found| found.severity == severity).count();
+    let warnings = (warnings + with(Severity::Warning)) as u64;
+    let outputs_decide =
+        report.outputs.iter().any(|output| output.verdict() == report.verdict) || report.verdict == Verdict::Pass;
+    let other_errors = if outputs_decide { 0 } else { with(Severity::Error) as u64 };
+    let parts = [
+        (true, format!("{} passed", grouped(pass))),
+        (fail > 0, format!("{} failed", grouped(fail))),
+        (error > 0, format!("{} could not be checked", grouped(error))),
+        (skip > 0, format!("{} skipped", grouped(skip))),
+        (other_errors > 0, counted(other_errors, "error")),
+        (warnings > 0, counted(warnings, "warning") + if report.strict { " (fatal under --strict)" } else { "" }),
+    ];
+    crate::words::joined(parts.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text))
+}
+
+pub(super) fn comparison_tally(report: &Report) -> String {
+    let shard = report.shard.as_ref().map(|shard| format!("shard {}/{}: ", shard.index, shard.count));
+    shard.unwrap_or_default() + &tally(report, report.outputs.iter().map(|output| output.warnings.len()).sum())
+}

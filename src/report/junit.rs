@@ -1,0 +1,69 @@
+//! JUnit XML: a suite for each operator, and a test for each output.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::{detail, digest};
+use crate::diagnostic::{Diagnostic, Verdict};
+use crate::suite::{Judged, OutputReport, Report};
+use crate::words::printable;
+
+pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let mut junit = quick_junit::Report::new("specchk");
+    junit.set_time(Duration::from_millis(report.elapsed_ms));
+    for outputs in report.outputs.chunk_by(|left, right| digest::operator_of(left) == digest::operator_of(right)) {
+        let mut suite = TestSuite::new(&*printable(digest::operator_of(&outputs[0]).unwrap_or(&report.command)));
+        suite.add_test_cases(outputs.iter().map(|output| test_of(output, report)));
+        junit.add_test_suite(suite);
+    }
+    // A fault that no output shows must still turn the report red.
+    let is_shown = |found: &Diagnostic| {
+        report.outputs.iter().any(|output| output.verdict == Verdict::Error && output.message == found.message)
+    };
+    let faults =
+        report.diagnostics.iter().filter(|found| found.verdict(report.strict) > Verdict::Pass && !is_shown(found));
+    let mut suite = TestSuite::new("run");
+    suite.add_test_cases(faults.enumerate().map(|(number, found)| {
+        let status = status_of(
+            found.verdict(report.strict),
+            &found.rule_id,
+            &found.message,
+            printable(&found.to_string()).into_owned(),
+        );
+        let mut test = TestCase::new(format!("{} ({})", printable(&found.rule_id), number + 1), status);
+        test.set_classname("run");
+        test
+    }));
+    if suite.tests > 0 {
+        junit.add_test_suite(suite);
+    }
+    out.write_all(junit.to_string().map_err(io::Error::other)?.as_bytes())
+}
+
+fn status_of(verdict: Verdict, kind: &str, message: &str, description: String) -> TestCaseStatus {
+    let mut status = match verdict {
+        Verdict::Pass => return TestCaseStatus::success(),
+        Verdict::Skip => TestCaseStatus::skipped(),
+        Verdict::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Verdict::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
+    };
+    status.set_type(&*printable(kind)).set_message(&*printable(message)).set_description(description);
+    status
+}
+
+fn test_of(output: &OutputReport, report: &Report) -> TestCase {
+    let (verdict, warning) = (output.weight(report.strict), output.warnings.first());
+    let (kind, message) = match (output.reason, warning) {
+        (None, Some(warning)) => (warning.code.as_str(), &warning.message),
+        (reason, _) => (reason.map_or("", |reason| reason.id()), &output.message),
+    };
+    let story = if verdict > Verdict::Pass || warning.is_some() { detail::text(output) } else { String::new() };
+    let mut test = TestCase::new(&*printable(&output.name), status_of(verdict, kind, message, story.clone()));
+    test.set_classname(&*printable(output.case.as_ref().unwrap_or(&report.command)));
+    if verdict == Verdict::Pass && warning.is_some() {
+        test.set_system_out(story);
+    }
+    test
+}

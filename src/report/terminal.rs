@@ -1,0 +1,147 @@
+//! Lines, columns and colour for text that a terminal or a CI log shows.
+
+use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
+
+use super::snippet;
+use crate::diagnostic::{Diagnostic, Severity, Verdict};
+use crate::words::{counted, printable};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Look {
+    pub color: bool,
+    /// Only failures and the last line.
+    pub quiet: bool,
+}
+
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const PLAIN: Style = Style::new();
+pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+pub(crate) fn style_of(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Pass => AnsiColor::Green.on_default(),
+        Verdict::Skip => DIM,
+        Verdict::Fail => AnsiColor::Red.on_default().bold(),
+        Verdict::Error => AnsiColor::Magenta.on_default().bold(),
+    }
+}
+
+/// A name longer than this pushes its own line out, and not every other line.
+const WIDEST_COLUMN: usize = 48;
+
+pub(crate) struct Page {
+    pub look: Look,
+    text: String,
+}
+
+impl Page {
+    pub(crate) fn new(look: Look) -> Self {
+        Self { look, text: String::new() }
+    }
+
+    /// One line of styled pieces.
+    pub(crate) fn styled(&mut self, pieces: &[(Style, &str)]) {
+        let start = self.text.len();
+        for (style, piece) in pieces {
+            let piece = printable(piece);
+            match self.look.color && *style != PLAIN {
+                true => self.text.extend([style.to_string().as_str(), &piece, &format!("{style:#}")]),
+                false => self.text.push_str(&piece),
+            }
+        }
+        self.text.truncate(start + self.text[start..].trim_end().len());
+        self.end_line(start);
+    }
+
+    pub(crate) fn line(&mut self, text: &str) {
+        self.styled(&[(PLAIN, text)]);
+    }
+
+    /// CI runners obey a line that starts with `::`, or that holds `##[` or `##vso[` anywhere.
+    fn end_line(&mut self, start: usize) {
+        let line = &self.text[start..];
+        if line.trim_start().starts_with("::") || line.contains("##") {
+            let harmless = line.replacen("::", ": :", 1).replace("##[", "## [").replace("##vso[", "## vso[");
+            self.text.replace_range(start.., &harmless);
+        }
+        self.text.push('\n');
+    }
+
+    /// A blank line, unless the page is empty or ends with one.
+    pub(crate) fn gap(&mut self) {
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    /// Shows the gravest `most` of them with their places, and counts the rest.
+    pub(crate) fn diagnostics(&mut self, diagnostics: &[Diagnostic], strict: bool, most: usize) {
+        let matters = |found: &&Diagnostic| !self.look.quiet || found.verdict(strict) != Verdict::Pass;
+        let mut shown: Vec<&Diagnostic> = diagnostics.iter().filter(matters).collect();
+        if shown.len() > most {
+            shown.sort_by_key(|found| found.severity != Severity::Error);
+        }
+        for found in shown.iter().take(most) {
+            self.gap();
+            for line in snippet::render(found, self.look.color).lines().filter(|line| !line.trim().is_empty()) {
+                let start = self.text.len();
+                self.text.push_str(line.trim_end());
+                self.end_line(start);
+            }
+        }
+        if shown.len() > most {
+            self.gap();
+            self.line(&format!(
+                "... and {}, all in --format json",
+                counted((shown.len() - most) as u64, "more diagnostic")
+            ));
+        }
+    }
+
+    pub(crate) fn finish(self) -> String {
+        self.text
+    }
+}
+
+/// Pads cells so that they line up. A row may have fewer cells than the others, and its last one is never padded.
+pub(crate) struct Columns {
+    widths: Vec<usize>,
+    /// Whether each column is of numbers, which line up on the right.
+    numeric: fn(usize) -> bool,
+}
+
+impl Columns {
+    pub(crate) fn of<'a>(rows: impl IntoIterator<Item = &'a Vec<String>>, numeric: fn(usize) -> bool) -> Self {
+        let mut widths = Vec::new();
+        for row in rows {
+            widths.resize(widths.len().max(row.len()), 0);
+            for (column, cell) in
+                row.iter().enumerate().filter(|(column, _)| column + 1 < row.len() || numeric(*column))
+            {
+                widths[column] = widths[column].max(printable(cell).width().min(WIDEST_COLUMN));
+            }
+        }
+        Self { widths, numeric }
+    }
+
+    pub(crate) fn cell(&self, column: usize, cell: &str) -> String {
+        let padding = " ".repeat(self.widths[column].saturating_sub(printable(cell).width()));
+        if (self.numeric)(column) { [&padding, cell, "  "].concat() } else { [cell, &padding, "  "].concat() }
+    }
+
+    /// The cells from column `first` on.
+    pub(crate) fn join(&self, row: &[String], first: usize) -> String {
+        let mut line: String =
+            row.iter().enumerate().skip(first).map(|(column, cell)| self.cell(column, cell)).collect();
+        line.truncate(line.trim_end().len());
+        line
+    }
+
+    /// Every row as an indented line.
+    pub(crate) fn lines(rows: &[Vec<String>], numeric: fn(usize) -> bool) -> Vec<String> {
+        let columns = Self::of(rows, numeric);
+        rows.iter().map(|row| format!("  {}", columns.join(row, 0))).collect()
+    }
+}

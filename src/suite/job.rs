@@ -1,0 +1,271 @@
+//! Takes one output from its files to its verdict.
+
+use super::align::{Layout, align, align_third_party};
+use super::conform::Rules;
+use super::infer::{Hints, Typed, infer_pair, infer_third_party};
+use super::pairing::Slot;
+use super::tolerance::{Policy, Resolved};
+use super::{Mismatch, NonFinite, OutputReport};
+use crate::compare::{self, Comparison, Pair, Test};
+use crate::diagnose::{self, Warning};
+use crate::diagnostic::{Diagnostic, Error, Reason, Result, Verdict};
+use crate::dtype::Scalar;
+use crate::tensor::{Entry, Stored, Tensor, unravel};
+use crate::words::{counted, excerpt, grouped, percent};
+
+/// What all the outputs of one run of an operator share.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub policy: &'a Policy<'a>,
+    pub rules: Option<&'a Rules<'a>>,
+    pub top: usize,
+    /// A third party's results were named, so every output must have one.
+    pub expects_third_party: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Job {
+    pub slot: Slot,
+    /// The name under which the spec knows this output.
+    pub declared_name: Option<String>,
+    pub hints: Hints,
+    pub layout: Layout,
+    /// Whether tolerance flags apply even if the output is an integer.
+    pub flags_reach_integers: bool,
+    pub warnings: Vec<Warning>,
+}
+
+impl Job {
+    /// The diagnostic explains a verdict of error.
+    pub(super) fn run(&self, context: Context) -> (OutputReport, Option<Diagnostic>) {
+        let mut report = OutputReport::new(&self.slot.name);
+        let label = |entries: &[Entry]| entries.first().map(|entry| entry.label().display().to_string());
+        (report.file, report.golden_file) = (label(&self.slot.actual), label(&self.slot.golden));
+        let error = self.judge(context, &mut report).err();
+        if let Some(error) = &error {
+            report.reject(error.reason(), &error.diagnostic().message);
+        }
+        (report, error.map(Diagnostic::from))
+    }
+
+    fn judge(&self, context: Context, report: &mut OutputReport) -> Result<()> {
+        let (actual, golden) = (only(&self.slot.actual)?, only(&self.slot.golden)?);
+        for (side, entry) in [("output", actual), ("golden", golden)] {
+            if let Some(word) = entry.map(Entry::marker).transpose()?.flatten() {
+                record_marker(report, side, &word);
+                return Ok(());
+            }
+        }
+        match (actual, golden) {
+            (Some(actual), Some(golden)) => return self.judge_files(context, actual, golden, report),
+            (None, Some(golden)) => {
+                report.reject(Reason::NoOutput, format!("no output for {}", golden.label().display()))
+            }
+            (Some(actual), None) => {
+                return Err(Error::in_file(Reason::NoGolden, &actual.label(), "has no golden")
+                    .with_fix("add a golden of the same name, or a .status file that says SUPPRESSED"));
+            }
+            (None, None) => report.reject(Reason::NoGolden, "the spec declares this output, and it has no golden"),
+        }
+        Ok(())
+    }
+
+    fn judge_files(&self, context: Context, actual: &Entry, golden: &Entry, report: &mut OutputReport) -> Result<()> {
+        let (actual_stored, golden_stored) = (actual.open()?, golden.open()?);
+        report.warnings.clone_from(&self.warnings);
+        report.warnings.extend(file_warnings(&actual_stored, &golden_stored));
+        let (identity, carrier) = (actual_stored.identity.clone(), actual_stored.dtype());
+        let rules = context.rules.zip(self.declared_name.as_deref());
+        let declared = || rules.map(|(rules, name)| rules.declared(name)).unwrap_or_default();
+        let (actual, golden) = infer_pair((actual, actual_stored), (golden, golden_stored), &self.hints, declared)?;
+        describe(report, &actual.tensor, &golden.tensor);
+        report.dtype_source = actual.dtype_source.map(str::to_owned);
+        report.golden_dtype_source = golden.dtype_source.map(str::to_owned);
+
+        let dtype = actual.tensor.dtype;
+        let dtype_breach =
+            rules.map_or(Ok(None), |(rules, name)| rules.dtype_breach(name, dtype, &mut report.warnings))?;
+        let name = self.declared_name.as_deref().unwrap_or(&self.slot.name);
+        let resolved = context.policy.resolve(name, dtype, self.flags_reach_integers).inspect_err(|_| {
+            report.warnings.extend(dtype_breach.clone().map(|message| Warning::new("spec_dtype", message)));
+        })?;
+        resolved.describe(report);
+
+        let third_party = self.third_party(context, &resolved)?.map(|(entry, stored)| {
+            if stored.identity == identity {
+                return Err(Error::in_file(Reason::SameFile, &stored.label, "is both the output and its third party")
+                    .with_fix("give another implementation's result as the third party"));
+            }
+            infer_third_party(entry, stored, &actual.tensor, carrier)
+        });
+        let third_party = third_party.transpose()?;
+
+        let leeway =
+            (self.layout.flatten, self.layout.prefix || golden.tensor.is_ragged() || actual.tensor.is_ragged());
+        let check_shapes =
+            |(rules, name): (&Rules, _)| rules.shape_breach(name, [&actual, &golden], leeway, &mut report.warnings);
+        let shape_breach = rules.map_or(Ok(None), check_shapes)?;
+        match (align(&actual.tensor, &golden.tensor, &self.layout)?, shape_breach) {
+            (Err(difference), breach) => {
+                match breach.filter(|_| context.rules.is_some_and(|rules| rules.is_case)) {
+                    Some(breach) => report.reject(Reason::SpecMismatch, breach),
+                    None => report.reject(Reason::ShapeMismatch, difference),
+                }
+                report.causes = diagnose::explain_shapes(&actual.tensor, &golden.tensor, &*resolved.standard);
+            }
+            (Ok(mut pair), breach) => match breach.or(dtype_breach) {
+                Some(breach) => report.reject(Reason::SpecMismatch, breach),
+                None => {
+                    let aligned =
+                        third_party.map(|theirs| align_third_party(theirs, &pair, &golden.tensor, &self.layout));
+                    pair.third_party = aligned.transpose()?;
+                    judge_pair(&pair, &resolved, context.top, report)?;
+                    require_something_compared(report, &actual, &golden)?;
+                }
+            },
+        }
+        Ok(())
+    }
+
+    /// Opened only if the standard needs it.
+    fn third_party(&self, context: Context, resolved: &Resolved) -> Result<Option<(&Entry, Stored)>> {
+        let is_needed = resolved.standard.criterion().bands.is_some();
+        match only(&self.slot.third_party)? {
+            Some(entry) if is_needed && entry.marker()?.is_none() => Ok(Some((entry, entry.open()?))),
+            Some(_) if !is_needed => Ok(None),
+            None if !is_needed && !context.expects_third_party => Ok(None),
+            _ => {
+                Err(Error::new(Reason::ThirdPartyMissing, format!("`{}` has no third party's result", self.slot.name))
+                    .with_fix("pass --third-party with a tensor of that name; in a check, put it in third_party/"))
+            }
+        }
+    }
+}
+
+fn only(entries: &[Entry]) -> Result<Option<&Entry>> {
+    let [first, second, ..] = entries else { return Ok(entries.first()) };
+    let [first, second] =
+        if first.label() < second.label() { [first, second] } else { [second, first] }.map(Entry::label);
+    Err(Error::in_file(Reason::DuplicateTensor, &first, format!("and {} give one name twice", second.display()))
+        .with_fix("remove the stale one"))
+}
+
+fn record_marker(report: &mut OutputReport, side: &str, word: &str) {
+    let is_waived_mode = word.split_once('_').is_some_and(|(mode, state)| {
+        matches!(mode, "DYN" | "STC" | "CST" | "BIN") && matches!(state, "OFF" | "UNSUPPORTED" | "OPERATOR_NOT_FOUND")
+    });
+    let word = excerpt(word);
+    report.reject(Reason::Marker, format!("the {side} is the marker `{word}`, which waives nothing"));
+    if is_waived_mode || matches!(&*word, "SUPPRESSED" | "DYN_INPUT_MISSING") {
+        (report.verdict, report.message) = (Verdict::Skip, word.to_string());
+    }
+    report.marker = Some(word.into_owned());
+}
+
+fn file_warnings(actual: &Stored, golden: &Stored) -> impl Iterator<Item = Warning> {
+    let same_file = (actual.identity == golden.identity).then(|| {
+        Warning::new("same_file", format!("the output and the golden are one file, {}", golden.label.display()))
+    });
+    let trailing = [actual, golden].map(|stored| {
+        let extra = Some(stored.trailing_bytes()).filter(|&extra| extra > 0)?;
+        let message = format!("{} has {} after its last element", stored.label.display(), counted(extra, "byte"));
+        Some(Warning::new("trailing_bytes", message))
+    });
+    trailing.into_iter().chain([same_file]).flatten()
+}
+
+fn require_something_compared(report: &OutputReport, actual: &Typed, golden: &Typed) -> Result<()> {
+    let is_stated_empty = golden.tensor.len() == 0 && (golden.has_stated_shape || actual.has_stated_shape);
+    if report.verdict != Verdict::Pass || report.compared > 0 || is_stated_empty {
+        return Ok(());
+    }
+    let (predicate, fix) = match report.masked {
+        0 => ("is empty, and so is its golden", "if that is right, say so with --shape"),
+        _ => ("has no element in its valid region", "check the mask or the lengths"),
+    };
+    Err(Error::in_file(Reason::NothingCompared, actual.tensor.label(), predicate).with_fix(fix))
+}
+
+pub(super) fn describe(report: &mut OutputReport, actual: &Tensor, golden: &Tensor) {
+    (report.dtype, report.golden_dtype) = (Some(actual.dtype), Some(golden.dtype));
+    (report.shape, report.golden_shape) = (Some(actual.shape.clone()), Some(golden.shape.clone()));
+}
+
+/// Compares the values, and then explains a failure or doubts a pass.
+pub(super) fn judge_pair(pair: &Pair, resolved: &Resolved, top: usize, report: &mut OutputReport) -> Result<()> {
+    let (standard, actual, golden) = (&*resolved.standard, pair.actual.dtype, pair.golden.dtype);
+    let test = standard.criterion().test;
+    if test == Test::Identical && actual != golden && !(actual.is_integer() && golden.is_integer()) {
+        let message = format!(
+            "{actual} cannot equal a {golden} golden bit for bit; save both alike, or set --dtype or --standard"
+        );
+        report.reject(Reason::DtypeMismatch, message);
+        return Ok(());
+    }
+    let comparison = compare::compare(pair, standard, top)?;
+    record_statistics(report, &comparison, pair, test);
+    match &comparison.breach {
+        None => {
+            (report.verdict, report.message) = (Verdict::Pass, pass_message(report));
+            report.warnings.extend(diagnose::doubts(pair, standard, &comparison));
+        }
+        Some((reason, message)) => {
+            report.reject(*reason, message);
+            if *reason != Reason::PaddingViolated {
+                match diagnose::explain(pair, standard, &comparison) {
+                    Ok(found) => {
+                        (report.causes, report.histogram, report.map) = (found.causes, found.histogram, found.map)
+                    }
+                    Err(error) => report.warnings.push(Warning::new("not_diagnosed", error.to_string())),
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn record_statistics(report: &mut OutputReport, comparison: &Comparison, pair: &Pair, test: Test) {
+    let record = &comparison.record;
+    (report.compared, report.masked) = (record.compared, record.masked);
+    (report.mismatches, report.nonfinite_mismatches) = (record.mismatches, record.nonfinite_mismatches);
+    report.nonfinite = NonFinite {
+        actual_nan: record.actual.nan,
+        actual_inf: record.actual.infinite,
+        golden_nan: record.golden.nan,
+        golden_inf: record.golden.infinite,
+    };
+    report.metrics.clone_from(&comparison.metrics);
+    let are_integers = pair.actual.dtype.is_integer() && pair.golden.dtype.is_integer();
+    let worst = record.worst.sorted().into_iter().map(|miss| Mismatch {
+        index: unravel(miss.position, &pair.actual.shape),
+        actual: miss.actual,
+        golden: miss.golden,
+        error: miss.distance.map(|distance| distance.to_scalar(are_integers)),
+        allowed: miss.distance.and(test.allowance(miss.golden)).map(Scalar::Float),
+    });
+    report.worst = worst.collect();
+}
+
+fn pass_message(report: &OutputReport) -> String {
+    let error = report.metric("max_abs_error").filter(|error| error.to_f64() > 0.0);
+    let mut parts = vec![match error {
+        _ if report.compared == 0 => "empty".to_owned(),
+        None => "exact match".to_owned(),
+        Some(error) => format!("max error {}", error.short()),
+    }];
+    if report.mismatches > 0 {
+        parts.push(format!(
+            "{} of {} outside tolerance, as allowed",
+            grouped(report.mismatches),
+            grouped(report.compared)
+        ));
+    } else if let Some(used) = error.and(report.metric("tolerance_used")) {
+        parts.push(format!("{} of tolerance", percent(used.to_f64())));
+    } else if let Some(cosine) = error.and(report.metric("cosine")) {
+        parts.push(format!("1 - cosine {}", crate::words::short(1.0 - cosine.to_f64())));
+    }
+    if report.masked > 0 {
+        parts.push(format!("{} compared and {} masked", grouped(report.compared), grouped(report.masked)));
+    }
+    parts.join(", ")
+}

@@ -1,0 +1,168 @@
+//! The tolerance section of a spec or a preset.
+
+use std::sync::Arc;
+
+use crate::compare::standards::{Definition, Param, Parameter, REGISTRY};
+use crate::diagnostic::{Error, Reason, Result, Source, did_you_mean, nearest};
+use crate::dtype::Dtype;
+use crate::spec::yaml::{Document, Node};
+use crate::words::{excerpt, joined};
+
+/// A faulty entry matters only to the outputs that it applies to.
+#[derive(Default)]
+pub(crate) struct Table {
+    pub per_dtype: Vec<(Dtype, Result<Entry>)>,
+    pub per_output: Vec<(String, Result<Entry>)>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub standard: &'static Definition,
+    pub params: Vec<(&'static str, Param)>,
+    pub source: Arc<Source>,
+    pub node: Node,
+}
+
+const METRICS: [(&str, &str); 5] = [
+    ("max_relative", "allclose"),
+    ("max_absolute", "allclose"),
+    ("mean_relative", "stat_rel_err"),
+    ("cosine_similarity", "cosine"),
+    ("bitwise_equal", "binary_equal"),
+];
+
+pub(super) fn bad_tolerance(message: impl Into<String>, fix: impl Into<String>) -> Error {
+    Error::new(Reason::BadTolerance, message).with_fix(fix)
+}
+
+pub(super) fn standard_named(name: &str) -> Result<&'static Definition> {
+    Definition::named(name).ok_or_else(|| {
+        let fix = did_you_mean(name, REGISTRY.iter().map(|standard| standard.name));
+        bad_tolerance(format!("`{}` is not a standard", excerpt(name)), fix)
+    })
+}
+
+pub(super) fn parameter_of(standard: &Definition, name: &str) -> Result<&'static Parameter> {
+    standard.parameter(name).ok_or_else(|| {
+        let own = || standard.parameters.iter().map(|parameter| parameter.name);
+        let fix = match nearest(name, own()).filter(|_| !is_any_parameter(name)) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None if standard.parameters.is_empty() => "remove it, or choose another standard".to_owned(),
+            None => format!("{} takes {}", standard.name, joined(own())),
+        };
+        bad_tolerance(format!("`{}` is not a parameter of {}", excerpt(name), standard.name), fix)
+    })
+}
+
+pub(super) fn value_of(parameter: &Parameter, text: &str) -> Result<Param> {
+    parameter.parse(text).map_err(|wanted| {
+        bad_tolerance(format!("`{}` is not a valid {}", excerpt(text), parameter.name), format!("write {wanted}"))
+    })
+}
+
+fn all_parameters() -> impl Iterator<Item = &'static str> {
+    REGISTRY.iter().flat_map(|standard| standard.parameters).map(|parameter| parameter.name)
+}
+
+fn is_any_parameter(name: &str) -> bool {
+    all_parameters().any(|known| known == name)
+}
+
+impl Table {
+    /// `outputs` are the names that `per_output` may use. If there is none, it may use any.
+    pub(crate) fn read(document: &Document, outputs: &[&str]) -> Result<Self> {
+        let (root, source) = (&document.root, &document.source);
+        let entries = |node: Option<&'_ Node>, name: &str| -> Result<Vec<(Node, Node)>> {
+            let Some(node) = node else { return Ok(Vec::new()) };
+            let misshapen =
+                || bad_tolerance(format!("`{name}` is not a mapping"), "write it as `name: {rtol: .., atol: ..}`");
+            Ok(node.entries().ok_or_else(|| misshapen().at(source, node.span))?.to_vec())
+        };
+        let section = root.get("numerical_tolerance");
+        // A mistyped key would quietly leave a looser rule in force.
+        let top_level = if section.is_none() { entries(Some(root), "the file")? } else { Vec::new() };
+        for (keys, known) in [
+            (top_level, &["numerical_tolerance", "tolerance"]),
+            (entries(section, "numerical_tolerance")?, &["per_dtype", "per_output"]),
+        ] {
+            for (key, name) in keys.iter().filter_map(|(key, _)| Some((key, key.as_str()?))) {
+                if let Some(near) = nearest(name, known).filter(|&&near| near != name) {
+                    return Err(bad_tolerance(format!("`{name}` is not a section"), format!("did you mean `{near}`?"))
+                        .at(source, key.span));
+                }
+            }
+        }
+
+        let mut table = Self::default();
+        let per_dtype = section.map_or(root.get("tolerance"), |section| section.get("per_dtype"));
+        for (key, node) in entries(per_dtype, "per_dtype")? {
+            // The format has dtypes, such as qint8, that no file here can hold.
+            let Some(dtype) = key.as_str().and_then(Dtype::from_name) else { continue };
+            if table.per_dtype.iter().any(|(known, _)| *known == dtype) {
+                return Err(bad_tolerance(format!("{dtype} has two tolerances"), "remove one").at(source, key.span));
+            }
+            table.per_dtype.push((dtype, Entry::read(source, &node)));
+        }
+        for (key, node) in entries(section.and_then(|section| section.get("per_output")), "per_output")? {
+            let name = key.text().unwrap_or_default();
+            if !outputs.is_empty() && !outputs.contains(&name.as_str()) {
+                let message = format!("`per_output` names `{name}`, which is not among the spec's outputs");
+                return Err(bad_tolerance(message, did_you_mean(&name, outputs)).at(source, key.span));
+            }
+            table.per_output.push((name, Entry::read(source, &node)));
+        }
+        Ok(table)
+    }
+}
+
+impl Entry {
+    fn read(source: &Arc<Source>, node: &Node) -> Result<Self> {
+        let placed = |node: &Node| {
+            let span = node.span;
+            move |error: Error| error.at(source, span)
+        };
+        let text = |node: &Node| {
+            node.text().unwrap_or_else(|| if node.is_null() { "null" } else { "a collection" }.to_owned())
+        };
+        let keys = node.entries().ok_or_else(|| {
+            placed(node)(bad_tolerance("a tolerance is not a mapping", "write it like {rtol: 1.0e-3, atol: 1.0e-3}"))
+        })?;
+        let metric = node.get("metric").map(|metric| {
+            let name = text(metric);
+            METRICS.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(&name)).ok_or_else(|| {
+                let fix = did_you_mean(&name, METRICS.map(|(known, _)| known));
+                placed(metric)(bad_tolerance(format!("`{}` is not a metric", excerpt(&name)), fix))
+            })
+        });
+        let (standard, meaning) = match node.get("standard") {
+            Some(name) => (standard_named(&text(name)).map_err(placed(name))?, ""),
+            None => {
+                let (metric, standard) = metric.clone().unwrap_or(Ok(METRICS[0]))?;
+                (standard_named(standard)?, metric)
+            }
+        };
+
+        let mut params = if meaning == "max_absolute" { vec![("rtol", Param::Number(0.0))] } else { Vec::new() };
+        for (key, value) in keys {
+            let written = text(key);
+            let name = match (written.as_str(), meaning) {
+                ("standard" | "metric", _) | ("rtol", "max_absolute") => continue,
+                ("rtol", "mean_relative") if node.get("threshold").is_none() => "threshold",
+                ("max_relative_rtol", "mean_relative") => "max_threshold",
+                // The format requires these two beside a metric, whether or not it uses them.
+                (name @ ("rtol" | "atol"), _) if metric.is_some() && standard.parameter(name).is_none() => continue,
+                (name, _) if is_any_parameter(name) => name,
+                (name, _) => match nearest(name, all_parameters().chain(["standard", "metric", "max_relative_rtol"])) {
+                    Some(near) if near != name => {
+                        let message = format!("`{name}` is not a parameter");
+                        return Err(placed(key)(bad_tolerance(message, format!("did you mean `{near}`?"))));
+                    }
+                    _ => continue,
+                },
+            };
+            let parameter = parameter_of(standard, name).map_err(placed(key))?;
+            params.push((parameter.name, value_of(parameter, &text(value)).map_err(placed(value))?));
+        }
+        Ok(Self { standard, params, source: source.clone(), node: node.clone() })
+    }
+}

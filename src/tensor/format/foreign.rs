@@ -1,0 +1,50 @@
+//! Says what a file that is not a tensor seems to be, and what to do about it.
+
+use std::path::Path;
+
+use crate::diagnostic::{Error, Result};
+
+const SAVE_FROM_TORCH: &str = "save it with `safetensors.torch.save_file({\"y\": y.contiguous()}, \"y.safetensors\")`";
+
+/// Checked for every format, since two pointers of the right size would otherwise compare as raw data.
+pub(super) fn refuse_pointer(path: &Path, head: &[u8]) -> Result<()> {
+    if !head.starts_with(b"version https://git-lfs") {
+        return Ok(());
+    }
+    Err(Error::unreadable(path, "is a Git LFS pointer, not the tensor that it points to")
+        .with_fix("run `git lfs pull`"))
+}
+
+pub(super) fn torch(path: &Path) -> Error {
+    Error::unreadable(path, "is a PyTorch pickle (.pt), which cannot be read without running code")
+        .with_fix(SAVE_FROM_TORCH)
+}
+
+pub(super) fn unknown_extension(path: &Path) -> Error {
+    Error::unreadable(path, "has neither the extension of a tensor format nor a .npy header")
+        .with_fix("use .npy, .npz, .safetensors or .json, or name it .bin if it is raw data")
+}
+
+pub(super) fn mislabelled(path: &Path, expected: &str, head: &[u8]) -> Error {
+    let is_text = head.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
+    let (found, fix) = match head {
+        [] => ("is empty".to_owned(), "check that the program that writes it ran to its end"),
+        _ if super::npy::MAGIC.starts_with(head) => ("is cut off in its first bytes".to_owned(), "save it again"),
+        [b'P', b'K', 3 | 5, ..] => ("is a zip archive".to_owned(), "if `np.savez` wrote it, name it .npz"),
+        [0x1f, 0x8b, ..] => ("is compressed with gzip".to_owned(), "unpack it first"),
+        [0x80, 2..=5, ..] => ("is a Python pickle".to_owned(), "save the array with `np.save`, or as safetensors"),
+        [0x89, b'H', b'D', b'F', ..] => ("is an HDF5 file".to_owned(), "save the array with `np.save`"),
+        _ if is_text => {
+            let start = head[..head.len().min(24)].escape_ascii();
+            (
+                format!("is text that starts `{start}`"),
+                "save the array with `np.save`, or as nested lists in a .json file",
+            )
+        }
+        _ => {
+            let start = head[..head.len().min(8)].escape_ascii();
+            (format!("starts with the bytes `{start}`"), "if it is raw data, as `tofile` writes, name it .bin")
+        }
+    };
+    Error::unreadable(path, format!("is not a {expected} file: it {found}")).with_fix(fix)
+}

@@ -1,0 +1,184 @@
+//! Finds the tensors and markers in a file, a container or a folder.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::Stored;
+use super::format::{self, Format, Member};
+use crate::diagnostic::{Error, Result};
+use crate::files;
+
+/// A tensor or a marker that has been found, and not yet opened.
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub name: String,
+    /// The name that its file would give the only member of a container.
+    pub name_by_file: Option<String>,
+    pub path: PathBuf,
+    kind: Kind,
+}
+
+#[derive(Clone)]
+enum Kind {
+    File,
+    Marker,
+    Word(&'static str),
+    Member(String, Member),
+    /// A container that could not be listed.
+    Broken(Error),
+}
+
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub entries: Vec<Entry>,
+    /// Parts of a folder that could not be searched.
+    pub problems: Vec<Error>,
+    /// The case file and the folders of other tensors that a folder has at its top.
+    pub aside: Vec<String>,
+    pub is_folder: bool,
+}
+
+impl Entry {
+    /// The only tensor of a file.
+    pub(crate) fn only(path: &Path) -> Result<Self> {
+        let listing = Listing::of(path)?;
+        listing.single().cloned().ok_or_else(|| {
+            Error::usage(format!("{} holds {} tensors where one is needed", path.display(), listing.entries.len()))
+                .with_fix("name a file that holds just that tensor")
+        })
+    }
+
+    /// The same tensor under another name, keeping the hints in its own.
+    pub(crate) fn renamed(&self, name: &str) -> Self {
+        Self { name: name.to_owned(), name_by_file: Some(self.name.clone()), ..self.clone() }
+    }
+
+    /// Makes this entry stand for a marker, whatever its file holds.
+    pub(crate) fn into_marker(self, word: &'static str) -> Self {
+        Self { kind: Kind::Word(word), ..self }
+    }
+
+    pub(crate) fn label(&self) -> PathBuf {
+        match &self.kind {
+            Kind::Member(name, _) => format!("{}[{name}]", self.path.display()).into(),
+            _ => self.path.clone(),
+        }
+    }
+
+    /// The name without its folders, which may end in hints at the dtype and shape.
+    pub(crate) fn stem(&self) -> &str {
+        self.name.rsplit('/').next().unwrap_or(&self.name)
+    }
+
+    /// The word in a marker file, or `None` for a tensor.
+    pub(crate) fn marker(&self) -> Result<Option<String>> {
+        Ok(match self.kind {
+            Kind::Marker => Some(files::read_text(&self.path, 1)?.trim().to_owned()),
+            Kind::Word(word) => Some(word.to_owned()),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn open(&self) -> Result<Stored> {
+        match &self.kind {
+            Kind::File => format::open_file(&self.path),
+            Kind::Member(_, member) => member.open(&self.path, self.label()),
+            Kind::Broken(error) => Err(error.clone()),
+            Kind::Marker | Kind::Word(_) => Err(Error::unreadable(&self.path, "is a marker where a tensor is needed")
+                .with_fix("put the tensor in its place")),
+        }
+    }
+}
+
+impl Listing {
+    pub(crate) fn of(path: &Path) -> Result<Self> {
+        let metadata = fs::metadata(path).map_err(|cause| files::read_error(path, &cause))?;
+        if metadata.is_dir() {
+            return Ok(Self::of_folder(path));
+        }
+        let mut listing = Self::default();
+        listing.add(path, "", Format::of(path));
+        match &listing.entries[..] {
+            [Entry { kind: Kind::Broken(error), .. }] => Err(error.clone()),
+            _ => Ok(listing),
+        }
+    }
+
+    /// Searches recursively, past hidden files and the folders that hold a case's other tensors.
+    pub(crate) fn of_folder(root: &Path) -> Self {
+        let mut listing = Self { is_folder: true, ..Self::default() };
+        let mut aside = Vec::new();
+        let is_searched = |found: &walkdir::DirEntry| {
+            let name = found.file_name().as_encoded_bytes();
+            let is_aside = match name {
+                b"inputs" | b"third_party" | b"__MACOSX" => found.file_type().is_dir(),
+                _ => matches!(name, b"case.yaml" | b"case.yml"),
+            };
+            aside.extend((is_aside && found.depth() == 1).then(|| name_of(found.file_name())));
+            found.depth() == 0 || !(is_aside || name.starts_with(b"."))
+        };
+        for found in WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_searched) {
+            match found {
+                Ok(found) if found.file_type().is_dir() => {}
+                Ok(found) => listing.add_from_folder(root, found.path()),
+                Err(error) => match (error.path().unwrap_or(root), error.io_error()) {
+                    // A link to nothing is a fault only if its name says that it was a tensor.
+                    (path, Some(_)) if path.is_symlink() && !path.exists() => listing.add_from_folder(root, path),
+                    (path, Some(cause)) => listing.problems.push(files::read_error(path, cause)),
+                    (path, None) => listing.problems.push(
+                        Error::unreadable(path, "is a link to a folder that contains it").with_fix("remove the link"),
+                    ),
+                },
+            }
+        }
+        aside.sort();
+        Self { aside, ..listing }
+    }
+
+    /// Whether searching its folder would take this file for a tensor or a marker.
+    pub(crate) fn would_include(file: &Path) -> bool {
+        Format::of(file).counts_in_a_folder(file)
+    }
+
+    /// The one tensor or marker of a file that holds just one.
+    pub(crate) fn single(&self) -> Option<&Entry> {
+        self.entries.first().filter(|_| !self.is_folder && self.entries.len() == 1)
+    }
+
+    fn add_from_folder(&mut self, root: &Path, path: &Path) {
+        let format = Format::of(path);
+        if format.counts_in_a_folder(path) {
+            let folders = path.strip_prefix(root).ok().and_then(Path::parent).into_iter().flatten();
+            self.add(path, &folders.map(|folder| name_of(folder) + "/").collect::<String>(), format);
+        }
+    }
+
+    fn add(&mut self, path: &Path, prefix: &str, format: Format) {
+        let by_file = format!("{prefix}{}", name_of(path.file_stem().unwrap_or_default()));
+        let entry = |name, name_by_file, kind| Entry { name, name_by_file, path: path.to_owned(), kind };
+        match format.members(path) {
+            Ok(None) if format == Format::Marker => self.entries.push(entry(by_file, None, Kind::Marker)),
+            Ok(None) => self.entries.push(entry(by_file, None, Kind::File)),
+            Err(error) => self.entries.push(entry(by_file, None, Kind::Broken(error))),
+            Ok(Some(members)) => {
+                let by_file = (members.len() == 1).then_some(by_file);
+                self.entries.extend(members.into_iter().map(|(name, member)| {
+                    entry(format!("{prefix}{name}"), by_file.clone(), Kind::Member(name, member))
+                }));
+            }
+        }
+    }
+}
+
+/// Spells out bytes that are not UTF-8, so that two different file names never become one name.
+pub(crate) fn name_of(name: &std::ffi::OsStr) -> String {
+    let mut text = String::new();
+    for chunk in name.as_encoded_bytes().utf8_chunks() {
+        text.push_str(chunk.valid());
+        let _ = chunk.invalid().iter().try_for_each(|byte| write!(text, "\\x{byte:02x}"));
+    }
+    text
+}

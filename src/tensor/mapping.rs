@@ -1,0 +1,140 @@
+//! Memory-mapped windows of a file, which survive the file shrinking under them.
+//!
+//! Touching a mapped page that the file has lost raises SIGBUS. The handler here puts zeros in the window's place and
+//! marks it, so the read goes on, and whoever holds the window learns afterwards that its content is void.
+
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::fs::File;
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicBool, Ordering, compiler_fence};
+
+use memmap2::{Mmap, MmapOptions};
+
+#[derive(Clone, Copy)]
+struct Guarded {
+    start: usize,
+    end: usize,
+    faulted: bool,
+}
+
+thread_local! {
+    /// The windows that this thread holds. A fault is delivered to the thread that caused it.
+    static WINDOWS: [Cell<Option<Guarded>>; 8] = const { [const { Cell::new(None) }; 8] };
+}
+
+pub(super) struct Mapping<'a> {
+    map: Mmap,
+    slot: usize,
+    /// Set on drop if the window lost its file.
+    void: &'a AtomicBool,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+impl<'a> Mapping<'a> {
+    /// `None` if the window cannot be mapped, in which case it can still be read.
+    pub(super) fn new(file: &File, offset: u64, length: usize, void: &'a AtomicBool) -> Option<Self> {
+        let slot = WINDOWS.with(|windows| windows.iter().position(|window| window.get().is_none()))?;
+        handler::install().then_some(())?;
+        // SAFETY: another process may change the file while it is mapped. Every bit pattern is a valid element, so
+        // that can garble a result, as it would with `read`, and no more. Lost pages are the handler's job.
+        let map = unsafe { MmapOptions::new().offset(offset).len(length).populate().map(file) }.ok()?;
+        let start = map.as_ptr() as usize;
+        WINDOWS.with(|windows| windows[slot].set(Some(Guarded { start, end: start + length, faulted: false })));
+        compiler_fence(Ordering::SeqCst);
+        Some(Self { map, slot, void, stays_on_its_thread: PhantomData })
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.map
+    }
+}
+
+impl Drop for Mapping<'_> {
+    fn drop(&mut self) {
+        compiler_fence(Ordering::SeqCst);
+        if WINDOWS.with(|windows| windows[self.slot].take()).is_some_and(|window| window.faulted) {
+            self.void.store(true, Ordering::Relaxed);
+        }
+    }
+}
+
+#[cfg(unix)]
+mod handler {
+    use std::ffi::{c_int, c_void};
+    use std::sync::OnceLock;
+
+    use super::{Guarded, WINDOWS};
+
+    struct Installed {
+        displaced: libc::sigaction,
+        page_size: usize,
+    }
+
+    static INSTALLED: OnceLock<Option<Installed>> = OnceLock::new();
+
+    pub(super) fn install() -> bool {
+        // SAFETY: all zeros is a valid `sigaction`, both pointers are to live values, and the handler has the
+        // signature that SA_SIGINFO calls for.
+        let install = || unsafe {
+            let (mut action, mut displaced): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
+            action.sa_sigaction = on_bus_error as *const () as usize;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+            let page_size = usize::try_from(libc::sysconf(libc::_SC_PAGESIZE)).ok()?;
+            (libc::sigaction(libc::SIGBUS, &action, &mut displaced) == 0).then_some(Installed { displaced, page_size })
+        };
+        INSTALLED.get_or_init(install).is_some()
+    }
+
+    extern "C" fn on_bus_error(_: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+        let Some(Some(installed)) = INSTALLED.get() else { return };
+        // SAFETY: the kernel passes a valid `siginfo_t` to an SA_SIGINFO handler.
+        let address = unsafe { (*info).si_addr() } as usize;
+        let replaced = WINDOWS.with(|windows| {
+            windows.iter().any(|slot| {
+                let Some(window) = slot.get().filter(|window| (window.start..window.end).contains(&address)) else {
+                    return false;
+                };
+                slot.set(Some(Guarded { faulted: true, ..window }));
+                let page = address - address % installed.page_size;
+                let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_FIXED;
+                // SAFETY: the range lies within a window that this thread owns and will unmap as a whole.
+                let zeros =
+                    unsafe { libc::mmap(page as *mut c_void, window.end - page, libc::PROT_READ, flags, -1, 0) };
+                zeros != libc::MAP_FAILED
+            })
+        });
+        if !replaced {
+            // SAFETY: this restores a valid action. The fault is not ours, and on return it repeats and goes there.
+            unsafe { libc::sigaction(libc::SIGBUS, &installed.displaced, std::ptr::null_mut()) };
+        }
+    }
+}
+
+#[cfg(not(unix))]
+mod handler {
+    /// With no handler nothing is mapped.
+    pub(super) fn install() -> bool {
+        false
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_window_whose_file_shrinks_is_void() {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(&vec![1; 1 << 20]).unwrap();
+        let void = AtomicBool::new(false);
+        let window = Mapping::new(&file, 128, 500_000, &void).unwrap();
+        file.set_len(4096).unwrap();
+        assert_eq!(window.bytes().iter().map(|&byte| u64::from(byte)).sum::<u64>(), 4096 - 128);
+        drop(window);
+        assert!(void.into_inner());
+    }
+}

@@ -1,0 +1,212 @@
+//! Opens tensors of any format and lends their elements in row-major tiles. A large file is never loaded whole.
+
+mod extent;
+mod format;
+mod inflate;
+mod listing;
+mod mapping;
+mod memory;
+mod ragged;
+mod region;
+mod shape;
+mod storage;
+mod stored;
+mod strided;
+mod summary;
+mod sweep;
+mod tile;
+mod view;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::diagnostic::{Error, Result};
+use crate::dtype::{Dtype, Scalar};
+use extent::Extent;
+pub(crate) use format::npy::write as write_npy;
+pub(crate) use listing::{Entry, Listing, name_of};
+pub use memory::Element;
+pub use ragged::Ragged;
+pub(crate) use region::Region;
+pub(crate) use shape::{element_count, parse_shape, row_major_strides, unravel};
+use storage::{Storage, Window};
+pub(crate) use stored::{NameHints, Stored};
+pub(crate) use summary::summarize;
+pub(crate) use sweep::{BLOCK, Block, Blocks, sweep};
+use tile::Tile;
+
+/// How a value lies in its storage.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Encoding {
+    LittleEndian,
+    BigEndian,
+    /// Values of 4 or 6 bits back to back, the first in the lowest bits.
+    Packed,
+}
+
+/// Which stored element stands at each row-major position.
+#[derive(Clone)]
+enum Layout {
+    RowMajor,
+    /// Fortran order, a permutation of axes or a broadcast, as a stride in elements for each axis.
+    Strided(Vec<u64>),
+    /// Position `i` holds element `i + k`, wrapping round.
+    Rotated(u64),
+    /// The stored elements lie at the start of each axis, and these bytes fill the rest.
+    Padded(Arc<Extent>, Vec<u8>),
+    /// Nothing is stored: true where the extent has an element.
+    Coverage(Arc<Extent>),
+}
+
+/// A typed and shaped view of stored elements. Cloning it copies no data.
+#[derive(Clone)]
+pub(crate) struct Tensor<'a> {
+    pub dtype: Dtype,
+    pub shape: Vec<u64>,
+    storage: Arc<Storage<'a>>,
+    /// The byte of the storage at which the elements start.
+    offset: u64,
+    /// How many elements are stored, which a view may differ from.
+    stored: u64,
+    encoding: Encoding,
+    layout: Layout,
+}
+
+/// Memory that reading a tile may use.
+#[derive(Default)]
+struct Buffers {
+    tile: Vec<u8>,
+    source: Vec<u8>,
+}
+
+impl<'a> Tensor<'a> {
+    fn row_major(dtype: Dtype, shape: Vec<u64>, storage: Storage<'a>) -> Self {
+        let (storage, stored) = (Arc::new(storage), element_count(&shape));
+        Self { dtype, shape, storage, offset: 0, stored, encoding: Encoding::LittleEndian, layout: Layout::RowMajor }
+    }
+
+    pub(crate) fn len(&self) -> u64 {
+        element_count(&self.shape)
+    }
+
+    /// The file, or the member of a container, as messages name it.
+    pub(crate) fn label(&self) -> &Path {
+        self.storage.label()
+    }
+
+    /// Consecutive elements of a tensor that [`Self::random_access`] gave, as little-endian bytes.
+    pub(crate) fn bytes_at(&self, start: u64, count: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; count * self.dtype.width()];
+        self.read_run(start, &mut bytes, &mut Vec::new())?;
+        Ok(bytes)
+    }
+
+    /// [`Self::bytes_at`], decoded.
+    pub(crate) fn values_at(&self, start: u64, count: usize) -> Result<Vec<Scalar>> {
+        let bytes = self.bytes_at(start, count)?;
+        Ok((0..count).map(|index| self.dtype.decode(&bytes, index)).collect())
+    }
+
+    /// A tile's elements in the order of its runs: little-endian, and one to a byte or more.
+    fn read<'b>(&'b self, tile: &Tile, buffers: &'b mut Buffers) -> Result<Window<'b>> {
+        let width = self.dtype.width();
+        if let (Layout::RowMajor, Encoding::LittleEndian, &[start]) = (&self.layout, self.encoding, &tile.starts[..])
+            && let Some(window) = self.storage.lend(self.offset + start * width as u64, tile.run * width)?
+        {
+            self.check_unused_bits(start, &window)?;
+            return Ok(window);
+        }
+        buffers.tile.resize(tile.len() * width, 0);
+        if let Layout::Strided(strides) = &self.layout {
+            strided::gather(self, strides, tile, buffers)?;
+        } else {
+            for (&start, run) in tile.starts.iter().zip(buffers.tile.chunks_mut(tile.run * width)) {
+                self.read_run(start, run, &mut buffers.source)?;
+            }
+        }
+        Ok(Window::Borrowed(&buffers.tile))
+    }
+
+    fn read_run(&self, start: u64, run: &mut [u8], scratch: &mut Vec<u8>) -> Result<()> {
+        match &self.layout {
+            Layout::RowMajor => self.fetch(start, run),
+            Layout::Strided(_) => unreachable!("a strided tensor is read by the tile"),
+            Layout::Rotated(by) => {
+                let start = (start + by) % self.stored;
+                let before_wrap = ((self.stored - start) * self.dtype.width() as u64).min(run.len() as u64);
+                let (head, tail) = run.split_at_mut(before_wrap as usize);
+                self.fetch(start, head).and_then(|()| self.fetch(0, tail))
+            }
+            Layout::Padded(extent, fill) => extent.read_padded(self, start, fill, run, scratch),
+            Layout::Coverage(extent) => {
+                run.fill(0);
+                extent.for_each_piece(&self.shape, start, run.len(), |at, piece| run[at..][..piece.len].fill(1));
+                Ok(())
+            }
+        }
+    }
+
+    /// Copies stored elements from number `first` on. Those past the end read as zero bytes.
+    fn fetch(&self, first: u64, into: &mut [u8]) -> Result<()> {
+        let width = self.dtype.width();
+        let available = (self.stored.saturating_sub(first) * width as u64).min(into.len() as u64);
+        let (into, beyond) = into.split_at_mut(available as usize);
+        beyond.fill(0);
+        if into.is_empty() {
+            return Ok(());
+        }
+        if self.encoding == Encoding::Packed {
+            return self.unpack(first, into);
+        }
+        self.storage.read_at(self.offset + first * width as u64, into)?;
+        if self.encoding == Encoding::BigEndian {
+            swap_bytes(into, self.dtype.part().width());
+        }
+        self.check_unused_bits(first, into)
+    }
+
+    fn unpack(&self, first: u64, into: &mut [u8]) -> Result<()> {
+        let bits = self.dtype.bits() as usize;
+        let (first_byte, skipped_bits) = (first * bits as u64 / 8, (first * bits as u64 % 8) as usize);
+        let length = (skipped_bits + into.len() * bits).div_ceil(8);
+        let mut packed = vec![0; length + 1];
+        self.storage.read_at(self.offset + first_byte, &mut packed[..length])?;
+        let whole_bytes = if (bits, skipped_bits) == (4, 0) { into.len() / 2 } else { 0 };
+        for (pair, byte) in into.as_chunks_mut().0.iter_mut().zip(&packed[..whole_bytes]) {
+            *pair = [byte & 0xf, byte >> 4];
+        }
+        for (index, value) in into.iter_mut().enumerate().skip(2 * whole_bytes) {
+            let bit = skipped_bits + index * bits;
+            *value =
+                (u16::from_le_bytes([packed[bit / 8], packed[bit / 8 + 1]]) >> (bit % 8)) as u8 & ((1 << bits) - 1);
+        }
+        Ok(())
+    }
+
+    /// Ignoring the high bits of a 4- or 6-bit value's byte would leave half of a packed file unchecked.
+    fn check_unused_bits(&self, first: u64, bytes: &[u8]) -> Result<()> {
+        if self.dtype.bits() >= 8 {
+            return Ok(());
+        }
+        let (limit, sign_extends) = (1 << self.dtype.bits(), self.dtype == Dtype::Int4);
+        let is_foreign = |byte: u8| (byte >= limit) & !(sign_extends & (byte >= 0xf8));
+        if !bytes.iter().fold(false, |found, &byte| found | is_foreign(byte)) {
+            return Ok(());
+        }
+        let at = bytes.iter().position(|&byte| is_foreign(byte)).unwrap_or(0);
+        let (byte, index) = (bytes[at], first + at as u64);
+        let predicate = format!("holds the byte {byte:#04x} at element {index}, which is no {} value", self.dtype);
+        Err(Error::unreadable(self.label(), predicate)
+            .with_fix("check the dtype; packed 4-bit values belong in a raw .bin file, as `tofile` writes it"))
+    }
+}
+
+/// Reverses the bytes of each value of `width` bytes.
+pub(crate) fn swap_bytes(bytes: &mut [u8], width: usize) {
+    match width {
+        2 => bytes.as_chunks_mut().0.iter_mut().for_each(|value| *value = u16::from_be_bytes(*value).to_le_bytes()),
+        4 => bytes.as_chunks_mut().0.iter_mut().for_each(|value| *value = u32::from_be_bytes(*value).to_le_bytes()),
+        8 => bytes.as_chunks_mut().0.iter_mut().for_each(|value| *value = u64::from_be_bytes(*value).to_le_bytes()),
+        _ => {}
+    }
+}

@@ -1,0 +1,174 @@
+//! One parallel pass over several tensors of equal length, in fixed memory.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::ops::Range;
+
+use super::tile::{Tile, Tiling};
+use super::{Buffers, Layout, Region, Tensor};
+use crate::cpu::Cpu;
+use crate::diagnostic::Result;
+use crate::dtype::Dtype;
+use crate::progress;
+
+/// The most elements in a block. A few buffers of this length stay in the fastest cache.
+pub(crate) const BLOCK: usize = 2048;
+
+/// The bytes of the widest tensor in one tile.
+const TILE_BYTES: u64 = 4 << 20;
+
+thread_local! {
+    static BUFFERS: Cell<Vec<Buffers>> = const { Cell::new(Vec::new()) };
+}
+
+/// Consecutive elements of each tensor, at the same row-major positions.
+#[derive(Clone, Copy)]
+pub(crate) struct Block<'a> {
+    pub start: u64,
+    pub len: usize,
+    /// Which elements lie in the region, unless all do.
+    pub valid: Option<&'a [bool]>,
+    at: usize,
+    windows: &'a [(Dtype, &'a [u8])],
+}
+
+impl<'a> Block<'a> {
+    /// The little-endian elements of the sweep's tensor with this number.
+    pub(crate) fn bytes(&self, tensor: usize) -> &'a [u8] {
+        let (dtype, window) = self.windows[tensor];
+        &window[self.at * dtype.width()..][..self.len * dtype.width()]
+    }
+
+    pub(crate) fn is_valid(&self, index: usize) -> bool {
+        self.valid.is_none_or(|valid| valid[index])
+    }
+
+    pub(crate) fn valid_count(&self) -> usize {
+        self.valid.map_or(self.len, |valid| valid.iter().map(|&valid| u16::from(valid)).sum::<u16>().into())
+    }
+}
+
+/// The blocks of one tile.
+pub(crate) struct Blocks<'a> {
+    tile: &'a Tile,
+    windows: &'a [(Dtype, &'a [u8])],
+    /// The windows from this number on are the region's masks.
+    first_mask: usize,
+}
+
+impl Blocks<'_> {
+    /// Visits the blocks in rising order of position.
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(Block)) {
+        let (mut valid, mut lanes) = (Vec::new(), Vec::new());
+        for (number, &run_start) in self.tile.starts.iter().enumerate() {
+            for offset in (0..self.tile.run).step_by(BLOCK) {
+                let (at, len) = (number * self.tile.run + offset, BLOCK.min(self.tile.run - offset));
+                let block = Block { start: run_start + offset as u64, len, valid: None, at, windows: self.windows };
+                if self.first_mask == self.windows.len() {
+                    visit(block);
+                    continue;
+                }
+                valid.clear();
+                valid.resize(len, true);
+                for mask in self.first_mask..self.windows.len() {
+                    intersect(&mut valid, self.windows[mask].0, block.bytes(mask), &mut lanes);
+                }
+                let all_valid = valid.iter().fold(true, |all, &valid| all & valid);
+                visit(Block { valid: (!all_valid).then_some(&valid), ..block });
+            }
+        }
+    }
+}
+
+fn intersect(valid: &mut [bool], dtype: Dtype, mask: &[u8], lanes: &mut Vec<f64>) {
+    if dtype.is_integer() && dtype.width() == 1 {
+        valid.iter_mut().zip(mask).for_each(|(valid, &byte)| *valid &= byte != 0);
+    } else {
+        valid.iter_mut().zip(dtype.widen(Cpu::best(), mask, lanes)).for_each(|(valid, &value)| *valid &= value != 0.0);
+    }
+}
+
+/// Turns each tile into a partial result, and merges those in an order that no number of threads changes.
+pub(crate) fn sweep<T: Send + Default>(
+    tensors: &[&Tensor],
+    region: &Region,
+    visit: impl Fn(&Blocks) -> T + Sync,
+    merge: impl Fn(T, T) -> T + Sync,
+) -> Result<T> {
+    let all: Vec<&Tensor> = tensors.iter().copied().chain(region.masks()).collect();
+    let visit_tile =
+        |tile: &Tile, windows: &[(Dtype, &[u8])]| Ok(visit(&Blocks { tile, windows, first_mask: tensors.len() }));
+    sweep_tiles(&all, visit_tile, merge)
+}
+
+pub(super) fn sweep_tiles<T: Send + Default>(
+    tensors: &[&Tensor],
+    visit: impl Fn(&Tile, &[(Dtype, &[u8])]) -> Result<T> + Sync,
+    merge: impl Fn(T, T) -> T + Sync,
+) -> Result<T> {
+    let count = tensors[0].len();
+    debug_assert!(tensors.iter().all(|tensor| tensor.len() == count));
+    let (tiling, tensors) = plan(tensors)?;
+    let bytes_per_position: u64 = tensors.iter().map(|tensor| tensor.dtype.width() as u64).sum();
+    progress::BYTES.begin(count.saturating_mul(bytes_per_position));
+
+    let visit_number = |number| {
+        let tile = tiling.tile(number);
+        let mut buffers = BUFFERS.take();
+        buffers.resize_with(buffers.len().max(tensors.len()), Buffers::default);
+        let result = (|| {
+            let read = tensors.iter().zip(&mut buffers).map(|(tensor, buffers)| tensor.read(&tile, buffers));
+            let windows = read.collect::<Result<Vec<_>>>()?;
+            visit(
+                &tile,
+                &tensors.iter().zip(&windows).map(|(tensor, window)| (tensor.dtype, &**window)).collect::<Vec<_>>(),
+            )
+        })();
+        BUFFERS.set(buffers);
+        progress::BYTES.finish(tile.len() as u64 * bytes_per_position);
+        result
+    };
+    let in_turn = tensors.iter().any(|tensor| tensor.storage.is_stream());
+    let result = if count == 0 { T::default() } else { reduce(0..tiling.len(), in_turn, &visit_number, &merge)? };
+    tensors.iter().try_for_each(|tensor| tensor.storage.verify())?;
+    Ok(result)
+}
+
+fn reduce<T: Send>(
+    tiles: Range<u64>,
+    in_turn: bool,
+    visit: &(dyn Fn(u64) -> Result<T> + Sync),
+    merge: &(dyn Fn(T, T) -> T + Sync),
+) -> Result<T> {
+    if tiles.end - tiles.start == 1 {
+        return visit(tiles.start);
+    }
+    let middle = tiles.start.midpoint(tiles.end);
+    let first = || reduce(tiles.start..middle, in_turn, visit, merge);
+    let second = || reduce(middle..tiles.end, in_turn, visit, merge);
+    let (first, second) = if in_turn { (Ok(first()?), second()) } else { rayon::join(first, second) };
+    Ok(merge(first?, second?))
+}
+
+/// Chooses the tiles, and copies any tensor that could not be read by them.
+fn plan<'t, 'a>(tensors: &[&'t Tensor<'a>]) -> Result<(Tiling, Vec<Cow<'t, Tensor<'a>>>)> {
+    let widest = tensors.iter().map(|tensor| tensor.dtype.width() as u64).max().unwrap_or(1).max(4);
+    let is_strided = |tensor: &Tensor| matches!(tensor.layout, Layout::Strided(_));
+    let Some(shape) = tensors.iter().find(|tensor| is_strided(tensor)).map(|tensor| &tensor.shape) else {
+        let tiling = Tiling::flat(tensors[0].len(), TILE_BYTES / widest);
+        return Ok((tiling, tensors.iter().map(|&tensor| Cow::Borrowed(tensor)).collect()));
+    };
+    let readable = |&tensor: &&'t Tensor<'a>| match tensor {
+        _ if is_strided(tensor) && tensor.shape != *shape => tensor.random_access().map(Cow::Owned),
+        _ if tensor.storage.is_stream() => tensor.inflated().map(Cow::Owned),
+        _ => Ok(Cow::Borrowed(tensor)),
+    };
+    let tensors = tensors.iter().map(readable).collect::<Result<Vec<_>>>()?;
+    let strides = tensors.iter().filter_map(|tensor| match &tensor.layout {
+        Layout::Strided(strides) => Some(&strides[..]),
+        _ => None,
+    });
+    // A strided tile is held twice: as it is stored, and in order.
+    let tiling = Tiling::boxes(shape, &strides.collect::<Vec<_>>(), TILE_BYTES / 2 / widest);
+    Ok((tiling, tensors))
+}

@@ -1,0 +1,124 @@
+//! Other ways to see a tensor's elements. Only `random_access` and `inflated` copy any.
+
+use std::sync::Arc;
+
+use super::extent::Extent;
+use super::storage::{SMALL, Spill, Storage};
+use super::sweep::sweep_tiles;
+use super::{Layout, Tensor, row_major_strides};
+use crate::diagnostic::Result;
+use crate::dtype::Dtype;
+
+impl<'a> Tensor<'a> {
+    /// The same elements in row-major order, in a place where any of them is cheap to reach.
+    pub(crate) fn random_access(&self) -> Result<Self> {
+        if !matches!(self.layout, Layout::Strided(_)) {
+            return if self.storage.is_stream() { self.inflated() } else { Ok(self.clone()) };
+        }
+        let width = self.dtype.width();
+        let storage = if self.len() * width as u64 <= SMALL {
+            let only_tile = sweep_tiles(&[self], |_, windows| Ok(windows[0].1.to_vec()), |a, b| [a, b].concat())?;
+            Storage::memory(self.label(), only_tile)
+        } else {
+            let spill = Spill::new(self.label())?;
+            let write_tile = |tile: &super::Tile, windows: &[(Dtype, &[u8])]| {
+                let mut runs = tile.starts.iter().zip(windows[0].1.chunks(tile.run * width));
+                runs.try_for_each(|(start, run)| spill.write_at(start * width as u64, run))
+            };
+            sweep_tiles(&[self], write_tile, |(), ()| ())?;
+            spill.finish(self.len() * width as u64)?
+        };
+        Ok(Self::row_major(self.dtype, self.shape.clone(), storage))
+    }
+
+    pub(crate) fn flattened(&self) -> Result<Self> {
+        let plain = if matches!(self.layout, Layout::RowMajor) { self.clone() } else { self.random_access()? };
+        Ok(Self { shape: vec![self.len()], ..plain })
+    }
+
+    /// The same tensor with its compressed stream written out to a temporary file.
+    pub(super) fn inflated(&self) -> Result<Self> {
+        const PIECE: u64 = 1 << 20;
+        let (spill, length) = (Spill::new(self.label())?, self.storage.len());
+        let mut piece = Vec::new();
+        for offset in (0..length).step_by(PIECE as usize) {
+            piece.resize((length - offset).min(PIECE) as usize, 0);
+            self.storage.read_at(offset, &mut piece)?;
+            spill.write_at(offset, &piece)?;
+        }
+        Ok(Self { storage: Arc::new(spill.finish(length)?), ..self.clone() })
+    }
+
+    /// The stride of each axis in the stored elements, if the layout has such a thing.
+    fn strides(&self) -> Option<Vec<u64>> {
+        match &self.layout {
+            Layout::RowMajor => Some(row_major_strides(&self.shape)),
+            Layout::Strided(strides) => Some(strides.clone()),
+            _ => None,
+        }
+    }
+
+    /// The stored elements under another shape and strides. `None` unless they are stored in row-major order.
+    pub(crate) fn restrided(&self, shape: Vec<u64>, strides: Vec<u64>) -> Option<Self> {
+        matches!(self.layout, Layout::RowMajor).then(|| self.with_strides(shape, strides))
+    }
+
+    pub(super) fn with_strides(&self, shape: Vec<u64>, strides: Vec<u64>) -> Self {
+        let mut axes = shape.iter().zip(&strides).zip(row_major_strides(&shape));
+        let is_row_major = shape.contains(&0) || axes.all(|((&size, &stride), plain)| size == 1 || stride == plain);
+        Self { shape, layout: if is_row_major { Layout::RowMajor } else { Layout::Strided(strides) }, ..self.clone() }
+    }
+
+    /// Position `i` shows element `i + by`, wrapping round. `None` unless stored in row-major order.
+    pub(crate) fn rotated(&self, by: i64) -> Option<Self> {
+        let layout = Layout::Rotated(by.checked_rem_euclid(self.stored as i64)? as u64);
+        matches!(self.layout, Layout::RowMajor).then(|| Self { layout, ..self.clone() })
+    }
+
+    /// `None` if numpy would refuse.
+    pub(super) fn broadcast_to(&self, shape: &[u64]) -> Option<Self> {
+        let mut strides = vec![0; shape.len().checked_sub(self.shape.len())?];
+        for ((&own, stride), &size) in self.shape.iter().zip(self.strides()?).zip(&shape[strides.len()..]) {
+            strides.push((own == 1).then_some(0).or((own == size).then_some(stride))?);
+        }
+        Some(self.with_strides(shape.to_vec(), strides))
+    }
+
+    /// The list structure, if this came from ragged lists.
+    pub(super) fn ragged_extent(&self) -> Option<&Arc<Extent>> {
+        match &self.layout {
+            Layout::Padded(extent, _) if matches!(**extent, Extent::Ragged(_)) => Some(extent),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_ragged(&self) -> bool {
+        self.ragged_extent().is_some()
+    }
+
+    /// Puts the elements at the start of each axis of a shape that is at least as large, with zeros after them.
+    pub(crate) fn padded_to(&self, shape: &[u64]) -> Result<Self> {
+        let padded = |tensor: Self, extent| {
+            let layout = Layout::Padded(extent, vec![0; self.dtype.width()]);
+            Self { shape: shape.to_vec(), layout, ..tensor }
+        };
+        let dense = || Arc::new(Extent::Dense(self.shape.clone()));
+        Ok(match &self.layout {
+            _ if self.shape == shape => self.clone(),
+            Layout::Padded(extent, _) => padded(self.clone(), extent.clone()),
+            Layout::RowMajor => padded(self.clone(), dense()),
+            _ => padded(self.random_access()?, dense()),
+        })
+    }
+
+    /// A bool tensor that is true where [`Self::padded_to`] or ragged lists put a real element. `None` if that is everywhere.
+    pub(super) fn coverage(&self) -> Option<Tensor<'static>> {
+        let Layout::Padded(extent, _) = &self.layout else { return None };
+        Some(Tensor::covering(extent.clone(), self.shape.clone()))
+    }
+
+    pub(super) fn covering(extent: Arc<Extent>, shape: Vec<u64>) -> Self {
+        let nothing = Storage::memory("the valid region".as_ref(), Vec::new());
+        Self { layout: Layout::Coverage(extent), ..Self::row_major(Dtype::Bool, shape, nothing) }
+    }
+}
