@@ -32,9 +32,16 @@ impl Cpu {
         Self::available().last().unwrap_or(Self::Portable)
     }
 
-    /// Runs `work` compiled for this set. A closure must be `#[inline(always)]` to benefit.
+    /// Runs plain loops compiled for this set. To be vectorised, the closure must be `#[inline(always)]`, and must own
+    /// the numbers that it uses: behind a reference they are loaded again after every store.
     #[inline(always)]
-    pub(crate) fn run<Work: WithSimd>(self, work: Work) -> Work::Output {
+    pub(crate) fn run<Output>(self, work: impl FnOnce() -> Output) -> Output {
+        self.dispatch(work)
+    }
+
+    /// Runs explicit vector code with this set.
+    #[inline(always)]
+    pub(crate) fn dispatch<Work: WithSimd>(self, work: Work) -> Work::Output {
         match self {
             Self::Portable => pulp::Scalar128b.vectorize(work),
             #[cfg(target_arch = "x86_64")]
@@ -57,6 +64,19 @@ impl Cpu {
             },
         }
     }
+}
+
+/// Asks for the cache line at this address. A CPU's own prefetcher stops at every page, and idles while a block is decoded.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(crate) fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch neither faults nor changes anything, whatever the address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }
 
 fn widen_halves_one_by_one(halves: &[[u8; 2]], wide: &mut [f32]) {

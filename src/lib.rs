@@ -7,6 +7,8 @@ mod diagnose;
 mod diagnostic;
 mod dtype;
 mod files;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod manual;
 mod progress;
 mod report;

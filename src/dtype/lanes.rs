@@ -5,10 +5,14 @@ use super::codec::int4;
 use crate::cpu::Cpu;
 
 /// `f32` or `f64`.
-pub(crate) trait Lane: bytemuck::Pod + Default + PartialOrd + From<f32> + Into<f64> + Send + Sync {
+pub(crate) trait Lane:
+    bytemuck::Pod + Default + PartialOrd + std::ops::Mul<Output = Self> + From<f32> + Into<f64> + Send + Sync
+{
     const DTYPE: Dtype;
 
     fn from_f64(value: f64) -> Self;
+
+    fn magnitude(self) -> Self;
 
     fn widen_halves(cpu: Cpu, halves: &[[u8; 2]], wide: &mut [Self]);
 
@@ -22,6 +26,11 @@ impl Lane for f32 {
     #[inline(always)]
     fn from_f64(value: f64) -> Self {
         value as f32
+    }
+
+    #[inline(always)]
+    fn magnitude(self) -> Self {
+        self.abs()
     }
 
     fn widen_halves(cpu: Cpu, halves: &[[u8; 2]], wide: &mut [Self]) {
@@ -40,6 +49,11 @@ impl Lane for f64 {
     #[inline(always)]
     fn from_f64(value: f64) -> Self {
         value
+    }
+
+    #[inline(always)]
+    fn magnitude(self) -> Self {
+        self.abs()
     }
 
     fn widen_halves(cpu: Cpu, halves: &[[u8; 2]], wide: &mut [Self]) {
@@ -63,8 +77,31 @@ impl Lane for f64 {
 fn convert<const WIDTH: usize, L>(cpu: Cpu, bytes: &[u8], wide: &mut [L], value_of: impl Fn([u8; WIDTH]) -> L) {
     cpu.run(
         #[inline(always)]
-        || bytes.as_chunks().0.iter().zip(wide).for_each(|(bytes, wide)| *wide = value_of(*bytes)),
+        move || bytes.as_chunks().0.iter().zip(wide).for_each(|(bytes, wide)| *wide = value_of(*bytes)),
     );
+}
+
+/// An 8-bit float is a float16 with fewer bits, times `scale`. That converts far faster than a table can be read.
+#[inline(always)]
+fn widen_through_halves<L: Lane>(
+    cpu: Cpu,
+    codes: &[u8],
+    wide: &mut [L],
+    scale: f32,
+    half_of: impl Fn(u8) -> u16 + Copy,
+) {
+    let mut halves = [[0; 2]; 1024];
+    for (codes, wide) in codes.chunks(halves.len()).zip(wide.chunks_mut(halves.len())) {
+        let halves = &mut halves[..codes.len()];
+        convert(cpu, codes, halves, move |[code]| half_of(code).to_le_bytes());
+        L::widen_halves(cpu, halves, wide);
+        if scale != 1.0 {
+            cpu.run(
+                #[inline(always)]
+                move || wide.iter_mut().for_each(|value| *value = *value * L::from(scale)),
+            );
+        }
+    }
 }
 
 impl Dtype {
@@ -95,6 +132,11 @@ impl Dtype {
             Self::Int64 => convert(cpu, bytes, wide, |b| L::from_f64(i64::from_le_bytes(b) as f64)),
             Self::Uint64 => convert(cpu, bytes, wide, |b| L::from_f64(u64::from_le_bytes(b) as f64)),
             Self::Float16 => L::widen_halves(cpu, bytes.as_chunks().0, wide),
+            Self::Float8E5m2 => widen_through_halves(cpu, bytes, wide, 1.0, |code| u16::from(code) << 8),
+            Self::Float8E4m3fn => widen_through_halves(cpu, bytes, wide, 256.0, |code| {
+                let magnitude = if code & 0x7f == 0x7f { 0x7e00 } else { u16::from(code & 0x7f) << 7 };
+                u16::from(code & 0x80) << 8 | magnitude
+            }),
             Self::Bfloat16 => {
                 convert(cpu, bytes, wide, |b| single(f32::from_bits(u32::from(u16::from_le_bytes(b)) << 16)));
             }
@@ -103,7 +145,7 @@ impl Dtype {
             Self::Complex32 | Self::Complex64 | Self::Complex128 => unreachable!("complex values take the exact path"),
             _ => {
                 let values = self.values();
-                convert(cpu, bytes, wide, |[code]| single(values[usize::from(code)]));
+                convert(cpu, bytes, wide, move |[code]| L::from(values[usize::from(code)]));
             }
         }
         buffer

@@ -35,7 +35,9 @@ impl FloatFormat {
     /// The gap between neighbouring values at `value`.
     #[inline(always)]
     pub(crate) fn ulp(self, value: f64) -> f64 {
-        binade(value).max(self.min_normal()) * self.epsilon()
+        // `f64::max` would spend instructions on NaN, which a binade never is.
+        let (binade, least) = (binade(value), self.min_normal());
+        (if binade > least { binade } else { least }) * self.epsilon()
     }
 }
 

@@ -168,7 +168,9 @@ fn plan<'t, 'a>(tensors: &[&'t Tensor<'a>]) -> Result<(Tiling, Vec<Cow<'t, Tenso
         Layout::Strided(strides) => Some(&strides[..]),
         _ => None,
     });
-    // A strided tile is held twice: as it is stored, and in order.
-    let tiling = Tiling::boxes(shape, &strides.collect::<Vec<_>>(), TILE_BYTES / 2 / widest);
+    // These tiles are copied, and a strided one twice: as it is stored, and in order.
+    let copies: usize = tensors.iter().map(|tensor| tensor.dtype.width() * (1 + usize::from(is_strided(tensor)))).sum();
+    let volume = (3 * TILE_BYTES / copies as u64).min(TILE_BYTES / widest);
+    let tiling = Tiling::boxes(shape, &strides.collect::<Vec<_>>(), volume);
     Ok((tiling, tensors))
 }

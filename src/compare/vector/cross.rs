@@ -7,7 +7,7 @@ use super::{Buffers, are_accurate};
 use crate::compare::criterion::Bands;
 use crate::compare::exact::{self, Column, Rows};
 use crate::compare::record::Contender;
-use crate::compare::{Criterion, Record, Test};
+use crate::compare::{Record, Test};
 use crate::cpu::Cpu;
 
 #[derive(Default)]
@@ -20,15 +20,14 @@ pub(super) struct CrossBuffers<L> {
 }
 
 impl<L: Lanes> CrossBuffers<L> {
-    /// Adds the three-way statistics, and every position with a non-finite value in full.
-    /// Returns the other positions, whose two-way statistics are still to be added.
+    /// Adds the three-way statistics of the active positions where all three values are finite, and returns those.
     pub(super) fn add(
         &mut self,
         cpu: Cpu,
         record: &mut Record,
-        (criterion, bands): (&Criterion, Bands),
-        (rows, third_party): (&Rows, Column),
-        flags: &mut [bool],
+        bands: Bands,
+        rows: &Rows,
+        third_party: Column,
     ) -> &[bool] {
         let Self { ours, finite, large, scratch, .. } = self;
         let actual = rows.actual.dtype.widen(cpu, rows.actual.bytes, &mut ours.actual);
@@ -36,27 +35,23 @@ impl<L: Lanes> CrossBuffers<L> {
         let theirs = third_party.dtype.widen(cpu, third_party.bytes, &mut self.third_party);
         [&mut *finite, &mut *large, &mut *scratch].into_iter().for_each(|flags| flags.resize(rows.len, false));
 
-        let (below, above) = (L::from(f32::NEG_INFINITY), L::from(f32::INFINITY));
-        let is_finite = |value: L| (below < value) & (value < above);
-        flag(cpu, actual, golden, finite, |actual, golden| is_finite(actual) & is_finite(golden));
-        flag(cpu, theirs, theirs, scratch, |theirs, _| is_finite(theirs));
+        let is_finite = |value: L| value.magnitude() < L::from(f32::INFINITY);
+        flag(cpu, actual, golden, finite, move |actual, golden| is_finite(actual) & is_finite(golden));
+        flag(cpu, theirs, theirs, scratch, move |theirs, _| is_finite(theirs));
         restrict(finite, Some(scratch));
-        scratch.iter_mut().zip(&*finite).for_each(|(nonfinite, finite)| *nonfinite = !finite);
-        restrict(scratch, rows.active);
-        for_each_set(scratch, |at| flags[at] = exact::add_element(record, criterion, rows, at));
         restrict(finite, rows.active);
 
-        flag(cpu, golden, golden, large, |golden, _| golden.into().abs() >= bands.small_value);
+        flag(cpu, golden, golden, large, move |golden, _| golden.into().abs() >= bands.small_value);
         restrict(large, Some(finite));
         let large_count = count_set(large);
         let has_small = large_count < count_set(finite);
         let large_golden = keep(cpu, golden, large, &mut ours.kept_golden);
-        let contenders = [actual, theirs].map(|values| {
+        let contenders = [(actual, rows.actual), (theirs, third_party)].map(|(values, stored)| {
             let large_values = keep(cpu, values, large, &mut ours.kept_actual);
-            let sums = Sums::of(cpu, Test::Never, large_values, large_golden);
+            let sums = Sums::of(cpu, Test::Never, large_values, large_golden, [stored.bytes, &[]]);
             let mut small_misses = 0;
             if has_small {
-                flag(cpu, values, golden, scratch, |value, golden| {
+                flag(cpu, values, golden, scratch, move |value, golden| {
                     (golden.into().abs() < bands.small_value) & (distance(value, golden) > bands.small_value_atol)
                 });
                 restrict(scratch, Some(finite));

@@ -12,7 +12,7 @@ use super::lanes::Lanes;
 use crate::compare::Test;
 use crate::compare::criterion::RELATIVE_FLOOR;
 use crate::compare::record::Errors;
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, prefetch};
 
 #[derive(Debug, Default)]
 pub(super) struct Sums {
@@ -29,15 +29,16 @@ pub(super) struct Sums {
 }
 
 impl Sums {
-    pub(super) fn of<L: Lanes>(cpu: Cpu, test: Test, actual: &[L], golden: &[L]) -> Self {
+    /// `stored` are the bytes that the lanes came from. What follows them is fetched into cache meanwhile.
+    pub(super) fn of<L: Lanes>(cpu: Cpu, test: Test, actual: &[L], golden: &[L], stored: [&[u8]; 2]) -> Self {
         let scaled = |value: f64| L::from_f64(value * L::ALLOWANCE_SCALE);
-        let block = |base, slope| Block { actual, golden, base, slope };
+        let block = |base, slope| Block { actual, golden, stored, base, slope };
         let mut sums = match test {
-            Test::Within { atol, rtol } => cpu.run(Kernel::<L, LINEAR>(block(scaled(atol), scaled(rtol)))),
+            Test::Within { atol, rtol } => cpu.dispatch(Kernel::<L, LINEAR>(block(scaled(atol), scaled(rtol)))),
             Test::Ulps { format, .. } => {
-                cpu.run(Kernel::<L, ULP>(block(L::from_f64(format.min_normal()), scaled(format.epsilon()))))
+                cpu.dispatch(Kernel::<L, ULP>(block(L::from_f64(format.min_normal()), scaled(format.epsilon()))))
             }
-            _ => cpu.run(Kernel::<L, NONE>(block(L::default(), L::default()))),
+            _ => cpu.dispatch(Kernel::<L, NONE>(block(L::default(), L::default()))),
         };
         sums.max_measure = match test {
             Test::Relative { .. } => sums.max_relative,
@@ -64,6 +65,7 @@ const ULP: u8 = 2;
 struct Block<'a, L> {
     actual: &'a [L],
     golden: &'a [L],
+    stored: [&'a [u8]; 2],
     base: L,
     slope: L,
 }
@@ -73,12 +75,17 @@ struct Kernel<'a, L, const GAUGE: u8>(Block<'a, L>);
 /// The most lanes in any vector.
 const MOST_LANES: usize = 16;
 
+/// How many terms an `f32` lane may add up before its rounding errors could reach 1e-6 of the sum.
+const TERMS: usize = 16;
+
+const CACHE_LINE: usize = 64;
+
 impl<L: Lanes, const GAUGE: u8> WithSimd for Kernel<'_, L, GAUGE> {
     type Output = Sums;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Sums {
-        let Block { actual, golden, base, slope } = self.0;
+        let Block { actual, golden, stored, base, slope } = self.0;
         let zero = L::Vector::<S>::zeroed();
         let width = size_of::<L::Vector<S>>() / size_of::<L>();
         let whole = actual.len() - actual.len() % width;
@@ -89,8 +96,13 @@ impl<L: Lanes, const GAUGE: u8> WithSimd for Kernel<'_, L, GAUGE> {
             maxima: [zero; 3],
             totals: [[0.0; MOST_LANES]; 5],
         };
-        let vectors = |lanes| cast_slice::<L, L::Vector<S>>(lanes).chunks(L::TERMS);
+        let vectors = |lanes| cast_slice::<L, L::Vector<S>>(lanes).chunks(TERMS);
+        let mut upcoming = stored.map(|bytes| (bytes.as_ptr_range().end, bytes.len() / actual.len() * width * TERMS));
         for (actual, golden) in vectors(&actual[..whole]).zip(vectors(&golden[..whole])) {
+            for (address, length) in &mut upcoming {
+                (0..*length).step_by(CACHE_LINE).for_each(|offset| prefetch(address.wrapping_add(offset)));
+                *address = address.wrapping_add(*length);
+            }
             running.add(actual, golden);
         }
         if whole < actual.len() {

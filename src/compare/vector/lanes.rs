@@ -8,8 +8,6 @@ use crate::dtype::{Lane, power_of_two};
 pub(super) trait Lanes: Lane {
     type Vector<S: Simd>: Pod;
 
-    /// How many terms a lane may add up before its rounding errors could reach 1e-6 of the sum.
-    const TERMS: usize;
     /// A sum of squares below this may have lost digits to underflow.
     const TINY: f64;
     /// Allowances are multiplied by this, so that those of the least values stay normal numbers.
@@ -34,12 +32,11 @@ pub(super) trait Lanes: Lane {
 }
 
 macro_rules! lanes {
-    ($lane:ty, $vector:ident, $terms:expr, $tiny:expr, $scale:expr,
+    ($lane:ty, $vector:ident, $tiny:expr, $scale:expr,
      $splat:ident $add:ident $sub:ident $div:ident $mul_add:ident $abs:ident $max:ident $greater:ident $select:ident $and:ident) => {
         impl Lanes for $lane {
             type Vector<S: Simd> = S::$vector;
 
-            const TERMS: usize = $terms;
             const TINY: f64 = $tiny;
             const ALLOWANCE_SCALE: f64 = $scale;
 
@@ -91,7 +88,7 @@ macro_rules! lanes {
     };
 }
 
-lanes!(f32, f32s, 16, 1e-30, power_of_two(56),
+lanes!(f32, f32s, 1e-30, power_of_two(56),
     splat_f32s add_f32s sub_f32s div_f32s mul_add_e_f32s abs_f32s max_f32s greater_than_f32s select_f32s and_u32s);
-lanes!(f64, f64s, 1024, 1e-280, 1.0,
+lanes!(f64, f64s, 1e-280, 1.0,
     splat_f64s add_f64s sub_f64s div_f64s mul_add_e_f64s abs_f64s max_f64s greater_than_f64s select_f64s and_u64s);

@@ -71,12 +71,17 @@ impl Workspace {
             return self.two_way.add(cpu, record, criterion, rows, flags);
         };
         let finite = if dtypes().all(Dtype::fits_f32) {
-            self.single_cross.add(cpu, record, (criterion, bands), (rows, third_party), flags)
+            self.single_cross.add(cpu, record, bands, rows, third_party)
         } else {
-            self.double_cross.add(cpu, record, (criterion, bands), (rows, third_party), flags)
+            self.double_cross.add(cpu, record, bands, rows, third_party)
         };
         let active = (count_set(finite) < rows.len as u64).then_some(finite);
         self.two_way.add(cpu, record, criterion, &Rows { third_party: None, active, ..*rows }, flags);
+        if active.is_some() {
+            let mut others: Vec<bool> = finite.iter().map(|finite| !finite).collect();
+            restrict(&mut others, rows.active);
+            for_each_set(&others, |at| flags[at] = exact::add_element(record, criterion, rows, at));
+        }
     }
 }
 
@@ -173,7 +178,7 @@ fn add_finite<L: Lanes>(
     (rows, actual, golden): (&Rows, &[L], &[L]),
     flags: &mut [bool],
 ) -> Outcome {
-    let sums = Sums::of(cpu, test, actual, golden);
+    let sums = Sums::of(cpu, test, actual, golden, [rows.actual.bytes, rows.golden.bytes]);
     if !sums.are_finite() {
         return Outcome::NotFinite;
     }

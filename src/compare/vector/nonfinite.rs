@@ -15,15 +15,14 @@ pub(super) fn settle<L: Lane>(
     active: &mut [bool],
     flags: &mut [bool],
 ) {
-    let (infinity, minus_infinity) = (L::from(f32::INFINITY), L::from(f32::NEG_INFINITY));
-    let (equal_nan, mut counts) = (criterion.equal_nan, [0u32; 6]);
-    cpu.run(
+    let (equal_nan, marks) = (criterion.equal_nan, &mut *flags);
+    let counts = cpu.run(
         #[inline(always)]
-        || {
-            let mut totals = [0; 6];
-            for (((&actual, &golden), active), flag) in actual.iter().zip(golden).zip(&mut *active).zip(&mut *flags) {
+        move || {
+            let mut totals = [0u32; 6];
+            for (((&actual, &golden), active), flag) in actual.iter().zip(golden).zip(active).zip(marks) {
                 let is_nan = |value: L| *active & value.partial_cmp(&value).is_none();
-                let is_infinite = |value: L| *active & ((value == infinity) | (value == minus_infinity));
+                let is_infinite = |value: L| *active & (value.magnitude() == L::from(f32::INFINITY));
                 let (actual_nan, golden_nan) = (is_nan(actual), is_nan(golden));
                 let (actual_infinite, golden_infinite) = (is_infinite(actual), is_infinite(golden));
                 let nonfinite = actual_nan | golden_nan | actual_infinite | golden_infinite;
@@ -33,7 +32,7 @@ pub(super) fn settle<L: Lane>(
                 totals.iter_mut().zip(facts).for_each(|(total, fact)| *total += u32::from(fact));
                 (*active, *flag) = (*active & !nonfinite, *flag | unmatched);
             }
-            counts = totals;
+            totals
         },
     );
     let [actual_nan, actual_infinite, golden_nan, golden_infinite, mut unmatched, overflows] = counts.map(u64::from);

@@ -4,24 +4,31 @@
 use crate::compare::Test;
 use crate::compare::criterion::relative_error;
 use crate::cpu::Cpu;
-use crate::dtype::Lane;
+use crate::dtype::{Lane, power_of_two};
+use crate::tensor::BLOCK;
 
 /// How many elements a search skips at a time.
 const GROUP: usize = 32;
 
 pub(crate) fn count_set(flags: &[bool]) -> u64 {
-    let count = |flags: &[bool]| u64::from(flags.iter().map(|&flag| u8::from(flag)).sum::<u8>());
-    flags.chunks(128).map(count).sum()
+    // A bool is a byte of 0 or 1, so adding words adds eight counts at a time, and 24 words cannot overflow a byte.
+    let (words, rest) = bytemuck::cast_slice::<bool, u8>(flags).as_chunks::<8>();
+    let count = |words: &[[u8; 8]]| {
+        words.iter().map(|word| u64::from_le_bytes(*word)).sum::<u64>().wrapping_mul(0x0101_0101_0101_0101) >> 56
+    };
+    words.chunks(24).map(count).sum::<u64>() + rest.iter().map(|&flag| u64::from(flag)).sum::<u64>()
 }
 
 #[inline]
 pub(crate) fn for_each_set(flags: &[bool], mut visit: impl FnMut(usize)) {
-    let (words, rest) = bytemuck::cast_slice::<bool, u8>(flags).as_chunks::<8>();
-    for (number, word) in words.iter().enumerate() {
-        let mut word = u64::from_le_bytes(*word);
-        while word != 0 {
-            visit(number * 8 + word.trailing_zeros() as usize / 8);
-            word &= word - 1;
+    let (groups, rest) = bytemuck::cast_slice::<bool, u8>(flags).as_chunks::<64>();
+    for (number, group) in groups.iter().enumerate() {
+        // The multiplication gathers the low bit of each of eight bytes into the top byte.
+        let packed = |word: &[u8; 8]| u64::from_le_bytes(*word).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let mut bits = group.as_chunks().0.iter().rev().fold(0, |bits, word| bits << 8 | packed(word));
+        while bits != 0 {
+            visit(number * 64 + bits.trailing_zeros() as usize);
+            bits &= bits - 1;
         }
     }
     (flags.len() - rest.len()..flags.len()).filter(|&at| flags[at]).for_each(visit);
@@ -34,10 +41,16 @@ pub(super) fn distance<L: Lane>(actual: L, golden: L) -> f64 {
 
 /// Sets each flag to what `test` says of its pair.
 #[inline(always)]
-pub(super) fn flag<L: Lane>(cpu: Cpu, actual: &[L], golden: &[L], flags: &mut [bool], test: impl Fn(L, L) -> bool) {
+pub(super) fn flag<L: Lane>(
+    cpu: Cpu,
+    actual: &[L],
+    golden: &[L],
+    flags: &mut [bool],
+    test: impl Fn(L, L) -> bool + Copy,
+) {
     cpu.run(
         #[inline(always)]
-        || {
+        move || {
             for ((&actual, &golden), flag) in actual.iter().zip(golden).zip(flags) {
                 *flag = test(actual, golden);
             }
@@ -50,28 +63,33 @@ pub(super) fn flag_failures<L: Lane>(cpu: Cpu, test: Test, actual: &[L], golden:
     match test {
         Test::Never => flags.fill(false),
         Test::Within { atol, rtol } => {
-            flag(cpu, actual, golden, flags, |a, g| distance(a, g) > atol + rtol * g.into().abs())
+            flag(cpu, actual, golden, flags, move |a, g| distance(a, g) > atol + rtol * g.into().abs())
         }
         Test::Relative { limit } => {
-            flag(cpu, actual, golden, flags, |a, g| relative_error(distance(a, g), g.into()) >= limit)
+            flag(cpu, actual, golden, flags, move |a, g| relative_error(distance(a, g), g.into()) >= limit)
         }
         Test::Ulps { most, format } => {
-            flag(cpu, actual, golden, flags, |a, g| distance(a, g) > most * format.ulp(g.into()))
+            flag(cpu, actual, golden, flags, move |a, g| distance(a, g) > most * format.ulp(g.into()))
         }
-        Test::Identical => flag(cpu, actual, golden, flags, |a, g| a.into().to_bits() != g.into().to_bits()),
+        Test::Identical => flag(cpu, actual, golden, flags, move |a, g| a.into().to_bits() != g.into().to_bits()),
         Test::Steps(dtype) => {
-            let (steps_between, mut most) = (dtype.ladder().fast_steps(), 0);
-            let groups = actual.chunks(GROUP).zip(golden.chunks(GROUP)).zip(flags.chunks_mut(GROUP));
-            for ((actual, golden), flags) in groups {
-                if bytemuck::cast_slice::<L, u8>(actual) == bytemuck::cast_slice::<L, u8>(golden) {
-                    flags.fill(false);
-                    continue;
-                }
-                for ((actual, golden), flag) in actual.iter().zip(golden).zip(flags) {
-                    let steps = steps_between(actual.narrow_keeping_sticky_bit(), golden.narrow_keeping_sticky_bit());
-                    (*flag, most) = (steps > 1, most.max(steps));
-                }
+            // Most outputs are exactly their rounded golden, and only the rest need the table.
+            let mut inexact = [false; BLOCK];
+            let inexact = &mut inexact[..flags.len()];
+            match dtype.format() {
+                Some(format) => flag(cpu, actual, golden, inexact, move |a, g| {
+                    let shifter = format.ulp(g.into()) * (1.5 * power_of_two(52));
+                    a.into() != (g.into() + shifter) - shifter
+                }),
+                None => flag(cpu, actual, golden, inexact, |a, g| a != g),
             }
+            let (steps_between, mut most) = (dtype.ladder().fast_steps(), 0);
+            flags.fill(false);
+            for_each_set(inexact, |at| {
+                let steps =
+                    steps_between(actual[at].narrow_keeping_sticky_bit(), golden[at].narrow_keeping_sticky_bit());
+                (flags[at], most) = (steps > 1, most.max(steps));
+            });
             return most;
         }
     }
@@ -88,7 +106,7 @@ pub(super) fn for_each_beyond<L: Lane>(
 ) {
     cpu.run(
         #[inline(always)]
-        || {
+        move || {
             for (number, (actual, golden)) in actual.chunks(GROUP).zip(golden.chunks(GROUP)).enumerate() {
                 let pairs = || actual.iter().zip(golden);
                 if pairs().map(|(&a, &g)| u64::from(distance(a, g) > bar)).sum::<u64>() == 0 {
@@ -107,7 +125,7 @@ pub(super) fn for_each_beyond<L: Lane>(
 pub(super) fn dot_product<L: Lane>(cpu: Cpu, actual: &[L], golden: &[L]) -> f64 {
     cpu.run(
         #[inline(always)]
-        || {
+        move || {
             let ((actual, actual_rest), (golden, golden_rest)) = (actual.as_chunks::<16>(), golden.as_chunks::<16>());
             let mut sums = [0.0; 16];
             for (actual, golden) in actual.iter().zip(golden) {
@@ -124,17 +142,18 @@ pub(super) fn dot_product<L: Lane>(cpu: Cpu, actual: &[L], golden: &[L]) -> f64 
 pub(super) fn all_zero<L: Lane>(cpu: Cpu, values: &[L]) -> bool {
     cpu.run(
         #[inline(always)]
-        || values.iter().map(|&value| u32::from(value != L::default())).sum::<u32>() == 0,
+        move || values.iter().map(|&value| u32::from(value != L::default())).sum::<u32>() == 0,
     )
 }
 
 /// A copy with zeros where `kept` is false.
 pub(super) fn keep<'a, L: Lane>(cpu: Cpu, values: &[L], kept: &[bool], copy: &'a mut Vec<L>) -> &'a [L] {
     copy.resize(values.len(), L::default());
+    let slots = &mut copy[..];
     cpu.run(
         #[inline(always)]
-        || {
-            for ((copy, &value), &kept) in copy.iter_mut().zip(values).zip(kept) {
+        move || {
+            for ((copy, &value), &kept) in slots.iter_mut().zip(values).zip(kept) {
                 *copy = if kept { value } else { L::default() };
             }
         },

@@ -1,0 +1,20 @@
+//! One binary for every parser, since linking seven takes longer than fuzzing one. `SPECCHK_FUZZ` names the target.
+
+#![no_main]
+
+use std::sync::LazyLock;
+
+use specchk::fuzzing;
+
+static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("SPECCHK_FUZZ").as_deref() {
+    Ok("npy") => fuzzing::npy,
+    Ok("npz") => fuzzing::npz,
+    Ok("safetensors") => fuzzing::safetensors,
+    Ok("ragged") => fuzzing::ragged,
+    Ok("spec") => fuzzing::spec,
+    Ok("rule") => fuzzing::rule,
+    Ok("report") => fuzzing::report,
+    _ => panic!("set SPECCHK_FUZZ to npy, npz, safetensors, ragged, spec, rule or report"),
+});
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| TARGET(bytes));
