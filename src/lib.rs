@@ -1,4 +1,17 @@
-//! Checks the outputs of a tensor operator against its spec and goldens.
+//! Checks the outputs of a tensor operator against its spec and goldens, and names the cause of a failure.
+//!
+//! This is the library behind the `specchk` command.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Evaluate a spec's shape rules | [`Spec::load`], [`Spec::shapes`] and [`Inputs`] |
+//! | Compare files, containers or folders | [`compare_files`], which gives a [`Report`] |
+//! | Compare two `ndarray` views | [`compare_arrays`], which gives an [`OutputReport`] |
+//! | Pad ragged lists | [`Ragged`] |
+//!
+//! Work is spread over the current [rayon](https://docs.rs/rayon) pool. Reports serialise, with serde_json, to what
+//! `--format json` prints. Reading a large file installs a SIGBUS handler, so that a file which shrinks meanwhile
+//! gives an error and not a crash. Faults elsewhere go to the handler that was there before.
 
 mod cli;
 mod compare;

@@ -136,10 +136,7 @@ def write_golden(spec: Spec, case: Case, inputs: Tensors) -> None:
     if case.save_inputs:
         save(folder / "inputs", inputs)
     else:
-        description["inputs"] = {
-            name: {"shape": shape, "dtype": case.dtype}
-            for name, shape in case.shapes.items()
-        }
+        description["inputs"] = {name: {"shape": shape, "dtype": case.dtype} for name, shape in case.shapes.items()}
     if case.attrs:
         description["attrs"] = case.attrs
     if description:
