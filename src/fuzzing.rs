@@ -29,7 +29,9 @@ fn tensor_file(name: &str, bytes: &[u8]) {
         let options = CompareOptions::default();
         let report = compare_files(path, path, None, &options);
         assert!(report.outputs.iter().all(|output| output.mismatches == 0), "a tensor differs from itself");
-        with_file("golden.json", b"[[1,2,3,4],[5,6,7,8.5],[9,0,1,2]]", |golden| render(&compare_files(path, golden, None, &options)));
+        with_file("golden.json", b"[[1,2,3,4],[5,6,7,8.5],[9,0,1,2]]", |golden| {
+            render(&compare_files(path, golden, None, &options))
+        });
     });
 }
 
@@ -52,7 +54,10 @@ pub fn safetensors(bytes: &[u8]) {
 pub fn ragged(bytes: &[u8]) {
     let lists = Ragged::from_json(&String::from_utf8_lossy(bytes));
     // Padding may rightly take time in proportion to a shape far larger than the text.
-    if lists.as_ref().is_ok_and(|lists| lists.shape().iter().fold(1u64, |all, size| all.saturating_mul(size + 1)) > 1 << 16) {
+    if lists
+        .as_ref()
+        .is_ok_and(|lists| lists.shape().iter().fold(1u64, |all, size| all.saturating_mul(size + 1)) > 1 << 16)
+    {
         return;
     }
     if let Ok((lists, padded)) = lists.and_then(|lists| lists.pad(0.0).map(|padded| (lists, padded))) {
@@ -100,7 +105,8 @@ pub fn report(bytes: &[u8]) {
 mod tests {
     use super::*;
 
-    const TOKENS: &[&str] = &["0", "-1", "9", "18446744073709551615", "1e999", "[", "]", "(", "{", ",", ":", "\"", "\n", "null", "*", "形"];
+    const TOKENS: &[&str] =
+        &["0", "-1", "9", "18446744073709551615", "1e999", "[", "]", "(", "{", ",", ":", "\"", "\n", "null", "*", "形"];
 
     /// Runs the target on each seed, and then on this many mutations of them.
     fn survives(target: fn(&[u8]), seeds: &[Vec<u8>], rounds: usize) {
@@ -113,7 +119,9 @@ mod tests {
                 let end = bytes.len().min(start + random.usize(..4));
                 match random.u8(..8) {
                     0 => bytes.truncate(start),
-                    1..=4 => bytes[start..end].iter_mut().for_each(|byte| *byte = [0, 0xff, b'7', random.u8(..)][random.usize(..4)]),
+                    1..=4 => bytes[start..end]
+                        .iter_mut()
+                        .for_each(|byte| *byte = [0, 0xff, b'7', random.u8(..)][random.usize(..4)]),
                     _ => drop(bytes.splice(start..end, TOKENS[random.usize(..TOKENS.len())].bytes())),
                 }
             }
@@ -122,8 +130,12 @@ mod tests {
     }
 
     fn files(folder: &str, extension: &str) -> Vec<Vec<u8>> {
-        let found = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).sort_by(|a, b| a.path().cmp(b.path()));
-        let paths = found.into_iter().map(|entry| entry.unwrap().into_path()).filter(|path| crate::files::extension(path) == extension);
+        let found = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder))
+            .sort_by(|a, b| a.path().cmp(b.path()));
+        let paths = found
+            .into_iter()
+            .map(|entry| entry.unwrap().into_path())
+            .filter(|path| crate::files::extension(path) == extension);
         paths.map(|path| std::fs::read(path).unwrap()).filter(|bytes| bytes.len() < 16 << 10).collect()
     }
 
@@ -148,7 +160,8 @@ mod tests {
     #[test]
     fn saved_reports_survive_damage() {
         let sample = |folder: &str| Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join("layer_norm/rows_fp16");
-        let mut saved = compare_files(sample("tests/samples/faulty"), sample("golden"), None, &CompareOptions::default());
+        let mut saved =
+            compare_files(sample("tests/samples/faulty"), sample("golden"), None, &CompareOptions::default());
         saved.command = "check".to_owned();
         survives(report, &[serde_json::to_vec(&saved).unwrap()], 1000);
     }

@@ -20,7 +20,9 @@ fn pages() -> Vec<(PathBuf, String)> {
 /// Drops the time from a run's last line.
 fn untimed(text: &str) -> Vec<&str> {
     let has_time = |line: &&str| line.contains(" passed") && line.ends_with('s');
-    text.lines().map(|line| Some(line).filter(has_time).and_then(|line| Some(line.rsplit_once(" in ")?.0)).unwrap_or(line)).collect()
+    text.lines()
+        .map(|line| Some(line).filter(has_time).and_then(|line| Some(line.rsplit_once(" in ")?.0)).unwrap_or(line))
+        .collect()
 }
 
 /// What a terminal shows after the `$` lines of a block are typed into it.
@@ -29,7 +31,8 @@ fn transcript(block: &str, folder: &Path) -> String {
     let program_folder = Path::new(env!("CARGO_BIN_EXE_specchk")).parent().unwrap().display();
     let path = format!("{program_folder}:{}", std::env::var("PATH").unwrap());
     let run = |line: &str| {
-        let shell = Command::new("sh").args(["-c", &format!("{line} 2>&1")]).env("PATH", &path).current_dir(folder).output();
+        let shell =
+            Command::new("sh").args(["-c", &format!("{line} 2>&1")]).env("PATH", &path).current_dir(folder).output();
         format!("$ {line}\n{}", String::from_utf8(shell.unwrap().stdout).unwrap())
     };
     block.lines().filter_map(|line| line.strip_prefix("$ ")).map(run).collect()
@@ -66,7 +69,10 @@ fn links_and_paths_in_the_pages_exist() {
         for link in links.filter(|link| !link.contains("://")) {
             assert!(page.with_file_name("").join(link).exists(), "{} links to {link}", page.display());
         }
-        let is_path = |word: &&str| ["src/", "tests/", "benches/", "docs/"].iter().any(|top| word.starts_with(top)) && !word.contains([' ', '*']);
+        let is_path = |word: &&str| {
+            ["src/", "tests/", "benches/", "docs/"].iter().any(|top| word.starts_with(top))
+                && !word.contains([' ', '*'])
+        };
         for path in text.split('`').filter(is_path) {
             assert!(Path::new(ROOT).join(path).exists(), "{} names {path}", page.display());
         }
@@ -90,7 +96,11 @@ fn modules_depend_only_on_those_above_them_in_the_architecture_page() {
         let source = fs::read_to_string(&file).unwrap();
         // Tests may reach anywhere.
         let is_test = source.starts_with("//!") && source.contains("#[test]") && !source.contains("#[cfg(test)]");
-        let code = if is_test || file.ends_with("tests.rs") { "" } else { source.split("#[cfg(test)]\nmod tests {").next().unwrap() };
+        let code = if is_test || file.ends_with("tests.rs") {
+            ""
+        } else {
+            source.split("#[cfg(test)]\nmod tests {").next().unwrap()
+        };
         for below in &order[level + 1..] {
             assert!(!code.contains(&format!("crate::{below}::")), "{} uses `{below}`", file.display());
         }

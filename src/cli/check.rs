@@ -51,13 +51,14 @@ pub(super) struct Args {
 impl Args {
     pub(super) fn run(&self, session: &Session) -> Verdict {
         let golden_root = self.golden_root.as_deref().unwrap_or(Path::new("golden"));
-        session
-            .deliver("check", &self.reports, &[&self.out_root, golden_root], || self.check(golden_root, session.strict))
+        let inputs: Vec<&Path> = [&self.out_root, golden_root].into_iter().chain(self.tol.as_deref()).collect();
+        session.deliver("check", &self.reports, &inputs, || self.check(golden_root, session.strict))
     }
 
     fn check(&self, golden_root: &Path, strict: bool) -> Result<Report> {
         let options = CheckOptions {
             tolerance: self.tolerance.read()?,
+            tolerance_file: self.tol.clone(),
             filters: self.filters.clone(),
             shard: self.shard.as_deref().map(str::parse).transpose()?,
             top: self.tolerance.top as usize,

@@ -77,7 +77,12 @@ struct RegionArgs {
 impl Args {
     pub(super) fn run(&self, session: &Session) -> Verdict {
         let optional = [&self.tol, &self.third_party, &self.region.lengths, &self.region.mask].into_iter().flatten();
-        let inputs: Vec<&Path> = [&self.out, &self.golden].into_iter().chain(optional).map(PathBuf::as_path).collect();
+        let inputs: Vec<&Path> = [&self.out, &self.golden]
+            .into_iter()
+            .chain(optional)
+            .map(PathBuf::as_path)
+            .chain(self.inputs.paths())
+            .collect();
         session.deliver("compare", &self.reports, &inputs, || {
             let (options, spec) = (self.options(session.strict)?, self.tol.as_ref().map(Spec::load).transpose()?);
             Ok(compare_files(&self.out, &self.golden, spec.as_ref(), &options))

@@ -24,6 +24,11 @@ pub(super) struct InputArgs {
 }
 
 impl InputArgs {
+    /// What `--input` may name as a file.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.inputs.iter().filter_map(|flag| Some(Path::new(flag.split_once('=')?.1.trim())))
+    }
+
     pub(super) fn read(&self) -> Result<Inputs> {
         let mut inputs = Inputs::default();
         for flag in &self.inputs {

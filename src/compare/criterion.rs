@@ -31,7 +31,10 @@ impl Distance {
     }
 
     pub(crate) fn exceeds(self, allowance: f64) -> bool {
+        // Where `f64` overflows, nothing shows that the distance is allowed.
         self > Self { value: allowance, residue: 0 }
+            || self.value.is_infinite()
+            || (allowance.is_nan() && self.value > 0.0)
     }
 
     pub(crate) fn to_scalar(self, between_integers: bool) -> Scalar {

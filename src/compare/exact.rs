@@ -68,6 +68,7 @@ pub(super) fn add_element(record: &mut Record, criterion: &Criterion, rows: &Row
         };
         if mismatches {
             record.nonfinite_mismatches += 1;
+            record.cross.only_theirs_nonfinite += u64::from(miss.distance.is_some());
             record.worst.offer(Miss { distance: None, ..miss });
         }
     } else if let (Some(bands), Some(theirs)) = (criterion.bands, third_party) {

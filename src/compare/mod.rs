@@ -81,6 +81,10 @@ pub(crate) fn count_mismatches(pair: &Pair, criterion: Criterion) -> Result<u64>
 fn nonfinite_breach(record: &Record) -> Option<(Reason, String)> {
     let others = record.mismatches - record.nonfinite_mismatches;
     let others = if others > 0 { format!(", and {} more outside tolerance", grouped(others)) } else { String::new() };
+    let others = match record.cross.only_theirs_nonfinite {
+        0 => others,
+        theirs => format!(", which for {} is in the third party's result{others}", grouped(theirs)),
+    };
     let (count, compared) = (grouped(record.nonfinite_mismatches), grouped(record.compared));
     let message = format!("{count} of {compared} with an unmatched NaN or infinity{others}");
     (record.nonfinite_mismatches > 0).then_some((Reason::NonfiniteMismatch, message))

@@ -48,6 +48,8 @@ pub(crate) struct Errors {
 pub(crate) struct Cross {
     pub ours: Contender,
     pub theirs: Contender,
+    /// Mismatches where only the third party is not finite.
+    pub only_theirs_nonfinite: u64,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -78,6 +80,7 @@ impl Record {
         self.padding.merge(other.padding);
         self.cross.ours.merge(other.cross.ours);
         self.cross.theirs.merge(other.cross.theirs);
+        self.cross.only_theirs_nonfinite += other.cross.only_theirs_nonfinite;
         self
     }
 

@@ -59,12 +59,23 @@ pub(crate) const WARNINGS: &[(&str, &str)] = &[
         "The tensor is none of the spec's outputs by name, so it got the tolerance for its dtype and no shape rule. `--output` says which output a single pair is.",
     ),
     (
+        "dtype_in_name",
+        "The output's file holds integers, and its name ends in a narrow float of the same width. It was compared as integers. `--dtype` reads it as that float.",
+    ),
+    (
+        "shared_nan",
+        "Under `cross_check` the output has more NaNs than the golden, and passed because the third party has them too. Both may be wrong.",
+    ),
+    (
         "trailing_bytes",
         "A `.npy` file goes on after its last element. It may have been appended to, or written over a longer file.",
     ),
-    ("nothing_compared", "Every output was skipped, so the run checked nothing."),
+    (
+        "nothing_compared",
+        "Every output was skipped, or an empty golden made a whole output padding, so no value was checked.",
+    ),
     ("unexpected_pass", "A case that `case.yaml` marks `xfail` passed. Remove the mark, so that a relapse fails."),
-    ("unused_flag", "A flag had nothing to act on, so the run checked less than its command line suggests."),
+    ("unused_flag", "A flag or a key of `case.yaml` had nothing to act on, so the run checked less than it seems to."),
     ("not_diagnosed", "The output failed, and the second look that explains failures could not read it."),
 ];
 

@@ -1,7 +1,7 @@
 //! Whether a tensor's shape and dtype are ones that the spec's rules can give.
 
 use super::Binding;
-use super::output::{Kind, Output};
+use super::output::{Kind, ListLength, Output};
 use super::yaml::Node;
 use crate::diagnostic::{Diagnostic, Reason, Severity};
 use crate::dtype::Dtype;
@@ -27,6 +27,9 @@ impl Conformance {
 impl Binding<'_> {
     pub(crate) fn check_shape(&self, tensor_name: &str, shape: &[u64]) -> Conformance {
         let Some((output, member)) = self.spec.output_and_member(tensor_name) else { return self.undeclared() };
+        if let Some(typo) = output.mistyped(&["shape_rule", "shape_rule_kind", "shape_bounds"]) {
+            return Conformance::Faulty(typo);
+        }
         let entry = &output.entry;
         let text = match (output.kind(), &output.shape_rule, &output.bounds) {
             (Err(fault), ..) => return Conformance::Faulty(*fault),
@@ -56,7 +59,9 @@ impl Binding<'_> {
 
     pub(crate) fn check_dtype(&self, tensor_name: &str, dtype: Dtype) -> Conformance {
         let Some((output, member)) = self.spec.output_and_member(tensor_name) else { return self.undeclared() };
-        let Some(text) = &output.dtype_rule else { return Conformance::Fits };
+        let Some(text) = &output.dtype_rule else {
+            return output.mistyped(&["dtype_rule"]).map_or(Conformance::Fits, Conformance::Faulty);
+        };
         match self.dtypes_by_rule(output, member, false) {
             Dtypes::OneOf(names) if !names.contains(dtype.name()) => {
                 let finding = Conformance::difference(format!("the rule gives {}", series(names, "or")));
@@ -75,6 +80,19 @@ impl Binding<'_> {
         match (&answer, &candidates(&answer, member)?[..]) {
             (Answer::Shape(_) | Answer::Members(_), [only]) => only.iter().map(Dim::as_constant).collect(),
             _ => None,
+        }
+    }
+
+    /// How many members a list output has at least, by its rule or its `list_length`.
+    pub(crate) fn least_members(&self, output: &Output) -> usize {
+        let rule = output.shape_rule.as_ref().and_then(|text| text.rule().ok());
+        match (
+            rule.map(|rule| rule.shape(&self.scope, output.question(None, true)).answer),
+            ListLength::read(&output.entry),
+        ) {
+            (Some(Answer::Members(shapes)), _) => shapes.len(),
+            (_, Some(ListLength::Between(least, _))) => least.clamp(0, 10_000) as usize,
+            _ => 0,
         }
     }
 

@@ -84,7 +84,7 @@ impl Spec {
         self.output_and_member(tensor_name).map(|(output, _)| output)
     }
 
-    fn output_and_member(&self, tensor_name: &str) -> Option<(&Output, Option<usize>)> {
+    pub(crate) fn output_and_member(&self, tensor_name: &str) -> Option<(&Output, Option<usize>)> {
         let named = |name: &str| self.outputs.position(name).map(|position| &self.outputs.entries[position]);
         if let Some(output) = named(tensor_name) {
             return Some((output, None));

@@ -6,7 +6,7 @@ use super::bounds::Bounds;
 use super::rule_text::{Purpose, RuleText};
 use super::section::{Entry, shape_error};
 use super::yaml::Node;
-use crate::diagnostic::{Diagnostic, did_you_mean};
+use crate::diagnostic::{Diagnostic, did_you_mean, nearest};
 use crate::rule::Question;
 use crate::words::excerpt;
 
@@ -59,6 +59,23 @@ impl Output {
             let finding =
                 shape_error("shape_rule_kind_unknown", message, did_you_mean(name, KINDS.map(|(name, _)| name)));
             self.entry.place("shape_rule_kind", finding).into()
+        })
+    }
+
+    /// A key that is nearly one of these absent ones. Left alone, it would turn a check off unnoticed.
+    pub(super) fn mistyped(&self, keys: &[&str]) -> Option<Diagnostic> {
+        let absent = || keys.iter().filter(|key| self.entry.get(key).is_none());
+        self.entry.node.entries()?.iter().find_map(|(key, _)| {
+            let name = key.as_str().filter(|name| {
+                !keys.contains(name) && !matches!(*name, "dtype_rule" | "dtype_rule_kind" | "shape_rule")
+            })?;
+            let near = nearest(name, absent())?;
+            let finding = shape_error(
+                "dsl_parse_error",
+                format!("`{name}` is not a key of an output"),
+                format!("did you mean `{near}`?"),
+            );
+            Some(self.entry.place(name, finding))
         })
     }
 

@@ -20,6 +20,13 @@ pub(super) struct Layout {
     pub padding: Padding,
 }
 
+impl Layout {
+    pub(super) fn has_idle_padding(&self, pair: &Pair) -> bool {
+        let has_region = self.prefix || self.lengths.is_some() || self.mask.is_some() || pair.golden.is_ragged();
+        self.padding != Padding::Ignore && (!has_region || pair.actual.is_ragged())
+    }
+}
+
 /// The pair, or how the shapes differ.
 pub(super) fn align<'a>(actual: &Tensor<'a>, golden: &Tensor<'a>, layout: &Layout) -> Result<Result<Pair<'a>, String>> {
     let (mut actual, mut golden) = (actual.clone(), golden.clone());
@@ -45,9 +52,20 @@ pub(super) fn align<'a>(actual: &Tensor<'a>, golden: &Tensor<'a>, layout: &Layou
             crate::tensor::Region::default().keep_to_lengths(lengths, &golden_shape)?;
         }
         pair.region.keep_to_lengths(lengths, shape)?;
+        if let Some(row) = pair.golden.first_row_shorter_than(lengths) {
+            let predicate = format!("has fewer than {} items in row {row}, which the lengths ask for", lengths[row]);
+            return Err(Error::in_file(Reason::BadUsage, pair.golden.label(), predicate)
+                .with_fix("correct the lengths, or leave them out"));
+        }
     }
     if let Some(path) = &layout.mask {
         pair.region.keep_to_mask(&open_alone(path, shape)?, shape)?;
+    }
+    if let Padding::Exactly(number) = layout.padding
+        && pair.actual.dtype.encode(number, &mut Vec::new()).is_none()
+    {
+        return Err(Error::usage(format!("{} cannot hold the padding {number}", pair.actual.dtype))
+            .with_fix("give a value of that dtype"));
     }
     if !pair.actual.is_ragged() {
         pair.padding = layout.padding;

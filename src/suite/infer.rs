@@ -5,6 +5,8 @@ use crate::dtype::Dtype;
 use crate::tensor::{Entry, NameHints, Stored, Tensor, element_count};
 use crate::words::{bracketed, series};
 
+pub(super) const FROM_NAME: &str = "the file's name";
+
 /// Something that the user said about a file.
 #[derive(Clone)]
 pub(super) struct Told<T> {
@@ -58,7 +60,7 @@ impl Draft {
         let file_stem = entry.name_by_file.as_deref().filter(|_| NameHints::of(entry.stem()).dtype.is_none());
         let name = NameHints::of(if is_complete { "" } else { file_stem.unwrap_or(entry.stem()) });
         let own_dtype = stored.dtype().map(|dtype| (dtype, None));
-        let own_dtype = own_dtype.or(name.dtype.map(|dtype| (dtype, Some("the file's name"))));
+        let own_dtype = own_dtype.or(name.dtype.map(|dtype| (dtype, Some(FROM_NAME))));
         let told_dtype =
             dtype.filter(|told| told.is_specific || own_dtype.is_none() && stored.can_be_read_as(told.value));
         let told_dtype = told_dtype.filter(|told| stored.dtype() != Some(told.value));
@@ -68,7 +70,7 @@ impl Draft {
         let shape = shape.or(told_shape.map(|told| (told.value.clone(), told.source)));
         Self {
             dtype: told_dtype.map(|told| (told.value, Some(told.source))).or(own_dtype),
-            shape: shape.or(name.shape.map(|shape| (shape, "the file's name"))),
+            shape: shape.or(name.shape.map(|shape| (shape, FROM_NAME))),
             stored,
         }
     }

@@ -10,7 +10,7 @@ use crate::compare::{self, Comparison, Pair, Test};
 use crate::diagnose::{self, Warning};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Verdict};
 use crate::dtype::Scalar;
-use crate::tensor::{Entry, Stored, Tensor, unravel};
+use crate::tensor::{Entry, NameHints, Stored, Tensor, unravel};
 use crate::words::{counted, excerpt, grouped, percent};
 
 /// What all the outputs of one run of an operator share.
@@ -77,12 +77,21 @@ impl Job {
         let (identity, carrier) = (actual_stored.identity.clone(), actual_stored.dtype());
         let rules = context.rules.zip(self.declared_name.as_deref());
         let declared = || rules.map(|(rules, name)| rules.declared(name)).unwrap_or_default();
+        let named_dtype = NameHints::of(actual.stem()).dtype;
         let (actual, golden) = infer_pair((actual, actual_stored), (golden, golden_stored), &self.hints, declared)?;
         describe(report, &actual.tensor, &golden.tensor);
         report.dtype_source = actual.dtype_source.map(str::to_owned);
         report.golden_dtype_source = golden.dtype_source.map(str::to_owned);
 
         let dtype = actual.tensor.dtype;
+        if let Some(named) = named_dtype.filter(|named| {
+            dtype.is_integer() && named.is_real_float() && named.bits() == dtype.bits() && named.bits() <= 16
+        }) {
+            let message = format!(
+                "the file's name says {named}, but it was compared as the {dtype} that it holds; pass --dtype {named}"
+            );
+            report.warnings.push(Warning::new("dtype_in_name", message));
+        }
         let dtype_breach =
             rules.map_or(Ok(None), |(rules, name)| rules.dtype_breach(name, dtype, &mut report.warnings))?;
         let name = self.declared_name.as_deref().unwrap_or(&self.slot.name);
@@ -119,6 +128,12 @@ impl Job {
                     let aligned =
                         third_party.map(|theirs| align_third_party(theirs, &pair, &golden.tensor, &self.layout));
                     pair.third_party = aligned.transpose()?;
+                    if self.layout.has_idle_padding(&pair) {
+                        report.warnings.push(Warning::new(
+                            "unused_flag",
+                            "the padding was not checked, since nothing marks out a region of a dense output",
+                        ));
+                    }
                     judge_pair(&pair, &resolved, context.top, report)?;
                     require_something_compared(report, &actual, &golden)?;
                 }
@@ -147,7 +162,7 @@ fn only(entries: &[Entry]) -> Result<Option<&Entry>> {
     let [first, second] =
         if first.label() < second.label() { [first, second] } else { [second, first] }.map(Entry::label);
     Err(Error::in_file(Reason::DuplicateTensor, &first, format!("and {} give one name twice", second.display()))
-        .with_fix("remove the stale one"))
+        .with_fix("remove the stale one, or give each a folder of its own"))
 }
 
 fn record_marker(report: &mut OutputReport, side: &str, word: &str) {
@@ -174,14 +189,21 @@ fn file_warnings(actual: &Stored, golden: &Stored) -> impl Iterator<Item = Warni
     trailing.into_iter().chain([same_file]).flatten()
 }
 
-fn require_something_compared(report: &OutputReport, actual: &Typed, golden: &Typed) -> Result<()> {
-    let is_stated_empty = golden.tensor.len() == 0 && (golden.has_stated_shape || actual.has_stated_shape);
-    if report.verdict != Verdict::Pass || report.compared > 0 || is_stated_empty {
+fn require_something_compared(report: &mut OutputReport, actual: &Typed, golden: &Typed) -> Result<()> {
+    if report.verdict != Verdict::Pass || report.compared > 0 {
+        return Ok(());
+    }
+    if [actual, golden].iter().any(|side| side.tensor.len() == 0 && side.has_stated_shape) {
+        let masked = (report.masked > 0).then_some("the golden is empty, so the whole output counts as padding");
+        report.warnings.extend(masked.map(|message| Warning::new("nothing_compared", message)));
         return Ok(());
     }
     let (predicate, fix) = match report.masked {
-        0 => ("is empty, and so is its golden", "if that is right, say so with --shape"),
-        _ => ("has no element in its valid region", "check the mask or the lengths"),
+        0 => (
+            "is empty, and so is its golden",
+            "if that is right, give its shape, or end its name with it, as in `y_shape_0x4`",
+        ),
+        _ => ("has no element in its valid region", "check the golden, the mask and the lengths"),
     };
     Err(Error::in_file(Reason::NothingCompared, actual.tensor.label(), predicate).with_fix(fix))
 }
@@ -208,6 +230,13 @@ pub(super) fn judge_pair(pair: &Pair, resolved: &Resolved, top: usize, report: &
         None => {
             (report.verdict, report.message) = (Verdict::Pass, pass_message(report));
             report.warnings.extend(diagnose::doubts(pair, standard, &comparison));
+            if let excess @ 1.. = report.nonfinite.actual_nan.saturating_sub(report.nonfinite.golden_nan) {
+                let message = format!(
+                    "the output has {} more than the golden, excused only by the third party's",
+                    counted(excess, "NaN")
+                );
+                report.warnings.push(Warning::new("shared_nan", message));
+            }
         }
         Some((reason, message)) => {
             report.reject(*reason, message);
@@ -248,8 +277,11 @@ fn record_statistics(report: &mut OutputReport, comparison: &Comparison, pair: &
 
 fn pass_message(report: &OutputReport) -> String {
     let error = report.metric("max_abs_error").filter(|error| error.to_f64() > 0.0);
+    let NonFinite { actual_nan, actual_inf, golden_nan, golden_inf } = report.nonfinite;
+    let has_nonfinite = actual_nan + actual_inf + golden_nan + golden_inf > 0;
     let mut parts = vec![match error {
         _ if report.compared == 0 => "empty".to_owned(),
+        None if has_nonfinite => "no error where both sides are finite".to_owned(),
         None => "exact match".to_owned(),
         Some(error) => format!("max error {}", error.short()),
     }];

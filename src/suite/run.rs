@@ -14,7 +14,7 @@ use super::pairing::{Selection, Slot, pair_by_name};
 use super::tolerance::Policy;
 use super::{CompareOptions, OutputReport, Report, Tolerance};
 use crate::diagnose::Warning;
-use crate::diagnostic::{Diagnostic, Error, Reason, Result, Verdict, did_you_mean};
+use crate::diagnostic::{Diagnostic, Error, Reason, Result, Verdict, did_you_mean, nearest};
 use crate::progress;
 use crate::spec::Spec;
 use crate::tensor::{Element, Entry, Listing, NameHints, Tensor};
@@ -99,9 +99,9 @@ fn run(output: &Path, golden: &Path, spec: Option<&Spec>, options: &CompareOptio
     let rules = bind(spec, options, &mut diagnostics)?;
     let jobs = match (actual.single(), golden.single()) {
         (Some(actual), Some(golden)) => vec![single_job(actual, golden, &third_party, &policy, options)?],
-        _ => named_jobs([actual, golden, third_party], &policy, options)?,
+        _ => named_jobs([actual, golden, third_party], &policy, options, &mut diagnostics)?,
     };
-    check_named_hints(&jobs, options)?;
+
     let expects_third_party = options.third_party.is_some();
     let context = Context { policy: &policy, rules: rules.as_ref(), top: options.top, expects_third_party };
 
@@ -156,7 +156,9 @@ fn single_job(
             own_names.clone().find_map(|name| policy.identify(name)).or(known.first().map(|&only| only.to_owned()))
         }
         [] => own_names.clone().find_map(|name| policy.identify(name)),
-        [name] if policy.identify(name).is_some() || !policy.spec_has_outputs() && !name.contains(['*', '?']) => {
+        [name] if policy.identify(name).is_some() => Some(name.clone()),
+        // Without declared outputs any name will do, unless it looks like one in `per_output` mistyped.
+        [name] if !policy.spec_has_outputs() && !name.contains(['*', '?']) && nearest(name, &known).is_none() => {
             Some(name.clone())
         }
         patterns => {
@@ -185,13 +187,19 @@ fn single_job(
         ));
     }
     let name = declared_name.clone().unwrap_or_else(|| actual.name.clone());
+    check_named_hints(&[(&name, declared_name.clone())], options)?;
     let is_theirs = |entry: &&Entry| third_party.single().is_some() || entry.name == name || entry.name == actual.name;
     let third_party = third_party.entries.iter().filter(is_theirs).cloned().collect();
     let slot = Slot { name, actual: vec![actual.clone()], golden: vec![golden.clone()], third_party };
     Ok(Job { flags_reach_integers: true, warnings, ..job_for(slot, declared_name, true, options) })
 }
 
-fn named_jobs(listings: [Listing; 3], policy: &Policy, options: &CompareOptions) -> Result<Vec<Job>> {
+fn named_jobs(
+    listings: [Listing; 3],
+    policy: &Policy,
+    options: &CompareOptions,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Vec<Job>> {
     let [actual, golden, third_party] = listings.map(|listing| match (&options.outputs[..], listing.single()) {
         // A lone file set against a container or a folder is the output that was asked for.
         ([name], Some(entry)) if !name.contains(['*', '?', '[', '{']) => vec![entry.renamed(name)],
@@ -200,6 +208,15 @@ fn named_jobs(listings: [Listing; 3], policy: &Policy, options: &CompareOptions)
     let mut slots = pair_by_name(actual, golden, third_party, policy.spec());
     let selection = Selection::new("--output", &options.outputs);
     selection.check(slots.iter().map(|slot| slot.name.as_str()))?;
+    check_named_hints(
+        &slots.iter().map(|slot| (slot.name.as_str(), policy.identify(&slot.name))).collect::<Vec<_>>(),
+        options,
+    )?;
+    if options.outputs.is_empty() {
+        diagnostics.extend(
+            policy.unmatched_names(slots.iter().map(|slot| slot.name.as_str())).into_iter().map(Diagnostic::from),
+        );
+    }
     slots.retain(|slot| selection.includes(&slot.name));
     let is_alone = slots.len() == 1;
     let jobs = slots.into_iter().map(|slot| {
@@ -237,25 +254,28 @@ fn job_for(slot: Slot, declared_name: Option<String>, is_alone: bool, options: &
     job
 }
 
-fn answers_to(job: &Job, name: &str) -> bool {
-    name == job.slot.name || name == NameHints::of(&job.slot.name).base || job.declared_name.as_deref() == Some(name)
+/// `declared` is the name under which the spec knows the tensor.
+fn answers_to(tensor: &str, declared: Option<&str>, name: &str) -> bool {
+    name == tensor || name == NameHints::of(tensor).base || declared == Some(name)
 }
 
 /// What was said last of this output by name, or else of all outputs.
 fn told<T: Clone>(job: &Job, said: &[(Option<String>, T)], source: &'static str, is_alone: bool) -> Option<Told<T>> {
-    let by_name = said.iter().rfind(|(name, _)| name.as_deref().is_some_and(|name| answers_to(job, name)));
+    let by_name = said.iter().rfind(|(name, _)| {
+        name.as_deref().is_some_and(|name| answers_to(&job.slot.name, job.declared_name.as_deref(), name))
+    });
     let (name, value) = by_name.or_else(|| said.iter().rfind(|(name, _)| name.is_none()))?;
     Some(Told { value: value.clone(), source, is_specific: is_alone || name.is_some() })
 }
 
-fn check_named_hints(jobs: &[Job], options: &CompareOptions) -> Result<()> {
+fn check_named_hints(outputs: &[(&str, Option<String>)], options: &CompareOptions) -> Result<()> {
     let dtype_names = options.dtypes.iter().chain(&options.golden_dtypes).map(|(name, _)| name);
     let mut names = dtype_names.chain(options.shapes.iter().map(|(name, _)| name)).flatten();
-    // A name may well belong to an output that --output left out.
-    let unknown = names.find(|name| options.outputs.is_empty() && !jobs.iter().any(|job| answers_to(job, name)));
+    let unknown =
+        names.find(|name| !outputs.iter().any(|(tensor, declared)| answers_to(tensor, declared.as_deref(), name)));
     unknown.map_or(Ok(()), |name| {
         Err(Error::usage(format!("a dtype or a shape is given for `{name}`, and there is no such output"))
-            .with_fix(did_you_mean(name, jobs.iter().map(|job| &job.slot.name))))
+            .with_fix(did_you_mean(name, outputs.iter().map(|(tensor, _)| tensor))))
     })
 }
 
@@ -264,21 +284,10 @@ fn idle_options(outputs: &[OutputReport], options: &CompareOptions) -> impl Iter
     let all_passed = outputs.iter().all(|output| output.verdict <= Verdict::Pass);
     let only_skips = outputs.iter().all(|output| output.verdict == Verdict::Skip);
     let crossed = outputs.iter().any(|output| output.standard.as_deref() == Some("cross_check"));
-    let has_region = options.prefix
-        || options.lengths.is_some()
-        || options.mask.is_some()
-        || outputs.iter().any(|output| output.masked > 0);
     let unused_third_party = options.third_party.is_some() && !crossed;
-    let unused_padding = options.padding != crate::Padding::Ignore && !has_region;
     [
         (only_skips, "nothing_compared", "every output was skipped", "check that the markers are meant"),
         (unused_third_party, "unused_flag", "--third-party was not used", "pass --standard cross_check"),
-        (
-            unused_padding,
-            "unused_flag",
-            "--padding was not used",
-            "mark out a region with --lengths, --mask or --prefix",
-        ),
     ]
     .into_iter()
     .filter(move |(applies, ..)| *applies && all_passed)

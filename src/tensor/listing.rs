@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use super::Stored;
 use super::format::{self, Format, Member};
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::{Error, Reason, Result};
 use crate::files;
 
 /// A tensor or a marker that has been found, and not yet opened.
@@ -163,6 +163,11 @@ impl Listing {
             Ok(None) if format == Format::Marker => self.entries.push(entry(by_file, None, Kind::Marker)),
             Ok(None) => self.entries.push(entry(by_file, None, Kind::File)),
             Err(error) => self.entries.push(entry(by_file, None, Kind::Broken(error))),
+            Ok(Some(members)) if members.is_empty() => {
+                let error = Error::in_file(Reason::NothingToCompare, path, "holds no tensor")
+                    .with_fix("save it again, or remove it");
+                self.entries.push(entry(by_file, None, Kind::Broken(error)));
+            }
             Ok(Some(members)) => {
                 let by_file = (members.len() == 1).then_some(by_file);
                 self.entries.extend(members.into_iter().map(|(name, member)| {

@@ -61,6 +61,11 @@ impl Tensor<'_> {
         self.ragged_extent() == other.ragged_extent()
     }
 
+    pub(crate) fn first_row_shorter_than(&self, lengths: &[u64]) -> Option<usize> {
+        let Extent::Ragged(depths) = &**self.ragged_extent()? else { return None };
+        depths[1].windows(2).zip(lengths).position(|(row, &length)| row[1] - row[0] < length)
+    }
+
     /// Whether these ragged lists hold exactly the positions that `lengths` select in `shape`.
     pub(crate) fn has_lengths(&self, lengths: &[u64], shape: &[u64]) -> bool {
         let Some(Extent::Ragged(depths)) = self.ragged_extent().map(|extent| &**extent) else { return false };

@@ -2,7 +2,7 @@ use super::parameters::{EQUAL_NAN, size};
 use super::{ANY_DTYPE, Definition, Judgement, Standard, is_borderline, tally};
 use crate::compare::{Criterion, Record, Test};
 use crate::dtype::{Dtype, power_of_two};
-use crate::words::{exact, short};
+use crate::words::{exact, short, to_digits};
 
 pub(super) const DEFINITION: Definition = Definition {
     name: "stat_rel_err",
@@ -45,7 +45,7 @@ impl Standard for StatRelErr {
         format!(
             "keep its relative error below {} on average and {} everywhere",
             exact(self.threshold),
-            exact(self.max_threshold)
+            exact(to_digits(self.max_threshold, 12))
         )
     }
 

@@ -12,6 +12,9 @@ use crate::suite::show::header_of;
 use crate::tensor::{Listing, NameHints, parse_shape};
 use crate::words::natural_order;
 
+const TOP_KEYS: &[&str] = &["inputs", "attrs", "outputs", "xfail"];
+const OUTPUT_KEYS: &[&str] = &["dtype", "golden_dtype", "shape", "lengths", "mask", "prefix", "padding", "flatten"];
+
 #[derive(Default)]
 pub(super) struct CaseFile {
     pub inputs: Inputs,
@@ -96,27 +99,30 @@ impl Reader<'_> {
         Ok(entries.iter().map(|(key, value)| (key.text().unwrap_or_default(), key, value)))
     }
 
-    /// Other keys are notes, unless they look like a known one mistyped or meant to set a tolerance.
-    fn refuse_typos(&self, node: &Node, known: &[&str]) -> Result<()> {
-        for (name, key, _) in self.entries(Some(node))?.filter(|(name, ..)| !known.contains(&name.as_str())) {
-            let alias = (name == "attributes").then_some(&"attrs");
-            if let Some(near) = nearest(&name, known).or(alias) {
-                return Err(self.fault(key, format!("`{name}` is not a key here"), format!("did you mean `{near}`?")));
-            }
-            if matches!(name.as_str(), "rtol" | "atol" | "ptol" | "standard" | "tolerance" | "numerical_tolerance") {
-                return Err(self.fault(
-                    key,
-                    "a case has no tolerance of its own",
-                    "set it in the spec's numerical_tolerance",
-                ));
-            }
+    /// At the top, a key with text is a note. Any other unknown key was probably meant to check something.
+    fn refuse_unknown_keys(&self, node: &Node, known: &[&str]) -> Result<()> {
+        for (name, key, value) in self.entries(Some(node))?.filter(|(name, ..)| !known.contains(&name.as_str())) {
+            let is_note = matches!(name.as_str(), "note" | "notes" | "description" | "comment" | "seed" | "tags")
+                || known == TOP_KEYS && value.as_str().is_some() && nearest(&name, known).is_none();
+            let fix = match name.as_str() {
+                "rtol" | "atol" | "ptol" | "standard" | "tolerance" | "numerical_tolerance" => {
+                    "set tolerances in the spec".to_owned()
+                }
+                "attributes" => "did you mean `attrs`?".to_owned(),
+                name if known == TOP_KEYS && OUTPUT_KEYS.contains(&name) => {
+                    "move it under `outputs: {NAME: ...}`".to_owned()
+                }
+                _ if is_note => continue,
+                name => did_you_mean(name, known),
+            };
+            return Err(self.fault(key, format!("`{name}` is not a key here"), fix));
         }
         Ok(())
     }
 
     fn read(&self, output_names: &[&str]) -> Result<CaseFile> {
         let (root, mut case) = (&self.document.root, CaseFile::default());
-        self.refuse_typos(root, &["inputs", "attrs", "outputs", "xfail"])?;
+        self.refuse_unknown_keys(root, TOP_KEYS)?;
         for (name, _, input) in self.entries(root.get("inputs"))? {
             self.read_input(&mut case, &name, input)?;
         }
@@ -134,7 +140,11 @@ impl Reader<'_> {
             let (hints, layout) = self.read_output(output)?;
             case.outputs.push((name, hints, layout));
         }
-        if let Some(xfail) = root.get("xfail").filter(|xfail| xfail.as_bool() != Some(false)) {
+        let means_no = |xfail: &&Node| {
+            xfail.as_bool() == Some(false)
+                || xfail.text().is_some_and(|text| matches!(text.trim(), "" | "0" | "none" | "None"))
+        };
+        if let Some(xfail) = root.get("xfail").filter(|xfail| !means_no(xfail)) {
             let reason =
                 xfail.text().ok_or_else(|| self.fault(xfail, "`xfail` is not a reason", "write why the case fails"))?;
             case.xfail =
@@ -155,7 +165,7 @@ impl Reader<'_> {
             return Ok(());
         }
         if node.entries().is_some() {
-            self.refuse_typos(node, &["shape", "dtype"])?;
+            self.refuse_unknown_keys(node, &["shape", "dtype"])?;
         }
         if let Some(shape) = if node.entries().is_some() { node.get("shape") } else { Some(node) } {
             inputs = inputs.shape(name, self.sizes(shape)?);
@@ -170,10 +180,7 @@ impl Reader<'_> {
     }
 
     fn read_output(&self, node: &Node) -> Result<(Hints, Layout)> {
-        self.refuse_typos(
-            node,
-            &["dtype", "golden_dtype", "shape", "lengths", "mask", "prefix", "padding", "flatten"],
-        )?;
+        self.refuse_unknown_keys(node, OUTPUT_KEYS)?;
         fn told<T>(value: T) -> Told<T> {
             Told { value, source: "case.yaml", is_specific: true }
         }

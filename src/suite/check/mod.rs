@@ -22,6 +22,8 @@ pub(crate) use ttk::check_dump;
 
 pub(crate) struct CheckOptions {
     pub tolerance: Tolerance,
+    /// The spec of a dump, which has no folder of them.
+    pub tolerance_file: Option<PathBuf>,
     pub filters: Vec<String>,
     pub shard: Option<Shard>,
     pub top: usize,
@@ -62,12 +64,12 @@ fn case_order(left: &str, right: &str) -> std::cmp::Ordering {
 }
 
 /// Narrows `cases` to the filters and then to the shard, in the report's order.
-/// `is_shared` says which cases every shard's machine can see.
-fn select<Case: Send>(
+/// `shared` gives, for a case that every shard's machine can see, its spec if it has one.
+fn select<'a, Case: Send>(
     cases: &mut Vec<(String, Case)>,
     root: &Path,
     options: &CheckOptions,
-    is_shared: impl Fn(&Case) -> bool,
+    shared: impl Fn(&Case) -> Option<Option<&'a Path>>,
 ) -> Result<Option<ShardStamp>> {
     if cases.is_empty() {
         return Err(Error::in_file(Reason::NothingToCompare, root, "holds no case")
@@ -78,7 +80,17 @@ fn select<Case: Send>(
     cases.retain(|(name, _)| selection.includes(name));
     cases.par_sort_by(|left, right| case_order(&left.0, &right.0));
     let Some(shard) = options.shard else { return Ok(None) };
-    let stamp = shard.stamp(cases.iter().filter(|(_, case)| is_shared(case)).map(|(name, _)| name.as_str()), options);
+    let (names, mut specs): (Vec<&str>, Vec<_>) =
+        cases.iter().filter_map(|(name, case)| Some((name.as_str(), shared(case)?))).unzip();
+    specs.dedup();
+    // A spec that cannot be read is an error in the shards that need it.
+    let specs: Vec<String> = specs
+        .into_iter()
+        .flatten()
+        .chain(options.tolerance_file.as_deref())
+        .filter_map(|spec| files::read_text(spec, 4).ok())
+        .collect();
+    let stamp = shard.stamp(names.into_iter().chain(specs.iter().flat_map(|text| text.lines())), options);
     cases.retain(|(name, _)| shard.owns(name));
     Ok(Some(stamp))
 }

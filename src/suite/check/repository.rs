@@ -1,6 +1,6 @@
 //! The layout of an operator repository: `specs/OP.yaml`, `golden/OP/CASE/` and `OUT_ROOT/OP/CASE/`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -10,7 +10,7 @@ use super::{CaseResults, CheckOptions, children, conclude, reject_all, run_cases
 use crate::diagnose::Warning;
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Verdict, nearest};
 use crate::files;
-use crate::spec::Spec;
+use crate::spec::{Binding, Spec};
 use crate::suite::conform::Rules;
 use crate::suite::job::{Context, Job};
 use crate::suite::pairing::{Slot, pair_by_name, sort_slots};
@@ -52,7 +52,8 @@ pub(crate) fn check_repository(
     if options.filters.is_empty() {
         diagnostics.extend(specs_without_cases(&spec_files, &cases));
     }
-    let shard = select(&mut cases, golden_root, options, |case| case.golden.is_some())?;
+    let spec_of = |case: &Case| spec_files.get(&case.operator).and_then(|files| files.first()).map(PathBuf::as_path);
+    let shard = select(&mut cases, golden_root, options, |case| case.golden.is_some().then(|| spec_of(case)))?;
     // A shard with no case has had no reason to create its folder.
     missing_outputs.filter(|_| !cases.is_empty()).map_or(Ok(()), Err)?;
 
@@ -182,6 +183,19 @@ fn add_declared_outputs(slots: &mut Vec<Slot>, spec: &Spec, policy: &Policy) {
     sort_slots(slots, Some(spec));
 }
 
+/// A list with some of its members owes the rest.
+fn add_list_members(slots: &mut Vec<Slot>, spec: &Spec, policy: &Policy, binding: &Binding) {
+    for list in spec.outputs().iter().filter(|output| output.is_list) {
+        let member = |slot: &Slot| {
+            spec.output_and_member(&policy.identify(&slot.name)?).filter(|(output, _)| output.name == list.name)?.1
+        };
+        let present: HashSet<usize> = slots.iter().filter_map(member).collect();
+        let absent = (0..binding.least_members(list)).filter(|member| !present.is_empty() && !present.contains(member));
+        slots.extend(absent.map(|member| Slot { name: format!("{}_{member}", list.name), ..Slot::default() }));
+        sort_slots(slots, Some(spec));
+    }
+}
+
 fn judge_case(
     mut slots: Vec<Slot>,
     (folder, aside): (&Path, &[String]),
@@ -209,6 +223,7 @@ fn judge_case(
     if let Some(at) = diagnostics.iter().position(|found| found.severity == Severity::Error) {
         return Err(Error::caused_by(Reason::BadCase, diagnostics.swap_remove(at)));
     }
+    add_list_members(&mut slots, spec, policy, &binding);
     let rules = Rules { binding, inputs: &case.inputs, is_case: true };
     let context = Context { policy, rules: Some(&rules), top: options.top, expects_third_party: false };
     let jobs = slots.into_par_iter().map(|slot| {

@@ -23,7 +23,7 @@ pub(crate) struct Shard {
 pub(crate) struct ShardStamp {
     pub index: u32,
     pub count: u32,
-    /// A digest of the suite's cases and of the flags that bear on results.
+    /// A digest of the suite's cases and specs, and of the flags that bear on verdicts.
     suite: String,
 }
 
@@ -48,11 +48,11 @@ impl Shard {
         (mixed * u64::from(self.count)) >> 32 == u64::from(self.index - 1)
     }
 
-    pub(super) fn stamp<'a>(self, cases: impl Iterator<Item = &'a str>, options: &'a CheckOptions) -> ShardStamp {
+    pub(super) fn stamp<'a>(self, suite: impl Iterator<Item = &'a str>, options: &'a CheckOptions) -> ShardStamp {
         let (tolerance, mut digest) = (&options.tolerance, crc32fast::Hasher::new());
         let params = tolerance.params.iter().flat_map(|(name, value)| [name, value]);
         let flags = options.filters.iter().chain(&tolerance.standard).chain(&tolerance.preset).chain(params);
-        for text in cases.chain(flags.map(String::as_str)) {
+        for text in suite.chain(flags.map(String::as_str)) {
             digest.update(text.as_bytes());
             digest.update(b"\0");
         }
@@ -119,7 +119,7 @@ pub(crate) fn merge(paths: &[PathBuf], mut strict: bool) -> Report {
                     diagnostics.push(fault(
                         path,
                         predicate,
-                        "give every shard the same goldens, flags and shard count",
+                        "give every shard the same specs, goldens, flags and shard count",
                     ));
                 } else if let Some((other, _)) = stamps.iter().find(|(_, known)| known.index == stamp.index) {
                     let predicate = format!("and {} are both shard {}", other.display(), stamp.index);

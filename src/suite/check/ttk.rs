@@ -9,6 +9,7 @@ use crate::files;
 use crate::spec::Spec;
 use crate::suite::Report;
 use crate::suite::align::Layout;
+use crate::suite::infer::FROM_NAME;
 use crate::suite::job::{Context, Job};
 use crate::suite::pairing::Slot;
 use crate::suite::tolerance::Policy;
@@ -17,6 +18,7 @@ use crate::words::natural_order;
 
 struct Case {
     folder: PathBuf,
+    is_root: bool,
     /// The third party's files that lie beside the folder, by index.
     third_party: Vec<(u64, PathBuf)>,
 }
@@ -39,14 +41,19 @@ pub(crate) fn check_dump(root: &Path, spec: Option<&Spec>, options: &CheckOption
     }
     let cases = found.folders.into_iter().map(|(name, folder)| {
         let third_party = beside.remove(&name).unwrap_or_default();
-        (name, Case { folder, third_party })
+        (name, Case { is_root: folder == root, folder, third_party })
     });
     let mut cases: Vec<_> = cases.collect();
-    let shard = select(&mut cases, root, options, |_| false)?;
+    let shard = select(&mut cases, root, options, |_| None)?;
 
     let policy = Policy::new(spec, &options.tolerance).falling_back_on("cann");
     let context = Context { policy: &policy, rules: None, top: options.top, expects_third_party: false };
     let (outputs, mut diagnostics) = run_cases(&cases, |case| run_case(case, context));
+    if shard.is_none() && options.filters.is_empty() {
+        diagnostics.extend(
+            policy.unmatched_names(outputs.iter().map(|output| output.name.as_str())).into_iter().map(Diagnostic::from),
+        );
+    }
     diagnostics.extend(policy.fault().map(Diagnostic::from));
     Ok(conclude((outputs, diagnostics), shard, options.strict))
 }
@@ -60,7 +67,14 @@ fn parts(stem: &str) -> Option<(&str, String, u64, String)> {
 
 fn run_case(case: &Case, context: Context) -> CaseResults {
     let mut listing = Listing::of_folder(&case.folder);
-    listing.entries.retain(|entry| !entry.name.contains('/'));
+    // The root's own folders are cases of their own.
+    let nested: Vec<Entry> = listing.entries.extract_if(.., |entry| entry.name.contains('/')).collect();
+    listing.problems.extend(nested.iter().find(|entry| !case.is_root && entry.stem().starts_with("golden_")).map(
+        |entry| {
+            Error::in_file(Reason::BadCase, &entry.path, "lies below a case, so it would go unchecked")
+                .with_fix("name the folder that holds the cases")
+        },
+    ));
     listing.entries.sort_by(|left, right| natural_order(&left.name, &right.name));
     let (mut goldens, mut third_party) = (BTreeMap::<u64, Vec<Entry>>::new(), BTreeMap::<u64, Entry>::new());
     let mut outputs: BTreeMap<(String, u64), Vec<Entry>> = BTreeMap::new();
@@ -115,9 +129,13 @@ fn run_case(case: &Case, context: Context) -> CaseResults {
         let slot = Slot { name, actual, golden, third_party: third_party.get(&index).cloned().into_iter().collect() };
         let declared = context.policy.spec().and_then(|spec| spec.outputs().get(usize::try_from(index).ok()?));
         let layout = Layout { flatten: true, ..Layout::default() };
-        let (output, fault) =
+        let (mut output, fault) =
             Job { slot, declared_name: declared.map(|output| output.name.clone()), layout, ..Job::default() }
                 .run(context);
+        // In this layout a name is where a dtype is stated.
+        for source in [&mut output.dtype_source, &mut output.golden_dtype_source] {
+            source.take_if(|source| source == FROM_NAME);
+        }
         results.0.push(output);
         results.1.extend(fault);
     }

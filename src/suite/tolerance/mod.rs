@@ -14,7 +14,7 @@ use crate::spec::Spec;
 use crate::tensor::NameHints;
 pub(crate) use presets::{PRESETS, Preset};
 pub(crate) use table::Table;
-use table::{Entry, bad_tolerance, parameter_of, standard_named, value_of};
+use table::{Entry, bad_tolerance, check_flag, parameter_of, per_dtype_of, standard_named, value_of};
 
 /// Every source of tolerances for one spec.
 pub(crate) struct Policy<'a> {
@@ -57,6 +57,7 @@ impl<'a> Policy<'a> {
             })
         };
         let read = || {
+            flags.params.iter().try_for_each(|(name, text)| check_flag(name, text))?;
             let read_table = |spec: &Spec| Table::read(spec.document(), &declared_names(spec));
             Ok(Sources {
                 standard: flags.standard.as_deref().map(standard_named).transpose()?,
@@ -95,6 +96,19 @@ impl<'a> Policy<'a> {
 
     pub(super) fn has_per_output(&self) -> bool {
         !self.per_output().is_empty()
+    }
+
+    /// In a file of tolerances alone, only the tensors can show that a name in `per_output` is mistyped.
+    pub(super) fn unmatched_names<'n>(&self, tensors: impl Iterator<Item = &'n str> + Clone) -> Vec<Error> {
+        let keys = self.per_output().iter().map(|(key, _)| key).filter(|_| !self.spec_has_outputs());
+        let unmatched = keys.filter(|&key| tensors.clone().all(|tensor| self.identify(tensor).as_ref() != Some(key)));
+        let error = |key: &String| {
+            bad_tolerance(
+                format!("`per_output` names `{key}`, which is none of the outputs"),
+                did_you_mean(key, tensors.clone()),
+            )
+        };
+        unmatched.map(error).collect()
     }
 
     /// The spec's outputs, or in a file of tolerances alone, those that it names.
@@ -185,8 +199,7 @@ impl<'a> Policy<'a> {
             self.fallback.name
         );
         let error = bad_tolerance(format!("{} has no tolerance for {dtype}", document.source.name), fix);
-        let section = document.root.get("numerical_tolerance").and_then(|section| section.get("per_dtype"));
-        let first_key = section.or(document.root.get("tolerance")).and_then(|section| section.entries()?.first());
+        let first_key = per_dtype_of(&document.root).and_then(|section| section.entries()?.first());
         Err(first_key.map_or(error.clone(), |(key, _)| error.at(&document.source, key.span)))
     }
 }

@@ -60,12 +60,26 @@ pub(super) fn value_of(parameter: &Parameter, text: &str) -> Result<Param> {
     })
 }
 
+/// Refuses a flag that no standard could take, even if it reaches no output.
+pub(super) fn check_flag(name: &str, text: &str) -> Result<()> {
+    let takers = REGISTRY.iter().filter_map(|standard| standard.parameter(name));
+    let parsed = takers.map(|parameter| value_of(parameter, text).map(drop)).reduce(Result::or);
+    parsed.unwrap_or_else(|| {
+        let names: std::collections::BTreeSet<&str> = all_parameters().collect();
+        Err(bad_tolerance(format!("`{}` is not a parameter", excerpt(name)), did_you_mean(name, names)))
+    })
+}
+
 fn all_parameters() -> impl Iterator<Item = &'static str> {
     REGISTRY.iter().flat_map(|standard| standard.parameters).map(|parameter| parameter.name)
 }
 
 fn is_any_parameter(name: &str) -> bool {
     all_parameters().any(|known| known == name)
+}
+
+pub(super) fn per_dtype_of(root: &Node) -> Option<&Node> {
+    root.get("numerical_tolerance").map_or(root.get("tolerance"), |section| section.get("per_dtype"))
 }
 
 impl Table {
@@ -93,9 +107,14 @@ impl Table {
             }
         }
 
+        let misplaced = per_dtype_of(root).into_iter().chain([root]).find_map(|parent| parent.get("per_output"));
+        if let Some(node) = misplaced.or(root.get("per_dtype")).or(section.and(root.get("tolerance"))) {
+            let fix = "put `per_dtype` and `per_output` side by side, directly under `numerical_tolerance`";
+            return Err(bad_tolerance("these tolerances are misplaced, and would not apply", fix).at(source, node.span));
+        }
+
         let mut table = Self::default();
-        let per_dtype = section.map_or(root.get("tolerance"), |section| section.get("per_dtype"));
-        for (key, node) in entries(per_dtype, "per_dtype")? {
+        for (key, node) in entries(per_dtype_of(root), "per_dtype")? {
             // The format has dtypes, such as qint8, that no file here can hold.
             let Some(dtype) = key.as_str().and_then(Dtype::from_name) else { continue };
             if table.per_dtype.iter().any(|(known, _)| *known == dtype) {
@@ -135,7 +154,12 @@ impl Entry {
             })
         });
         let (standard, meaning) = match node.get("standard") {
-            Some(name) => (standard_named(&text(name)).map_err(placed(name))?, ""),
+            Some(name) => {
+                let standard = standard_named(&text(name)).map_err(placed(name))?;
+                // A metric that agrees with the standard still says what the rtol and the atol mean.
+                let agreeing = metric.clone().and_then(Result::ok).filter(|(_, implied)| *implied == standard.name);
+                (standard, agreeing.map_or("", |(metric, _)| metric))
+            }
             None => {
                 let (metric, standard) = metric.clone().unwrap_or(Ok(METRICS[0]))?;
                 (standard_named(standard)?, metric)
@@ -157,6 +181,8 @@ impl Entry {
                         let message = format!("`{name}` is not a parameter");
                         return Err(placed(key)(bad_tolerance(message, format!("did you mean `{near}`?"))));
                     }
+                    // A number is no note, unless the format's own metrics brought it along.
+                    _ if metric.is_none() && (value.as_f64().is_some() || value.as_bool().is_some()) => name,
                     _ => continue,
                 },
             };

@@ -52,9 +52,13 @@ impl Format {
 
     /// Logs and settings lie beside tensors, and are left alone.
     pub(super) fn counts_in_a_folder(self, path: &Path) -> bool {
-        let is_list = |head: &[u8]| head.iter().find(|byte| byte.is_ascii_graphic()) == Some(&b'[');
+        // Only an object, a string or a lone value is surely not a tensor. An empty file may be one that was lost.
+        let is_other_json = |head: &[u8]| {
+            let first = head.iter().find(|byte| byte.is_ascii_graphic());
+            first.is_some_and(|first| b"{\"-0123456789tfn".contains(first)) && !head.starts_with(npy::MAGIC)
+        };
         match self {
-            Self::Json => head_of(path).map_or(true, |head| is_list(&head) || head.starts_with(npy::MAGIC)),
+            Self::Json => !head_of(path).is_ok_and(|head| is_other_json(&head)),
             Self::Unknown if matches!(files::extension(path).as_str(), "yaml" | "yml") => false,
             Self::Unknown => head_of(path).is_ok_and(|head| head.starts_with(npy::MAGIC)),
             _ => true,
