@@ -1,0 +1,22 @@
+//! End-to-end tests, which run the binary on files as a user would.
+
+mod check;
+#[cfg(unix)]
+mod ci_page;
+mod cross_check;
+mod damaged;
+mod formats;
+mod inference;
+mod limits;
+mod metrics;
+mod pad;
+mod pairing;
+mod regions;
+mod reports;
+mod shards;
+mod spec_checks;
+mod standards;
+mod support;
+#[cfg(target_os = "linux")]
+mod system;
+mod tolerances;

@@ -1,0 +1,111 @@
+//! Valid regions, and what may lie outside them.
+
+use serde_json::json;
+
+use crate::support::{INF, NAN, Scratch, text_of};
+
+const VALUES: [f64; 9] = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0];
+
+/// Ways to give a region of a [3, 3] output, and the positions that each leaves valid.
+const REGIONS: [(&str, &[usize]); 7] = [
+    ("ragged.json", &[0, 1, 6]),
+    ("g.npy --lengths 2,0,1", &[0, 1, 6]),
+    ("g.npy --lengths lengths.npy", &[0, 1, 2, 3]),
+    ("g.npy --mask columns.npy", &[0, 2, 3, 5, 6, 8]),
+    ("g.npy --mask rows.npy", &[3, 4, 5]),
+    ("g.npy --mask columns.npy --lengths 2,0,3", &[0, 6, 8]),
+    ("corner.npy --prefix", &[0, 1, 3, 4]),
+];
+
+fn with_goldens() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.tensor("g.npy", "float32", &[3, 3], &VALUES).write("ragged.json", "[[1.0, 2.0], [], [7.0]]");
+    scratch.vector("lengths.npy", "int32", &[3.0, 1.0, 0.0]).vector("columns.npy", "bool", &[1.0, 0.0, 1.0]);
+    scratch.tensor("rows.npy", "bool", &[3, 1], &[0.0, 1.0, 0.0]);
+    scratch.tensor("corner.npy", "float32", &[2, 2], &[1.0, 2.0, 4.0, 5.0]);
+    scratch
+}
+
+#[test]
+fn exactly_the_valid_positions_are_compared() {
+    let scratch = with_goldens();
+    scratch.tensor("a.npy", "float32", &[3, 3], &[-1.0; 9]);
+    for (golden, valid) in REGIONS {
+        let report = scratch.json(&format!("compare a.npy {golden}"));
+        report.expect("tolerance_exceeded").has(json!({"compared": valid.len(), "masked": 9 - valid.len()}));
+        let found: Vec<_> = report.only()["worst"].as_array().unwrap().iter().map(|worst| &worst["index"]).collect();
+        let expected: Vec<_> = valid.iter().rev().map(|at| [at / 3, at % 3]).collect();
+        assert_eq!(json!(found), json!(expected), "{golden}");
+    }
+}
+
+#[test]
+fn padding_is_held_to_what_was_asked() {
+    let scratch = with_goldens();
+    for (golden, valid) in REGIONS {
+        for (filler, padding, outcome) in [
+            (NAN, "ignore", "pass"),
+            (1e30, "finite", "pass"),
+            (NAN, "finite", "padding_violated"),
+            (-INF, "finite", "padding_violated"),
+            (-2.0, "-2", "pass"),
+            (1e-30, "0", "padding_violated"),
+        ] {
+            let values: Vec<f64> = (0..9).map(|at| if valid.contains(&at) { VALUES[at] } else { filler }).collect();
+            scratch.tensor("a.npy", "float32", &[3, 3], &values);
+            scratch.json(&format!("compare a.npy {golden} --padding={padding}")).expect(outcome);
+        }
+    }
+}
+
+#[test]
+fn every_standard_honours_a_region_of_long_rows() {
+    let (scratch, lengths) = (Scratch::new(), [5000, 0, 2049, 17]);
+    for dtype in ["float16", "int8"] {
+        let filler = if dtype == "int8" { 99.0 } else { NAN };
+        let mut values: Vec<f64> =
+            (0..20_000).map(|at| if at % 5000 < lengths[at / 5000] { 1.0 } else { filler }).collect();
+        scratch.tensor("right.npy", dtype, &[4, 5000], &values).tensor("g.npy", dtype, &[4, 5000], &[1.0; 20_000]);
+        values[10_000 + 2048] = -100.0;
+        scratch.tensor("wrong.npy", dtype, &[4, 5000], &values);
+        let standards = match dtype {
+            "int8" => "quant,requant,exact",
+            _ => "allclose,isclose --ptol 0,exact,stat_rel_err,mixed,cosine,ulp,cross_check --third-party g.npy",
+        };
+        for standard in standards.split(',') {
+            for (file, outcome) in [("right.npy", "pass"), ("wrong.npy", "tolerance_exceeded")] {
+                scratch
+                    .json(&format!("compare {file} g.npy --lengths 5000,0,2049,17 --standard {standard}"))
+                    .expect(outcome)
+                    .has(json!({"compared": 7066, "masked": 12_934}));
+            }
+        }
+    }
+}
+
+#[test]
+fn an_output_never_chooses_its_region() {
+    let scratch = with_goldens();
+    scratch.write("same.json", "[[1.0, 2.0], [], [7.0]]").write("short.json", "[[1.0, 2.0], [], []]");
+    scratch.tensor("a.npy", "float32", &[3, 3], &VALUES).tensor("narrow.npy", "float32", &[3, 1], &[1.0, 0.0, 7.0]);
+    scratch.vector("nothing.npy", "bool", &[0.0; 3]);
+    scratch.expect_each(
+        "compare",
+        &[
+            ("same.json ragged.json", "pass"),
+            ("short.json ragged.json", "shape_mismatch"),
+            ("same.json g.npy", "shape_mismatch"),
+            ("same.json g.npy --lengths 2,0,1", "pass"),
+            ("same.json g.npy --lengths 2,1,1", "shape_mismatch"),
+            ("narrow.npy ragged.json", "shape_mismatch"),
+            ("a.npy corner.npy", "shape_mismatch"),
+            ("corner.npy g.npy --prefix", "shape_mismatch"),
+            ("a.npy g.npy --mask nothing.npy", "nothing_compared"),
+            ("a.npy g.npy --lengths 0,0,0", "nothing_compared"),
+        ],
+    );
+    for flags in ["--lengths 1,1", "--lengths 1,4,1", "--mask corner.npy"] {
+        let report = scratch.json(&format!("compare a.npy g.npy {flags}"));
+        assert_ne!(text_of(&report["verdict"]), "pass", "{flags}");
+    }
+}

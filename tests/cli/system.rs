@@ -1,0 +1,144 @@
+//! What the operating system can do to a run.
+
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use crate::support::{BINARY, Run, Scratch, npy_bytes};
+
+fn with_pair() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.vector("o/y.npy", "float32", &[1.0, 2.0]).vector("g/y.npy", "float32", &[1.0, 2.0]);
+    scratch
+}
+
+fn resize(path: &Path, length: u64) {
+    File::options().write(true).open(path).unwrap().set_len(length).unwrap();
+}
+
+/// Starts to compare two sparse files of 2 GiB, and returns once it is well into their data.
+fn start_long_run(scratch: &Scratch, flags: &str) -> Child {
+    let header = npy_bytes("<f4", &[1 << 29], &[]);
+    for name in ["o/y.npy", "g/y.npy"] {
+        resize(&scratch.write(name, &header).path(name), header.len() as u64 + (4 << 29));
+    }
+    let mut command = scratch.command(&format!("compare o g --jobs 1 {flags}"));
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let process = Path::new("/proc").join(child.id().to_string());
+    let about = |file: &str| fs::read_to_string(process.join(file)).unwrap_or_default();
+    let bytes_read = || about("io").split_whitespace().nth(1).and_then(|count| count.parse().ok()).unwrap_or(0u64);
+    while !about("maps").contains("o/y.npy") && bytes_read() < 8 << 20 && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    child
+}
+
+#[test]
+fn a_killed_run_leaves_no_report_that_reads_as_a_pass() {
+    let (scratch, flags) = (with_pair(), "--report r.json --report r.xml --report r.md --report r.html");
+    scratch.run(&format!("compare o g {flags}")).exits(0);
+    let mut child = start_long_run(&scratch, flags);
+    child.kill().unwrap();
+    assert_eq!(child.wait().unwrap().code(), None);
+    scratch.saved("r.json").expect("incomplete");
+    for (file, words) in [("r.xml", "<error "), ("r.md", "compare: ERROR"), ("r.html", "compare: ERROR")] {
+        assert!(scratch.read(file).contains(words), "{}", scratch.read(file));
+    }
+}
+
+#[test]
+fn a_file_that_shrinks_during_the_run_is_unreadable() {
+    for name in ["o/y.npy", "g/y.npy"] {
+        let scratch = Scratch::new();
+        let child = start_long_run(&scratch, "--format json");
+        resize(&scratch.path(name), 4096);
+        let run = Run::ended(format!("{name} shrinks"), child.wait_with_output().unwrap());
+        run.report().expect("unreadable").says("shrank").says(name);
+    }
+}
+
+#[test]
+fn a_full_disk_is_an_error_in_every_format() {
+    let scratch = with_pair();
+    for format in ["text", "json", "junit", "github", "markdown", "html"] {
+        let full = File::options().write(true).open("/dev/full").unwrap();
+        let run = Run::of(scratch.command(&format!("compare o g --format {format}")).stdout(full)).exits(2);
+        assert!(run.stderr.contains("standard output"), "{run:?}");
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_quiet_and_keeps_the_verdict() {
+    let scratch = with_pair();
+    scratch.vector("other.npy", "float32", &[1.0, 3.0]);
+    for (file, code) in [("o/y.npy", 0), ("other.npy", 1)] {
+        for format in ["text", "json", "junit", "github", "markdown", "html"] {
+            let (_, writer) = std::io::pipe().unwrap();
+            let run = Run::of(scratch.command(&format!("compare {file} g/y.npy --format {format}")).stdout(writer));
+            assert_eq!(run.exits(code).stderr, "");
+        }
+    }
+}
+
+#[test]
+fn links_are_followed_and_broken_ones_reported() {
+    let scratch = with_pair();
+    symlink("../g/y.npy", scratch.path("g/z.npy")).unwrap();
+    symlink("y.npy", scratch.path("o/z.npy")).unwrap();
+    scratch.json("compare o g").expect("pass pass");
+    scratch.vector("o/w.npy", "float32", &[1.0, 2.0]);
+    for (link, target) in [("g/again", "."), ("g/w.npy", "w.npy"), ("g/w.npy", "nowhere.npy")] {
+        symlink(target, scratch.path(link)).unwrap();
+        let report = scratch.json("compare o g");
+        assert_eq!(report.stopped_by("unreadable").says(link)["summary"]["pass"], 2);
+        fs::remove_file(scratch.path(link)).unwrap();
+    }
+}
+
+#[test]
+fn a_named_pipe_is_refused_instead_of_waited_for() {
+    let scratch = with_pair();
+    Run::of(Command::new("mkfifo").arg(scratch.path("fifo.npy"))).exits(0);
+    scratch.json("compare fifo.npy g/y.npy").stopped_by("unreadable").says("pipe");
+}
+
+#[test]
+fn an_unreadable_folder_is_an_error_that_hides_nothing_else() {
+    let scratch = Scratch::with_samples();
+    // Root can read anything, so it runs as another user, who needs a copy of the binary within reach.
+    Run::of(Command::new("cp").arg(BINARY).arg(scratch.path("specchk"))).exits(0);
+    Run::of(Command::new("chmod").args(["-R", "a+rX"]).arg(scratch.path(""))).exits(0);
+    for (folder, line) in [
+        ("golden/add", "check out"),
+        ("golden/add/outer_bf16", "check out"),
+        ("out/add/outer_bf16", "check out"),
+        ("golden/add/outer_bf16", "compare out/add golden/add"),
+    ] {
+        let mut command = Command::new(scratch.path("specchk"));
+        command.args(line.split(' ')).args(["--format", "json"]).current_dir(scratch.path(""));
+        if scratch.is_owned_by_root() {
+            command.uid(65534).gid(65534);
+        }
+        let allow = |mode| fs::set_permissions(scratch.path(folder), Permissions::from_mode(mode)).unwrap();
+        allow(0o000);
+        let run = Run::of(&mut command);
+        allow(0o755);
+        assert_ne!(run.report().stopped_by("unreadable").says("permission denied").says(folder)["summary"]["pass"], 0);
+    }
+}
+
+#[test]
+fn names_that_are_not_utf8_stay_apart() {
+    let scratch = Scratch::new();
+    let [folder, first, second] =
+        [&b"o\xff"[..], b"\xfe.npy", b"\xfd.npy"].map(|name| Path::new(OsStr::from_bytes(name)));
+    scratch.vector(folder.join(first), "int8", &[1.0]).vector(folder.join(second), "int8", &[2.0]);
+    scratch.vector(Path::new("g").join(first), "int8", &[1.0]).vector(Path::new("g").join(second), "int8", &[1.0]);
+    let run = Run::of(scratch.command("compare --format json").arg(folder).arg("g"));
+    run.report().expect("tolerance_exceeded pass");
+}
