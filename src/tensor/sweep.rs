@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::tile::{Tile, Tiling};
 use super::{Buffers, Layout, Region, Tensor};
 use crate::cpu::Cpu;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Error, Result};
 use crate::dtype::Dtype;
 use crate::progress;
 
@@ -112,7 +113,10 @@ pub(super) fn sweep_tiles<T: Send + Default>(
     let bytes_per_position: u64 = tensors.iter().map(|tensor| tensor.dtype.width() as u64).sum();
     progress::BYTES.begin(count.saturating_mul(bytes_per_position));
 
+    // After a fault the remaining tiles are not worth reading, and each gives the same one.
+    let fault = OnceLock::<Error>::new();
     let visit_number = |number| {
+        fault.get().cloned().map_or(Ok(()), Err)?;
         let tile = tiling.tile(number);
         let mut buffers = BUFFERS.take();
         buffers.resize_with(buffers.len().max(tensors.len()), Buffers::default);
@@ -126,7 +130,7 @@ pub(super) fn sweep_tiles<T: Send + Default>(
         })();
         BUFFERS.set(buffers);
         progress::BYTES.finish(tile.len() as u64 * bytes_per_position);
-        result
+        result.inspect_err(|error| drop(fault.set(error.clone())))
     };
     let in_turn = tensors.iter().any(|tensor| tensor.storage.is_stream());
     let result = if count == 0 { T::default() } else { reduce(0..tiling.len(), in_turn, &visit_number, &merge)? };
