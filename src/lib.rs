@@ -22,6 +22,7 @@ mod dtype;
 mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+mod lint;
 mod manual;
 mod progress;
 mod report;

@@ -80,7 +80,9 @@ impl Rule {
         while let Some(assumed) = pending.pop() {
             let setting = Setting { output: question.output, member: question.member, dtypes: &assumed, ranks: &[] };
             let mut machine = Machine::new(self, scope, setting, steps_left);
-            match machine.run_for_dtype() {
+            let result = machine.run_for_dtype();
+            scope.charge(steps_left - machine.steps_left);
+            match result {
                 Ok(dtype) => drop(results.insert(dtype)),
                 Err(Stop::Fault(_)) if machine.steps_left == 0 && !assumed.is_empty() => return Dtypes::Undecided,
                 // Other combinations may be the legal ones.
@@ -104,7 +106,10 @@ impl Rule {
 
     /// The value of a rule from [`Rule::parse_bound`], or `None` if it is undecided.
     pub(crate) fn bound(&self, scope: &Scope<'_>) -> Result<Option<Size>, Box<Finding>> {
-        match Machine::new(self, scope, Setting::default(), MOST_STEPS).run_for_bound() {
+        let mut machine = Machine::new(self, scope, Setting::default(), MOST_STEPS);
+        let result = machine.run_for_bound();
+        scope.charge(MOST_STEPS - machine.steps_left);
+        match result {
             Ok(size) => Ok(Some(size)),
             Err(Stop::Fault(fault)) => Err(fault),
             Err(Stop::Undecided(..) | Stop::Rank(_)) => Ok(None),
@@ -204,6 +209,7 @@ impl Search<'_> {
         let setting = Setting { output: self.question.output, ranks, dtypes: &self.dtypes, member };
         let mut machine = Machine::new(self.rule, self.scope, setting, self.steps_left);
         let result = machine.run_for_shape(self.question.is_list);
+        self.scope.charge(self.steps_left - machine.steps_left);
         (self.steps_left, *warnings) = (machine.steps_left, machine.warnings);
         result
     }

@@ -1,6 +1,7 @@
 //! What a rule can see: inputs and attributes, each known in full, in part or not at all.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::shape::Dim;
 use super::size::Size;
@@ -9,6 +10,16 @@ use super::size::Size;
 pub(crate) struct Scope<'a> {
     pub inputs: Vec<Tensor<'a>>,
     pub attributes: Vec<(&'a str, Literal)>,
+    /// Counts steps for a caller that asks so many questions that their sum needs a limit too.
+    pub meter: Option<&'a AtomicUsize>,
+}
+
+impl Scope<'_> {
+    pub(crate) fn charge(&self, steps: usize) {
+        if let Some(meter) = self.meter {
+            meter.fetch_add(steps, Ordering::Relaxed);
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -62,6 +62,21 @@ impl Attribute {
         })
     }
 
+    /// Whether the default, if there is one, is of the declared type.
+    pub(super) fn default_fits_type(&self) -> bool {
+        self.entry.get("default").is_none_or(|node| self.given(node).is_some())
+    }
+
+    /// Every legal value as YAML, for a bool, an enum or an integer that stands for one.
+    pub(super) fn few_values(&self) -> Option<Vec<String>> {
+        match self.element {
+            _ if self.is_list => None,
+            Element::Bool => Some(vec!["false".to_owned(), "true".to_owned()]),
+            Element::Float => None,
+            Element::Int | Element::Text | Element::Any => self.constraint.as_ref()?.few_values(),
+        }
+    }
+
     fn given_text(&self, text: &str) -> Option<Literal> {
         let value = Document::parse(&self.name, text).ok().and_then(|document| self.given(&document.root));
         // A string need not be valid YAML: `*` or `a: b`.
@@ -95,7 +110,7 @@ impl Attribute {
         Literal::Unset(Size::symbol(&self.name, usize::MAX, range))
     }
 
-    fn example(&self) -> String {
+    pub(super) fn example(&self) -> String {
         let item = match self.element {
             Element::Int => "2",
             Element::Float => "1e-5",
@@ -122,7 +137,7 @@ impl Element {
 }
 
 /// The list that a string spells: `[2, 2]`, `(2, 2)` or `2,2`.
-fn list_in(text: &str) -> Option<Node> {
+pub(crate) fn list_in(text: &str) -> Option<Node> {
     let inside = |(open, close): (char, char)| text.trim().strip_prefix(open)?.strip_suffix(close);
     let items = [('[', ']'), ('(', ')')].into_iter().find_map(inside).or(text.contains(',').then_some(text))?;
     Document::parse("", &format!("[{items}]")).ok().map(|document| document.root)

@@ -39,6 +39,7 @@ impl Spec {
                 .iter()
                 .map(|attribute| (attribute.name.as_str(), attribute.default.clone()))
                 .collect(),
+            meter: None,
         };
         let mut is_given = vec![false; attributes.len()];
         for (name, setting) in &given.settings {
@@ -124,6 +125,13 @@ impl Input {
         }
         tensor.presence = if matches!(fact, Fact::Absent) { Presence::Absent } else { Presence::Present };
         Ok(())
+    }
+
+    /// What is wrong with one shape, whatever the other inputs are.
+    pub(super) fn mismatch(&self, shape: Vec<i64>) -> Option<Diagnostic> {
+        let mut found = Vec::new();
+        self.check(&Tensor { shapes: vec![shape], ..Tensor::default() }, &mut HashMap::new(), &mut found);
+        found.into_iter().find(|finding| finding.severity == Severity::Error)
     }
 
     fn check<'a>(

@@ -68,6 +68,15 @@ impl Constraint {
         node.entries().map(|_| constraint)
     }
 
+    /// Every allowed value as YAML, if they are listed or are a few integers.
+    pub(super) fn few_values(&self) -> Option<Vec<String>> {
+        const MOST: i128 = 16;
+        let Interval { low, high } = self.integer_range();
+        let integers =
+            || (high.saturating_sub(low) < MOST).then(|| (low..=high).map(|value| value.to_string()).collect());
+        self.choices.as_ref().map(|choices| choices.iter().cloned().collect()).or_else(integers)
+    }
+
     /// What the fixed limits leave for an integer.
     pub(super) fn integer_range(&self) -> Interval {
         let narrowed = self.limits.iter().fold(Interval::ANY, |Interval { low, high }, limit| match *limit {
@@ -152,7 +161,7 @@ fn values_by_rank(text: &str, target: &str) -> Vec<Option<i64>> {
     let at = |rank: usize| {
         // A scalar has the one axis 0, or -1, as in PyTorch.
         let tensor = Tensor { name: target, shapes: vec![vec![1; rank.max(1)]], ..Tensor::default() };
-        rule.bound(&Scope { inputs: vec![tensor], attributes: Vec::new() }).ok()??.as_constant()
+        rule.bound(&Scope { inputs: vec![tensor], ..Scope::default() }).ok()??.as_constant()
     };
     (0..=MOST_AXES).map(at).collect()
 }

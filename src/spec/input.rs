@@ -49,12 +49,14 @@ pub(super) enum Declared {
 
 type Symbols<'a> = HashMap<&'a str, Interval>;
 
-pub(super) fn read_all(document: &Document) -> Section<Input> {
+/// With `is_lenient`, a faulty `rank_range` counts as none.
+pub(super) fn read_all(document: &Document, is_lenient: bool) -> Section<Input> {
     let symbols = symbol_ranges(&document.root);
     let mut owner = 0;
     let mut inputs = Section::read(document, "inputs", |entry| {
         owner += 1;
-        Input::read(entry, owner, &symbols)
+        let rank_range = read_rank_range(&entry).or_else(|fault| if is_lenient { Ok(None) } else { Err(fault) })?;
+        Ok(Input::read(entry, owner, rank_range, &symbols))
     });
     share_prefixes(&mut inputs.entries);
     inputs
@@ -96,8 +98,7 @@ fn share_prefixes(inputs: &mut [Input]) {
 }
 
 impl Input {
-    fn read(entry: Entry, owner: usize, symbols: &Symbols<'_>) -> Result<Self> {
-        let rank_range = read_rank_range(&entry)?;
+    fn read(entry: Entry, owner: usize, rank_range: Option<RangeInclusive<usize>>, symbols: &Symbols<'_>) -> Self {
         let (pattern, faults) = match Pattern::read(&entry, symbols) {
             Ok(pattern) => (pattern, Vec::new()),
             Err(faults) => (None, faults),
@@ -120,7 +121,7 @@ impl Input {
                 (shared, if covers_all { pattern.dims(owner, owner, lengths(&ranks)) } else { anything(ranks.clone()) })
             }
         };
-        Ok(Self {
+        Self {
             name: entry.name.clone(),
             is_list: entry.word("role") == Some("tensor_list"),
             optional: entry.flag("optional"),
@@ -131,7 +132,7 @@ impl Input {
             shared,
             own,
             entry,
-        })
+        }
     }
 
     /// The declared shape, as `[...b, M, 4]`.

@@ -8,6 +8,7 @@ mod constraint;
 mod given;
 mod input;
 mod output;
+mod probe;
 mod rule_text;
 mod section;
 mod shapes;
@@ -19,12 +20,14 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Result, Source};
 use attribute::Attribute;
+pub(crate) use attribute::list_in;
 pub(crate) use bind::Binding;
 pub use bounds::{ShapeBounds, StaticDim};
 pub(crate) use conform::Conformance;
 pub use given::Inputs;
 use input::Input;
 pub(crate) use output::Output;
+pub(crate) use probe::{Misfit, Probe, Trial};
 use section::Section;
 pub use shapes::{Axis, OutputShape, RankShape, Shapes};
 use yaml::Document;
@@ -60,7 +63,7 @@ impl Spec {
 
     pub(crate) fn new(document: Document) -> Self {
         Self {
-            inputs: input::read_all(&document),
+            inputs: input::read_all(&document, false),
             attributes: Section::read(&document, "attributes", |entry| Ok(Attribute::read(entry))),
             outputs: Section::read(&document, "outputs", |entry| Ok(Output::read(entry))),
             document,

@@ -48,6 +48,12 @@ impl Output {
         }
     }
 
+    /// Why the dtype rule is refused before it runs.
+    pub(crate) fn dtype_rule_fault(&self) -> Option<Diagnostic> {
+        let text = self.dtype_rule.as_ref()?;
+        text.rule().err().map(|fault| text.report(&self.entry, fault))
+    }
+
     pub(super) fn kind_name(&self) -> &str {
         self.entry.word("shape_rule_kind").unwrap_or(KINDS[0].0)
     }

@@ -75,6 +75,11 @@ impl<T> Section<T> {
         self.fault.clone().map_or(Ok(&self.entries), Err)
     }
 
+    /// Goes on with the entries that could be read, unless a limit is what stood in the way.
+    pub(super) fn forgiven(mut self) -> Result<Self> {
+        self.fault.take().filter(|fault| fault.reason() == Reason::LimitExceeded).map_or(Ok(self), Err)
+    }
+
     pub(super) fn position(&self, name: &str) -> Option<usize> {
         self.positions.get(name).copied()
     }
@@ -99,6 +104,11 @@ impl Entry {
         let mut seen = std::collections::HashSet::new();
         let names = nodes.iter().filter_map(Node::written).map(|name| canonical_dtype(name).unwrap_or(name));
         names.filter(|name| seen.insert(*name)).map(str::to_owned).collect()
+    }
+
+    /// Whether a field path lies within this entry.
+    pub(super) fn owns(&self, field_path: &str) -> bool {
+        field_path.starts_with(&self.path)
     }
 
     /// The value of `key`, or the name if there is none.

@@ -22,6 +22,10 @@ pub(crate) struct Rule {
 }
 
 impl Rule {
+    pub(crate) fn mentions(&self, name: &str) -> bool {
+        self.globals.contains_key(name)
+    }
+
     pub(super) fn slot_of(&self, name: &str) -> Option<usize> {
         self.globals.get(name).copied()
     }

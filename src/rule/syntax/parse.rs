@@ -91,7 +91,7 @@ fn tokens_within_limits(text: &str) -> Parsed<Vec<LexResult>> {
     Ok(tokens)
 }
 
-pub(super) fn span_of(range: TextRange) -> Span {
+pub(crate) fn span_of(range: TextRange) -> Span {
     Span::new(range.start().to_usize(), range.end().to_usize())
 }
 
