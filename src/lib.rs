@@ -30,6 +30,7 @@ mod rule;
 mod spec;
 mod suite;
 mod tensor;
+mod tolerance;
 mod words;
 
 pub use cli::run_command_line;

@@ -6,6 +6,7 @@ use crate::compare::standards::{self, Settings};
 use crate::diagnose::{causes, doubts};
 use crate::diagnostic::{Reason, Verdict};
 use crate::dtype::Dtype;
+use crate::lint::{Rule, SHAPE_ONLY};
 use crate::suite::Judged;
 use crate::suite::tolerance::{PRESETS, Preset};
 use crate::words::joined;
@@ -59,6 +60,12 @@ pub(crate) fn topics() -> Vec<Topic> {
         "no_cases",
         "An operator has a spec and no golden, so `check` did not test it. This is only an info.",
     ));
+    topics.extend(Rule::ALL.iter().map(|rule| {
+        Topic::new("Rules", rule.id(), format!("{} Stage {}, {}.", rule.meaning(), rule.stage(), rule.severity()))
+    }));
+    topics.extend(SHAPE_ONLY.map(|(id, severity, meaning)| {
+        Topic::new("Rules", id, format!("{meaning} About one call, so not from `lint`; {severity}."))
+    }));
     topics
 }
 

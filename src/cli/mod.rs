@@ -4,6 +4,7 @@ mod check;
 mod compare;
 mod explain;
 mod flags;
+mod lint;
 mod merge;
 mod pad;
 mod progress;
@@ -46,6 +47,8 @@ enum Command {
     Compare(Box<compare::Args>),
     /// Check every case of an operator repository
     Check(Box<check::Args>),
+    /// Check specs for mistakes, without running Python
+    Lint(lint::Args),
     /// Join the JSON reports of the shards of a check
     Merge(merge::Args),
     /// Show the dtype, shape and range of tensors
@@ -75,6 +78,7 @@ pub fn run_command_line() -> ExitCode {
         Command::Shape(args) => args.run(&session),
         Command::Compare(args) => args.run(&session),
         Command::Check(args) => args.run(&session),
+        Command::Lint(args) => args.run(&session),
         Command::Merge(args) => args.run(&session),
         Command::Show(args) => args.run(&session),
         Command::Pad(args) => args.run(&session),

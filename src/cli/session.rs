@@ -110,7 +110,7 @@ impl Session {
     }
 
     /// A run with no result at all reports its faults on standard error.
-    fn complain<Output>(&self, report: &Report<Output>) -> Verdict {
+    pub(super) fn complain<Output>(&self, report: &Report<Output>) -> Verdict {
         let _ = io::stderr().write_all(text::faults(report, self.look_for(&io::stderr())).as_bytes());
         report.verdict
     }

@@ -20,7 +20,7 @@ use crate::spec::Probe;
 use crate::spec::yaml::Document;
 use findings::Findings;
 pub(crate) use registry::{Rule, SHAPE_ONLY};
-pub(crate) use stages::STAGES;
+use stages::STAGES;
 use subject::Subject;
 
 /// How one spec fared.
@@ -57,11 +57,8 @@ impl LintedSpec {
         self.stages.iter().flat_map(|stage| &stage.findings)
     }
 
-    /// Lets a warning fail the spec. The stages keep their statuses.
-    pub(crate) fn fail_on_warnings(&mut self) {
-        if self.findings().any(|finding| finding.severity == Severity::Warning) {
-            self.verdict = self.verdict.max(Verdict::Fail);
-        }
+    pub(crate) fn count(&self, severity: Severity) -> usize {
+        self.findings().filter(|finding| finding.severity == severity).count()
     }
 }
 
@@ -110,6 +107,3 @@ fn run_stages(document: Document, selected: &[u8], results: &mut Vec<StageResult
     }
     probe.within_budget()
 }
-
-#[cfg(test)]
-mod tests;

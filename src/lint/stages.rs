@@ -6,13 +6,13 @@ use super::subject::Subject;
 
 type Check = fn(&Subject<'_>, &mut Findings<'_>);
 
-pub(crate) struct Stage {
+pub(super) struct Stage {
     pub id: u8,
     pub name: &'static str,
     /// What the stage would do and specchk does not. Such a stage can fail, but never pass.
     pub left_out: Option<&'static str>,
-    pub(super) runs_rules: bool,
-    pub(super) checks: &'static [Check],
+    pub runs_rules: bool,
+    pub checks: &'static [Check],
 }
 
 const fn stage(id: u8, name: &'static str, checks: &'static [Check]) -> Stage {
@@ -27,7 +27,7 @@ const fn in_python(id: u8, name: &'static str, left_out: &'static str, checks: &
     Stage { left_out: Some(left_out), ..stage(id, name, checks) }
 }
 
-pub(crate) static STAGES: [Stage; 12] = [
+pub(super) static STAGES: [Stage; 12] = [
     stage(1, "schema_static", &[schema::check, portability::check_numbers]),
     with_rules(
         2,

@@ -7,11 +7,14 @@ pub(crate) mod digest;
 pub(crate) mod github;
 mod html;
 mod junit;
+pub(crate) mod lint;
 mod markdown;
 pub(crate) mod pad;
+pub(crate) mod sarif;
 mod snippet;
 pub(crate) mod terminal;
 pub(crate) mod text;
+pub(crate) mod validator;
 
 use std::io::{self, Write};
 use std::path::Path;

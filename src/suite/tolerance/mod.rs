@@ -1,7 +1,6 @@
 //! Decides which standard, with which parameters, applies to an output.
 
 mod presets;
-mod table;
 
 use std::collections::BTreeMap;
 
@@ -12,9 +11,8 @@ use crate::diagnostic::{Error, Result, did_you_mean};
 use crate::dtype::Dtype;
 use crate::spec::Spec;
 use crate::tensor::NameHints;
+use crate::tolerance::{Entry, Table, bad_tolerance, check_flag, parameter_of, per_dtype_of, standard_named, unfit, value_of};
 pub(crate) use presets::{PRESETS, Preset};
-pub(crate) use table::Table;
-use table::{Entry, bad_tolerance, check_flag, parameter_of, per_dtype_of, standard_named, value_of};
 
 /// Every source of tolerances for one spec.
 pub(crate) struct Policy<'a> {
@@ -146,12 +144,7 @@ impl<'a> Policy<'a> {
             .map_or_else(|| if sets_bound && !takes_bound { standard_named("allclose") } else { Ok(stated) }, Ok)?;
         let entry = entry.filter(|entry| entry.standard.name == standard.name);
 
-        let (fits, fitting) = standard.fits;
-        if !fits(dtype) {
-            let error = bad_tolerance(
-                format!("{} cannot judge a {dtype} output", standard.name),
-                format!("it is for {fitting}; choose another standard"),
-            );
+        if let Some(error) = unfit(standard, dtype) {
             return Err(entry.map_or(error.clone(), |entry| error.at(&entry.source, entry.node.span)));
         }
         let mut settings = Settings::default();

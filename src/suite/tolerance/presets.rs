@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use super::table::Table;
 use crate::spec::yaml::Document;
+use crate::tolerance::Table;
 
 pub(crate) struct Preset {
     pub name: &'static str,

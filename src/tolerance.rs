@@ -31,18 +31,18 @@ const METRICS: [(&str, &str); 5] = [
     ("bitwise_equal", "binary_equal"),
 ];
 
-pub(super) fn bad_tolerance(message: impl Into<String>, fix: impl Into<String>) -> Error {
+pub(crate) fn bad_tolerance(message: impl Into<String>, fix: impl Into<String>) -> Error {
     Error::new(Reason::BadTolerance, message).with_fix(fix)
 }
 
-pub(super) fn standard_named(name: &str) -> Result<&'static Definition> {
+pub(crate) fn standard_named(name: &str) -> Result<&'static Definition> {
     Definition::named(name).ok_or_else(|| {
         let fix = did_you_mean(name, REGISTRY.iter().map(|standard| standard.name));
         bad_tolerance(format!("`{}` is not a standard", excerpt(name)), fix)
     })
 }
 
-pub(super) fn parameter_of(standard: &Definition, name: &str) -> Result<&'static Parameter> {
+pub(crate) fn parameter_of(standard: &Definition, name: &str) -> Result<&'static Parameter> {
     standard.parameter(name).ok_or_else(|| {
         let own = || standard.parameters.iter().map(|parameter| parameter.name);
         let fix = match nearest(name, own()).filter(|_| !is_any_parameter(name)) {
@@ -54,19 +54,28 @@ pub(super) fn parameter_of(standard: &Definition, name: &str) -> Result<&'static
     })
 }
 
-pub(super) fn value_of(parameter: &Parameter, text: &str) -> Result<Param> {
+pub(crate) fn value_of(parameter: &Parameter, text: &str) -> Result<Param> {
     parameter.parse(text).map_err(|wanted| {
         bad_tolerance(format!("`{}` is not a valid {}", excerpt(text), parameter.name), format!("write {wanted}"))
     })
 }
 
 /// Refuses a flag that no standard could take, even if it reaches no output.
-pub(super) fn check_flag(name: &str, text: &str) -> Result<()> {
+pub(crate) fn check_flag(name: &str, text: &str) -> Result<()> {
     let takers = REGISTRY.iter().filter_map(|standard| standard.parameter(name));
     let parsed = takers.map(|parameter| value_of(parameter, text).map(drop)).reduce(Result::or);
     parsed.unwrap_or_else(|| {
         let names: std::collections::BTreeSet<&str> = all_parameters().collect();
         Err(bad_tolerance(format!("`{}` is not a parameter", excerpt(name)), did_you_mean(name, names)))
+    })
+}
+
+/// Why a standard cannot judge this dtype, if it cannot.
+pub(crate) fn unfit(standard: &Definition, dtype: Dtype) -> Option<Error> {
+    let (fits, fitting) = standard.fits;
+    (!fits(dtype)).then(|| {
+        let message = format!("{} cannot judge a {dtype} output", standard.name);
+        bad_tolerance(message, format!("it is for {fitting}; choose another standard"))
     })
 }
 
@@ -78,7 +87,7 @@ fn is_any_parameter(name: &str) -> bool {
     all_parameters().any(|known| known == name)
 }
 
-pub(super) fn per_dtype_of(root: &Node) -> Option<&Node> {
+pub(crate) fn per_dtype_of(root: &Node) -> Option<&Node> {
     root.get("numerical_tolerance").map_or(root.get("tolerance"), |section| section.get("per_dtype"))
 }
 
