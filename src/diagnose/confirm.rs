@@ -96,9 +96,8 @@ pub(super) fn confirm(evidence: &Evidence, mut guesses: Vec<(&'static str, Guess
 
 /// Whether scattered mismatches could hardly all have fallen in a zone this small, given how freely it was chosen.
 fn is_beyond_chance(evidence: &Evidence, tally: &Tally, freedoms: u64) -> bool {
-    let share =
-        (tally.explained + tally.contradicted) as f64 / (evidence.mismatches + evidence.survey.witnesses) as f64;
-    let right_elsewhere = evidence.survey.witnesses.saturating_sub(tally.contradicted) as f64;
+    let share = (tally.explained + tally.contradicted) as f64 / (evidence.mismatches + evidence.witnesses()) as f64;
+    let right_elsewhere = evidence.witnesses().saturating_sub(tally.contradicted) as f64;
     let surprise = tally.explained.saturating_sub(freedoms) as f64 * -share.ln()
         + right_elsewhere.min(tally.explained as f64) * -(1.0 - share).max(1e-9).ln();
     tally.explained >= 2 + 3 * freedoms && right_elsewhere >= 8.0 && surprise >= 13.0
@@ -161,7 +160,12 @@ fn tally_all(evidence: &Evidence, guesses: &[(&str, Guess)], fill: Option<&[u8]>
                     }
                     Check::Zone(zone, _) => {
                         if !std::mem::replace(&mut knows_fill, true) {
-                            patch.flag_witnesses(evidence.criterion.test, &mut witnesses);
+                            if evidence.zeros_testify {
+                                witnesses.clear();
+                                witnesses.extend(patch.mismatches.iter().map(|mismatches| !mismatches));
+                            } else {
+                                patch.flag_witnesses(evidence.criterion.test, &mut witnesses);
+                            }
                             flag_equal(patch.rows.actual, fill, &mut filled);
                         }
                         tally_zone(zone, &patch, (&witnesses, &filled), &mut flags)

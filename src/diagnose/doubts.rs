@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::evidence::typical_size;
 use crate::compare::{Cluster, Comparison, Pair, Record, Standard};
 use crate::tensor::unravel;
 use crate::words::{bracketed, grouped, short};
@@ -104,7 +105,7 @@ pub(crate) fn doubts(pair: &Pair, standard: &dyn Standard, comparison: &Comparis
 fn weak_tolerance(pair: &Pair, standard: &dyn Standard, comparison: &Comparison) -> Option<String> {
     let (record, sightings) = (&comparison.record, &comparison.sightings);
     let passes = |record: &Record| record.nonfinite_mismatches == 0 && standard.judge(record).breach.is_none();
-    let size = || short(record.golden.squares.over((record.errors.count.max(1) as f64).into()).sqrt().to_f64());
+    let size = || short(typical_size(record));
     if sightings.zeros.as_deref().is_some_and(passes) {
         return Some(format!("an output of all zeros would pass too: the golden's values are only about {}", size()));
     }

@@ -3,14 +3,15 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::patch::{Decoder, Patch};
+use super::patch::{Decoder, Patch, least_telling};
 use super::spans::dense_spans;
 use super::survey::{Point, Survey, lot};
 use super::zone::Direction;
-use crate::compare::{Column, Criterion, Pair, Record, Rows, Test, count_mismatches};
+use crate::compare::{Column, Criterion, Pair, Record, Rows, Standard, Test, count_mismatches};
 use crate::diagnostic::Result;
 use crate::dtype::{Dtype, Scalar};
 use crate::tensor::Tensor;
+use crate::words::to_digits;
 
 /// Fewer mismatches than this show no pattern in their values.
 pub(super) const ENOUGH: u64 = 8;
@@ -24,6 +25,8 @@ pub(super) struct Evidence<'a> {
     pub survey: Survey,
     /// The axes, and last the flat order.
     pub directions: Vec<Direction>,
+    /// The fault shows even where the golden is near zero, so every right element lies outside it.
+    pub zeros_testify: bool,
     spans: OnceLock<Vec<Vec<Range<u64>>>>,
     random_access: OnceLock<Option<[Tensor<'a>; 2]>>,
 }
@@ -70,26 +73,31 @@ impl Leeway {
 }
 
 impl<'a> Evidence<'a> {
-    pub(super) fn gather(pair: &Pair<'a>, criterion: Criterion, record: &'a Record) -> Result<Self> {
+    pub(super) fn gather(pair: &Pair<'a>, standard: &dyn Standard, record: &'a Record) -> Result<Self> {
         let pair = Pair { third_party: None, ..pair.clone() };
-        let (mut criterion, mut mismatches) = (Criterion { bands: None, ..criterion }, record.mismatches);
-        let is_stand_in = mismatches == 0;
-        if is_stand_in {
-            // The standard judged only the whole, so look at the elements that are most to blame.
-            let rtol = Leeway::new(criterion.test, pair.actual.dtype).epsilon;
-            criterion.test = Test::Within { atol: record.errors.rmse() / 4.0, rtol };
+        let (mut criterion, mut mismatches) = (Criterion { bands: None, ..standard.criterion() }, record.mismatches);
+        let fails_as_a_whole = criterion.test == Test::Never && standard.judge(record).breach.is_some();
+        // With no element to blame, look at those whose errors stand out. Huge ones must not hide the golden itself.
+        let stand_in = (mismatches == 0 || fails_as_a_whole)
+            .then(|| to_digits(record.errors.rmse().min(typical_size(record)) / 16.0, 1));
+        if let Some(atol) = stand_in {
+            criterion.test = Test::Within { atol, rtol: Leeway::new(criterion.test, pair.actual.dtype).epsilon };
         }
-        if is_stand_in || criterion.test == Test::Never {
+        if stand_in.is_some() || criterion.test == Test::Never {
             mismatches = count_mismatches(&pair, criterion)?;
         }
         let mut survey = Survey::of(&pair, &criterion, record.compared, mismatches)?;
-        (survey.histogram.nonfinite_mismatches, survey.histogram.is_stand_in) =
-            (record.nonfinite_mismatches, is_stand_in);
+        (survey.histogram.nonfinite_mismatches, survey.histogram.stand_in) = (record.nonfinite_mismatches, stand_in);
         // In no order, so that the first few are a fair sample too.
         for points in [&mut survey.mismatches, &mut survey.elements] {
             points.sort_by_cached_key(|point| lot(point.position).to_bits());
         }
         let directions = Direction::all(&pair.actual.shape);
+        let blank_share = |points: &[Point]| {
+            let least = least_telling(criterion.test);
+            points.iter().filter(|point| point.golden.abs() <= least).count() as f64 / points.len() as f64
+        };
+        let zeros_testify = blank_share(&survey.mismatches) > 0.8 * blank_share(&survey.elements);
         Ok(Self {
             pair,
             record,
@@ -97,6 +105,7 @@ impl<'a> Evidence<'a> {
             mismatches,
             survey,
             directions,
+            zeros_testify,
             spans: OnceLock::new(),
             random_access: OnceLock::new(),
         })
@@ -123,14 +132,18 @@ impl<'a> Evidence<'a> {
         self.survey.mismatches.iter().copied().filter(|point| point.actual.is_finite() && point.golden.is_finite())
     }
 
-    /// The golden's root mean square.
     pub(super) fn typical_size(&self) -> f64 {
-        self.record.golden.squares.over((self.record.errors.count.max(1) as f64).into()).sqrt().to_f64()
+        typical_size(self.record)
+    }
+
+    /// How many right elements the fault would have made wrong, had it reached them.
+    pub(super) fn witnesses(&self) -> u64 {
+        if self.zeros_testify { self.record.compared - self.mismatches } else { self.survey.witnesses }
     }
 
     /// Whether enough of the output is demonstrably right for the wrong part to have a place.
     pub(super) fn is_partly_right(&self) -> bool {
-        self.survey.witnesses >= ENOUGH.max(self.mismatches / 100)
+        self.witnesses() >= ENOUGH
     }
 
     /// The stretches of each direction in which the sampled mismatches crowd.
@@ -201,6 +214,11 @@ impl<'a> Evidence<'a> {
         let middle = values.get(values.len() / 2)?;
         (2 * values.iter().filter(|bytes| *bytes == middle).count() > values.len()).then(|| middle.clone())
     }
+}
+
+/// The golden's root mean square.
+pub(super) fn typical_size(record: &Record) -> f64 {
+    record.golden.squares.over((record.errors.count.max(1) as f64).into()).sqrt().to_f64()
 }
 
 /// `None` if there is no value.

@@ -6,6 +6,7 @@ use super::patch::Patch;
 use crate::compare::{Criterion, Test};
 use crate::cpu::Cpu;
 use crate::dtype::{Dtype, Scalar};
+use crate::words::exact;
 
 /// One bar of the histogram of errors.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,8 +28,8 @@ pub(super) struct Histogram {
     finite: u64,
     above: [u64; EDGES.len()],
     pub nonfinite_mismatches: u64,
-    /// Its allowance is not the standard's, which has none for a single element.
-    pub is_stand_in: bool,
+    /// The allowance that was used, if the standard blames no single element.
+    pub stand_in: Option<f64>,
 }
 
 impl Histogram {
@@ -70,10 +71,10 @@ impl Histogram {
     }
 
     pub(super) fn bins(&self, criterion: &Criterion) -> Vec<Bin> {
-        let unit = match criterion.test {
-            _ if self.is_stand_in => " x rmse/4",
-            Test::Within { .. } | Test::Relative { .. } | Test::Ulps { .. } => " x allowed",
-            Test::Steps(_) | Test::Identical | Test::Never => " ulp",
+        let unit = match (self.stand_in, criterion.test) {
+            (Some(allowance), _) => format!(" x {}", exact(allowance)),
+            (_, Test::Within { .. } | Test::Relative { .. } | Test::Ulps { .. }) => " x allowed".to_owned(),
+            (_, Test::Steps(_) | Test::Identical | Test::Never) => " ulp".to_owned(),
         };
         let at_least = [self.finite].into_iter().chain(self.above);
         let counts = at_least.zip(self.above.into_iter().chain([0])).map(|(from, beyond)| from - beyond);

@@ -13,6 +13,8 @@ mod patch;
 mod shapes;
 mod spans;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod zone;
 
 use serde::{Deserialize, Serialize};
@@ -47,12 +49,16 @@ pub(crate) struct Diagnosis {
 }
 
 pub(crate) fn explain(pair: &Pair, standard: &dyn Standard, comparison: &Comparison) -> Result<Diagnosis> {
-    let evidence = Evidence::gather(pair, standard.criterion(), &comparison.record)?;
+    let evidence = Evidence::gather(pair, standard, &comparison.record)?;
     let mut causes = Vec::new();
     if evidence.mismatches > 0 {
         let guesses =
             REGISTRY.iter().flat_map(|cause| (cause.guess)(&evidence).into_iter().map(|guess| (cause.kind, guess)));
         causes = best_of(confirm::confirm(&evidence, guesses.collect())?);
+    }
+    // A standard for the whole counts only non-finite mismatches, and a cause cannot explain more than there are.
+    if comparison.record.mismatches > 0 {
+        causes.iter_mut().for_each(|cause| cause.explains = cause.explains.min(comparison.record.mismatches));
     }
     Ok(Diagnosis {
         causes,

@@ -19,10 +19,7 @@ impl Patch<'_> {
 
     /// Flags the elements that are right although a zero would have been wrong, so that they show the kernel at work.
     pub(super) fn flag_witnesses(&self, test: Test, flags: &mut Vec<bool>) {
-        let least = match test {
-            Test::Within { atol, rtol } if rtol < 1.0 => atol / (1.0 - rtol),
-            _ => 0.0,
-        };
+        let least = least_telling(test);
         flags.resize(self.rows.len, false);
         Cpu::best().run(
             #[inline(always)]
@@ -32,6 +29,14 @@ impl Patch<'_> {
                 }
             },
         );
+    }
+}
+
+/// An output of zero matches any golden up to this size.
+pub(super) fn least_telling(test: Test) -> f64 {
+    match test {
+        Test::Within { atol, rtol } if rtol < 1.0 => atol / (1.0 - rtol),
+        _ => 0.0,
     }
 }
 

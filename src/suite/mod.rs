@@ -16,4 +16,6 @@ pub(crate) use align::read_lengths;
 pub use options::{CompareOptions, Tolerance};
 pub(crate) use results::Judged;
 pub use results::{Mismatch, NonFinite, OutputReport, Report, Summary};
+#[cfg(test)]
+pub(crate) use run::compare_tensors;
 pub use run::{compare_arrays, compare_files};

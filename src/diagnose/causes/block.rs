@@ -42,10 +42,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         runs.extend([&bounds[rank], &crowded[rank]].map(|span| (flat, vec![span.clone()])));
         runs.dedup();
     }
-    // Three or more runs that are evenly spaced are a period.
-    runs.retain(|(_, spans)| {
-        spans.len() < 3 || spans.windows(3).any(|three| three[1].start * 2 != three[0].start + three[2].start)
-    });
+    runs.retain(|(direction, spans)| !is_period(spans, direction.size));
     guesses.extend(runs.into_iter().map(|(direction, spans)| {
         let places = spans.iter().map(|span| index_text(direction, &slice_text(span, direction.size), rank));
         let place = format!("{}{}", if spans.len() > 1 { "each of " } else { "" }, series(places, "and"));
@@ -58,6 +55,14 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         )
     }));
     guesses
+}
+
+/// Whether three or more runs are evenly spaced from one end of a direction to the other.
+fn is_period(spans: &[Range<u64>], size: u64) -> bool {
+    let [first, second, .., last] = spans else { return false };
+    let step = second.start - first.start;
+    let is_even = spans.windows(2).all(|two| (two[1].start - two[0].start).abs_diff(step) <= step / 8);
+    is_even && first.start < step && last.start + step >= size
 }
 
 fn one_box<'e>(evidence: &Evidence, spans: &[Range<u64>]) -> Option<Guess<'e>> {

@@ -1,3 +1,5 @@
+use std::cmp::Reverse;
+
 use super::{Definition, Guess};
 use crate::diagnose::evidence::Evidence;
 use crate::diagnose::zone::{Direction, Stripe, Zone, index_text};
@@ -21,10 +23,11 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         let mut starts = Vec::new();
         for seen in [Some(bounds.start), spans.first().map(|span| span.start)].into_iter().flatten() {
             // Where the golden is zero, an unwritten tail starts before its first mismatch.
-            let aligned = whole_tiles(direction.size).filter(|&start| start <= seen).max();
-            starts.extend(aligned.into_iter().chain([seen]).filter(|start| *start > 0));
+            let aligned = whole_tiles(direction.size).into_iter().filter(|&start| start <= seen).take(2);
+            starts.extend(aligned.chain([seen]).filter(|start| *start > 0));
         }
-        starts.sort_unstable();
+        // Of starts that fit equally well the first is reported, so the roundest goes first.
+        starts.sort_unstable_by_key(|&start| (Reverse(start.trailing_zeros()), start));
         starts.dedup();
         for start in starts.into_iter().filter(|_| direction.axis.is_some() || !is_flat) {
             let zone = Zone::Intersection(vec![Stripe::span(direction, start..direction.size)]);
@@ -36,9 +39,13 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     guesses
 }
 
-/// Where a loop over whole tiles would stop, for each tile size that is a power of two.
-fn whole_tiles(size: u64) -> impl Iterator<Item = u64> {
-    (1..size.max(1).ilog2() + 1).map(move |bits| size >> bits << bits).filter(move |&start| start < size)
+/// Where a loop would stop short of the last tile, whole or not, for the usual tile sizes. The latest comes first.
+fn whole_tiles(size: u64) -> Vec<u64> {
+    let tiles = (0..size.ilog2() + 1).flat_map(|bits| [1 << bits, 3 << bits]).filter(|&tile| tile < size);
+    let mut starts: Vec<u64> = tiles.map(|tile| (size - 1) / tile * tile).collect();
+    starts.sort_unstable_by_key(|&start| Reverse(start));
+    starts.dedup();
+    starts
 }
 
 fn name(start: u64, size: u64) -> String {
@@ -62,13 +69,12 @@ fn two_tails<'e>(evidence: &'e Evidence<'e>) -> Option<Guess<'e>> {
         let count = |wanted: [bool; 2]| {
             indices.iter().filter(|index| [0, 1].map(|axis| index[axis] >= starts[axis]) == wanted).count()
         };
-        count([false, false]) * 20 <= indices.len()
-            && count([true, false]).min(count([false, true])) * 20 > indices.len()
+        count([false, false]) * 100 <= indices.len() && count([true, false]).min(count([false, true])) >= 4
     };
-    let candidates = whole_tiles(rows.size).flat_map(|row| whole_tiles(columns.size).map(move |column| [row, column]));
-    let mut candidates: Vec<[u64; 2]> = candidates.collect();
-    candidates.sort_by_key(|[row, column]| std::cmp::Reverse(row * column));
-    candidates.dedup();
+    let [row_starts, column_starts] = [rows, columns].map(|axis| whole_tiles(axis.size));
+    let mut candidates: Vec<[u64; 2]> =
+        row_starts.iter().flat_map(|&row| column_starts.iter().map(move |&column| [row, column])).collect();
+    candidates.sort_by_key(|[row, column]| Reverse(row * column));
     let starts = candidates.into_iter().find(is_needed)?;
 
     let tails = [(rows, starts[0]), (columns, starts[1])];
@@ -76,5 +82,5 @@ fn two_tails<'e>(evidence: &'e Evidence<'e>) -> Option<Guess<'e>> {
     let zone = Zone::Union(tails.map(|(axis, start)| Stripe::span(axis, start..axis.size)).to_vec());
     let place = format!("each of {} and {}", text(tails[0]), text(tails[1]));
     let [first, second] = tails.map(|(axis, start)| name(start, axis.size));
-    Some(Guess::zone(zone, 1, place, move |fate| format!("in the rows {first}, and in the columns {second}, {fate}")))
+    Some(Guess::zone(zone, 1, place, move |fate| format!("{first} in the rows, like {second} in the columns, {fate}")))
 }

@@ -1,0 +1,92 @@
+//! The histogram's counts, and inputs that are odd in shape, layout or value.
+
+use super::{compare, normals, tensor};
+use crate::compare::{self, Pair, Standard};
+use crate::diagnose::{Diagnosis, explain};
+use crate::diagnostic::Verdict;
+use crate::dtype::Dtype::{self, *};
+use crate::suite::Tolerance;
+use crate::suite::tolerance::Policy;
+use crate::tensor::{Tensor, element_count};
+
+fn standard(tolerance: &Tolerance) -> Box<dyn Standard> {
+    Policy::new(None, tolerance).resolve("output", Float32, true).unwrap().standard
+}
+
+fn diagnose(pair: &Pair) -> Diagnosis {
+    let standard = standard(&Tolerance::default());
+    explain(pair, &*standard, &compare::compare(pair, &*standard, 1).unwrap()).unwrap()
+}
+
+fn message(actual: &Tensor, golden: &Tensor) -> String {
+    compare(actual, golden, &Tolerance::default()).causes.pop().map(|cause| cause.message).unwrap_or_default()
+}
+
+#[test]
+fn the_histogram_counts_each_error_once_and_an_edge_belongs_below() {
+    let errors = [0.0, 0.0625, 1.0, 10.0, 11.0, 1000.0, 1001.0, f64::NAN];
+    let out: Vec<f64> = errors.iter().zip(1..).flat_map(|(&error, count)| vec![error; 100 * count]).collect();
+    let (actual, golden) = (tensor(Float32, &[3600], &out), tensor(Float32, &[3600], &[0.0; 3600]));
+    let report = compare(&actual, &golden, &Tolerance::default().param("atol", 1).param("rtol", 0));
+    let counts: Vec<u64> = report.histogram.iter().map(|bin| bin.count).collect();
+    assert_eq!(counts, [100, 200, 300, 400, 500, 600, 700, 800]);
+    assert_eq!(counts[3..].iter().sum::<u64>(), report.mismatches);
+}
+
+#[test]
+fn only_the_valid_region_is_counted_and_explained() {
+    let (golden, lengths) = (normals(40 * 200), (0..40).map(|row| 100 + 2 * row).collect::<Vec<u64>>());
+    let out = |at: usize| if (at % 200) < lengths[at / 200] as usize { 2.0 * golden[at] } else { f64::NAN };
+    let out: Vec<f64> = (0..golden.len()).map(out).collect();
+    let mut pair = Pair::new(tensor(Float32, &[40, 200], &out), tensor(Float32, &[40, 200], &golden));
+    pair.region.keep_to_lengths(&lengths, &[40, 200]).unwrap();
+    let found = diagnose(&pair);
+    assert_eq!(found.causes[0].kind, "scale");
+    assert_eq!(found.histogram.iter().map(|bin| bin.count).sum::<u64>(), lengths.iter().sum::<u64>());
+}
+
+#[test]
+fn fortran_order_is_diagnosed_by_index_and_not_by_storage() {
+    let golden = normals(70 * 100);
+    let in_fortran_order = |values: &[f64]| {
+        let stored: Vec<f64> = (0..7000).map(|at| values[at % 70 * 100 + at / 70]).collect();
+        tensor(Float32, &[7000], &stored).restrided(vec![70, 100], vec![1, 70]).unwrap()
+    };
+    let cut: Vec<f64> = (0..7000).map(|at| if at % 100 < 96 { golden[at] } else { 0.0 }).collect();
+    let rotated = [&golden[5..], &golden[..5]].concat();
+    for (out, expected) in [(cut, "[:, 96:] is all 0"), (rotated, "golden[i + 5]")] {
+        let message = message(&in_fortran_order(&out), &tensor(Float32, &[70, 100], &golden));
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn a_complex_output_has_a_tail_too() {
+    let golden = normals(2000);
+    let out = [&golden[..1920], &[0.0; 80]].concat();
+    let complex = |parts: &[f64]| Tensor::from_bytes("memory", Complex64, vec![1000], super::encode(Float32, parts));
+    assert!(message(&complex(&out), &complex(&golden)).starts_with("[960:] is all"));
+}
+
+#[test]
+fn arbitrary_bits_in_any_dtype_and_odd_shape_are_survived() {
+    let shapes: [&[u64]; 9] = [&[], &[1], &[0, 3], &[1, 1, 1], &[9], &[1, 40, 1], &[33, 1], &[2, 32], &[2; 7]];
+    let mut rng = fastrand::Rng::with_seed(0);
+    for (dtype, shape) in Dtype::all().flat_map(|dtype| shapes.map(|shape| (dtype, shape))) {
+        let mask = if dtype == Bool { 1 } else { u8::MAX >> 8u32.saturating_sub(dtype.bits()) };
+        let length = element_count(shape) as usize * dtype.width();
+        let mut random = || (0..length).map(|_| rng.u8(..) & mask).collect::<Vec<u8>>();
+        let (noise, other) = (random(), random());
+        let half = [&noise[..length / 2], &other[length / 2..]].concat();
+        let all = [noise, other, half, vec![0; length], vec![mask; length]]
+            .map(|bytes| Tensor::from_bytes("memory", dtype, shape.to_vec(), bytes));
+        for (actual, golden) in [(0, 1), (2, 0), (3, 0), (0, 3), (4, 0), (0, 4), (3, 4)] {
+            for tolerance in [Tolerance::default(), Tolerance::default().standard("cosine")] {
+                let report = compare(&all[actual], &all[golden], &tolerance);
+                assert!(report.verdict == Verdict::Pass || !report.histogram.is_empty(), "{report:?}");
+                let is_bounded = |explains| report.mismatches == 0 || explains <= report.mismatches;
+                assert!(report.causes.iter().all(|cause| is_bounded(cause.explains)), "{report:?}");
+            }
+        }
+    }
+}
