@@ -72,14 +72,22 @@ pub(super) fn confirm(evidence: &Evidence, mut guesses: Vec<(&'static str, Guess
     let findings = guesses.into_iter().zip(tallies).filter_map(|((kind, guess), tally)| {
         let (explained, contradicted) = (tally.explained as f64, tally.contradicted as f64);
         let share = explained / evidence.mismatches as f64;
+        let (witnesses, is_filled) = (evidence.witnesses() as f64, tally.size > 1 && tally.filled == tally.size);
         let holds = match &guess.check {
             Check::Zone(_, freedoms) => {
-                contradicted <= 0.3 * explained && is_beyond_chance(evidence, &tally, *freedoms)
+                // Most rearrangements leave a first row in place, so a sliver of right elements shows little.
+                let least_right = if is_filled { 0.0 } else { explained / 40.0 };
+                contradicted <= 0.3 * explained
+                    && witnesses - contradicted >= least_right.max(contradicted)
+                    && is_beyond_chance(evidence, &tally, *freedoms)
             }
             Check::Everywhere(_) => contradicted == 0.0 && share == 1.0,
-            Check::Values(_) | Check::View(_) => contradicted <= 0.1 * explained,
+            // A rule must hold for the right elements too, however few they are.
+            Check::Values(_) | Check::View(_) => {
+                contradicted <= (0.1 * explained).min(witnesses / 2.0).max(explained / 1000.0)
+            }
         };
-        let fill = fill.as_ref().filter(|_| tally.size > 1 && tally.filled == tally.size);
+        let fill = fill.as_ref().filter(|_| is_filled);
         let fill = fill.map(|bytes| evidence.dtype().display(evidence.dtype().decode(bytes, 0)));
         (holds && share >= MUST_EXPLAIN).then(|| Finding {
             cause: Cause {

@@ -76,14 +76,9 @@ impl<'a> Evidence<'a> {
     pub(super) fn gather(pair: &Pair<'a>, standard: &dyn Standard, record: &'a Record) -> Result<Self> {
         let pair = Pair { third_party: None, ..pair.clone() };
         let (mut criterion, mut mismatches) = (Criterion { bands: None, ..standard.criterion() }, record.mismatches);
-        let fails_as_a_whole = criterion.test == Test::Never && standard.judge(record).breach.is_some();
-        // With no element to blame, look at those whose errors stand out. Huge ones must not hide the golden itself.
-        let stand_in = (mismatches == 0 || fails_as_a_whole)
-            .then(|| to_digits(record.errors.rmse().min(typical_size(record)) / 16.0, 1));
+        let stand_in = (mismatches == 0 || criterion.test == Test::Never).then(|| stand_in(standard, record));
         if let Some(atol) = stand_in {
             criterion.test = Test::Within { atol, rtol: Leeway::new(criterion.test, pair.actual.dtype).epsilon };
-        }
-        if stand_in.is_some() || criterion.test == Test::Never {
             mismatches = count_mismatches(&pair, criterion)?;
         }
         let mut survey = Survey::of(&pair, &criterion, record.compared, mismatches)?;
@@ -121,6 +116,12 @@ impl<'a> Evidence<'a> {
 
     pub(super) fn leeway(&self) -> Leeway {
         Leeway::new(self.criterion.test, self.dtype())
+    }
+
+    /// The criterion with an atol well below the golden's values, since a wider one lets any tiny value fit.
+    pub(super) fn telling_criterion(&self) -> Criterion {
+        let Test::Within { atol, rtol } = self.criterion.test else { return self.criterion };
+        Criterion { test: Test::Within { atol: atol.min(self.typical_size() / 16.0), rtol }, ..self.criterion }
     }
 
     /// Whether the sampled values are the real ones, and there are enough of them to fit a transform to.
@@ -173,10 +174,10 @@ impl<'a> Evidence<'a> {
     /// that it would bring together there, or `None` if it says nothing of that position.
     pub(super) fn rearrangement_fits(&self, places: impl Fn(u64) -> Option<[u64; 2]>) -> bool {
         let Some(sides) = self.random_access() else { return false };
+        let moved = || self.survey.mismatches.iter().filter_map(|point| places(point.position));
         let witnesses = self.survey.elements.iter().filter(|point| point.is_witness).take(16);
         let (mut tried, mut failed) = (0, 0);
-        for places in self.survey.mismatches.iter().take(48).chain(witnesses).filter_map(|point| places(point.position))
-        {
+        for places in moved().take(48).chain(witnesses.filter_map(|point| places(point.position))) {
             let [actual, golden] = [0, 1].map(|side| sides[side].values_at(places[side], 1).map(|values| values[0]));
             tried += 1;
             failed +=
@@ -185,7 +186,7 @@ impl<'a> Evidence<'a> {
                 return false;
             }
         }
-        failed * 4 < tried
+        failed * 4 < tried && moved().nth(3).is_some()
     }
 
     pub(super) fn for_each_kept_block(&self, mut visit: impl FnMut(&Patch)) {
@@ -214,6 +215,17 @@ impl<'a> Evidence<'a> {
         let middle = values.get(values.len() / 2)?;
         (2 * values.iter().filter(|bytes| *bytes == middle).count() > values.len()).then(|| middle.clone())
     }
+}
+
+/// The allowance that picks the elements to look at, when the standard blames none.
+fn stand_in(standard: &dyn Standard, record: &Record) -> f64 {
+    let allowance = match standard.judge(record).breach {
+        // A few huge errors must not make every other output look right.
+        Some(_) => record.errors.rmse().min(typical_size(record)) / 16.0,
+        // Only the non-finite elements are at fault.
+        None => 2.0 * record.max_abs_error().to_f64(),
+    };
+    to_digits(allowance, 1)
 }
 
 /// The golden's root mean square.

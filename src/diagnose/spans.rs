@@ -22,6 +22,10 @@ pub(super) fn dense_spans(mut coordinates: Vec<u64>, bounds: &Range<u64>, is_who
         spans.push(span);
     }
     spans.sort_by_key(|span| span.start);
+    let pieces: Vec<_> = spans.iter().flat_map(|span| split_at_gaps(&coordinates, span, rate)).collect();
+    if pieces.len() <= MOST_SPANS {
+        spans = pieces;
+    }
 
     // A sample stops short of the true ends, which are the bounds or else likely to be round numbers.
     let reach = if is_whole { 0 } else { (8.0 / rate) as u64 };
@@ -39,6 +43,14 @@ pub(super) fn dense_spans(mut coordinates: Vec<u64>, bounds: &Range<u64>, is_who
         end_within(earliest..span.start + 1, bounds.start)..end_within(span.end..latest + 1, bounds.end)
     };
     spans.into_iter().map(widened).collect()
+}
+
+/// Cuts a span wherever it is empty for longer than chance allows at this `rate`.
+fn split_at_gaps(sorted: &[u64], span: &Range<u64>, rate: f64) -> Vec<Range<u64>> {
+    let [from, to] = [span.start, span.end].map(|end| sorted.partition_point(|&coordinate| coordinate < end));
+    let longest_gap = (((to - from) as f64).ln() + 8.0) / rate;
+    let runs = sorted[from..to].chunk_by(|a, b| (b - a).saturating_sub(1) as f64 <= longest_gap);
+    runs.map(|run| run[0]..run[run.len() - 1] + 1).collect()
 }
 
 /// The span whose samples most exceed `cost` for each coordinate (Kadane's algorithm).
@@ -66,6 +78,12 @@ mod tests {
     fn strays_do_not_stretch_a_span() {
         let coordinates = (64..128).chain(512..576).chain([3, 300, 900]).collect();
         assert_eq!(dense_spans(coordinates, &(3..901), true), [64..128, 512..576]);
+    }
+
+    #[test]
+    fn runs_that_lie_close_stay_apart() {
+        let coordinates = (64..128).chain(160..224).collect();
+        assert_eq!(dense_spans(coordinates, &(64..224), true), [64..128, 160..224]);
     }
 
     #[test]

@@ -24,7 +24,7 @@ pub(super) fn rewritten<'e>(
     message: String,
     rewrite: impl Fn(u64, &mut [u8]) + Sync + 'e,
 ) -> Guess<'e> {
-    let criterion = evidence.criterion;
+    let criterion = evidence.telling_criterion();
     let test = move |patch: &Patch, fits: &mut [bool]| {
         let mut bytes = patch.rows.actual.bytes.to_vec();
         rewrite(patch.rows.start, &mut bytes);

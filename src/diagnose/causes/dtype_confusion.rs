@@ -32,7 +32,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         *sibling != own && (!sibling.is_integer() || own.is_integer() || is_signed != is_unsigned)
     };
     let guess_for = |sibling: Dtype| {
-        let rounding = Leeway::new(evidence.criterion.test, sibling);
+        let rounding = Leeway::new(evidence.telling_criterion().test, sibling);
         let leeway =
             Leeway { epsilon: rounding.epsilon.max(evidence.leeway().epsilon.min(2.0 * rounding.epsilon)), ..rounding };
         let test = move |patch: &Patch, fits: &mut [bool]| {

@@ -1,5 +1,5 @@
 use super::{Check, Class, Definition, Guess, View};
-use crate::compare::Pair;
+use crate::compare::{Column, Marker, Pair, Rows};
 use crate::diagnose::evidence::Evidence;
 use crate::tensor::{Tensor, element_count};
 
@@ -16,6 +16,7 @@ pub(super) const DEFINITION: Definition = Definition {
 struct Fractal {
     batch: u64,
     rows: u64,
+    columns: u64,
     strips: u64,
     c0: u64,
 }
@@ -23,7 +24,7 @@ struct Fractal {
 impl Fractal {
     fn all(shape: &[u64]) -> Vec<Self> {
         let [ref batch @ .., rows, columns] = *shape else { return Vec::new() };
-        let fractal = |c0| Self { batch: element_count(batch), rows, strips: columns.div_ceil(c0), c0 };
+        let fractal = |c0| Self { batch: element_count(batch), rows, columns, strips: columns.div_ceil(c0), c0 };
         [16, 32].map(fractal).to_vec()
     }
 
@@ -37,7 +38,7 @@ impl Fractal {
 
     /// Where the element at this row-major position lies.
     fn place(self, position: u64) -> u64 {
-        let (row, column) = (position / (self.strips * self.c0), position % (self.strips * self.c0));
+        let (row, column) = (position / self.columns, position % self.columns);
         (row / self.rows * self.strips + column / self.c0) * self.strip_len()
             + row % self.rows * self.c0
             + column % self.c0
@@ -48,6 +49,19 @@ impl Fractal {
         actual.restrided(vec![self.batch, self.rows, self.strips, self.c0], strides)
     }
 
+    /// Reads row-major positions strip by strip, for columns that end inside a strip and so fit no strides.
+    fn gather(self, actual: &Tensor, start: u64, count: usize) -> Vec<u8> {
+        let (mut bytes, mut position, end) = (Vec::new(), start, start + count as u64);
+        while position < end {
+            let column = position % self.columns;
+            let run = (self.c0 - column % self.c0).min(self.columns - column).min(end - position);
+            bytes.extend(actual.bytes_at(self.place(position), run as usize).unwrap_or_default());
+            position += run;
+        }
+        bytes.resize(count * actual.dtype.width(), 0);
+        bytes
+    }
+
     fn message(self) -> String {
         format!("the output is in the FRACTAL_NZ layout with C0 = {}; convert it to ND before comparing", self.c0)
     }
@@ -56,17 +70,26 @@ impl Fractal {
 fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     let count = evidence.pair.actual.len();
     let guess_for = |fractal: Fractal| {
-        let is_whole = fractal.batch * fractal.rows * fractal.strips * fractal.c0 == count && fractal.strips > 1;
-        let places = |position| Some([fractal.place(position), position]).filter(|[place, _]| *place < count);
-        let tensor = (is_whole && evidence.rearrangement_fits(places))
-            .then(|| fractal.as_row_major(&evidence.random_access()?[0]))??;
         // A padded layout that was cut to the golden's size has lost its end.
-        let is_exempt = Box::new(move |position| fractal.place(position) >= count);
-        Some(Guess::new(
-            Class::Transform,
-            Check::View(View { tensor, replaces_golden: false, is_exempt }),
-            fractal.message(),
-        ))
+        let is_lost = move |position| fractal.place(position) >= count;
+        let places = |position| (!is_lost(position)).then(|| [fractal.place(position), position]);
+        let moves_anything = fractal.rows > 1 && fractal.strips > 1;
+        let actual = &(moves_anything && evidence.rearrangement_fits(places)).then(|| evidence.random_access())??[0];
+        let check = if fractal.columns.is_multiple_of(fractal.c0) {
+            let tensor = fractal.as_row_major(actual)?;
+            Check::View(View { tensor, replaces_golden: false, is_exempt: Box::new(is_lost) })
+        } else {
+            Check::Values(Box::new(move |patch, fits| {
+                let bytes = fractal.gather(actual, patch.rows.start, patch.rows.len);
+                let (rows, mut marker) =
+                    (Rows { actual: Column { bytes: &bytes, ..patch.rows.actual }, ..patch.rows }, Marker::default());
+                let misfits = marker.mark(&evidence.criterion, &rows).iter().zip(rows.start..);
+                fits.iter_mut()
+                    .zip(misfits)
+                    .for_each(|(fits, (misfit, position))| *fits = !misfit || is_lost(position));
+            }))
+        };
+        Some(Guess::new(Class::Transform, check, fractal.message()))
     };
     Fractal::all(evidence.shape()).into_iter().filter_map(guess_for).collect()
 }

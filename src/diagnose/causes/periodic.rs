@@ -46,7 +46,7 @@ pub(super) fn stripes(evidence: &Evidence) -> Vec<Stripe> {
     let sample = &evidence.survey.mismatches[..evidence.survey.mismatches.len().min(768)];
     let tightest = |&direction: &Direction| {
         let coordinates: Vec<u64> = sample.iter().map(|point| direction.coordinate(point.position)).collect();
-        let long = (5..40).flat_map(|bits| [3 << bits, 4 << bits]);
+        let long = (4..40).flat_map(|bits| [6 << bits, 8 << bits, 9 << bits]);
         let mut best: Option<(f64, Pattern)> = None;
         for period in (2..=CELLS).chain(long).take_while(|period| period * 5 <= direction.size * 2) {
             if let Some((share, spans)) = residues(&coordinates, period)
@@ -70,8 +70,13 @@ fn residues(coordinates: &[u64], period: u64) -> Option<(f64, Vec<Range<u64>>)> 
     let held: usize = crowded.iter().map(|&cell| counts[cell]).sum();
     let share = crowded.len() as f64 / cells as f64;
     let ways_to_choose = crowded.len().min(cells - crowded.len()) as f64 * (cells as f64).ln();
-    let is_telling = held >= 3 * crowded.len() && held as f64 * -share.ln() > ways_to_choose + 8.0;
-    let spans =
-        crowded.chunk_by(|a, b| a + 1 == *b).map(|run| run[0] as u64 * width..(run[run.len() - 1] as u64 + 1) * width);
-    (is_telling && held * 10 >= coordinates.len() * 9 && share <= 0.9).then(|| (share, spans.collect()))
+    let surprise = |count: usize, share: f64| match count as f64 {
+        0.0 => 0.0,
+        count => count * (count / (share * coordinates.len() as f64)).ln(),
+    };
+    let surprise = surprise(held, share) + surprise(coordinates.len() - held, 1.0 - share);
+    let is_telling = held >= 3 * crowded.len() && surprise > ways_to_choose + 9.0;
+    let runs = crowded.chunk_by(|a, b| a + 1 == *b);
+    let spans = runs.map(|run| run[0] as u64 * width..(run[run.len() - 1] as u64 + 1) * width);
+    (is_telling && held * 10 >= coordinates.len() * 9).then(|| (share, spans.collect()))
 }

@@ -13,9 +13,6 @@ pub(super) const DEFINITION: Definition = Definition {
     guess,
 };
 
-/// A factor fits any one value, and two by luck.
-const FEWEST_VALUES: usize = 3;
-
 /// The parts of rows in a block that have a mismatch, each with its least-squares factor if it has one.
 fn for_each_wrong_row(patch: &Patch, row_length: u64, mut visit: impl FnMut(Range<usize>, Option<f64>)) {
     let mut start = 0;
@@ -28,28 +25,34 @@ fn for_each_wrong_row(patch: &Patch, row_length: u64, mut visit: impl FnMut(Rang
         }
         let pairs =
             patch.actual[row.clone()].iter().zip(&patch.golden[row.clone()]).filter(|(_, golden)| golden.is_normal());
-        let (count, products, squares) = pairs.fold((0, 0.0, 0.0), |sums, (actual, golden)| {
-            (sums.0 + 1, sums.1 + actual * golden, sums.2 + golden * golden)
-        });
-        let is_telling = count >= FEWEST_VALUES || (row.len() as u64) < row_length;
-        visit(row, Some(products / squares).filter(|factor: &f64| factor.is_normal() && is_telling));
+        let (products, squares) =
+            pairs.fold((0.0, 0.0), |sums, (actual, golden)| (sums.0 + actual * golden, sums.1 + golden * golden));
+        visit(row, Some(products / squares).filter(|factor: &f64| factor.is_normal()));
     }
 }
 
 fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     let row_length = evidence.shape().last().copied().unwrap_or(1);
-    if !evidence.has_real_values() || row_length < FEWEST_VALUES as u64 || row_length == evidence.pair.actual.len() {
+    if !evidence.has_real_values() || row_length < 2 || row_length == evidence.pair.actual.len() {
         return Vec::new();
     }
     let (mut least, mut greatest) = (f64::INFINITY, f64::NEG_INFINITY);
+    // A factor fits any one value, so only the others of its row can bear it out.
+    let (mut others, mut agreeing) = (0, 0);
     evidence.for_each_kept_block(|patch| {
         for_each_wrong_row(patch, row_length, |row, factor| {
-            if let Some(factor) = factor.filter(|_| row.len() as u64 >= row_length.min(64)) {
+            let Some(factor) = factor else { return };
+            let pairs = row.clone().map(|at| (patch.actual[at], patch.golden[at])).filter(|pair| pair.1.is_normal());
+            let agrees =
+                |(actual, golden): &(f64, f64)| 3.0 * (actual - factor * golden).abs() < (actual - golden).abs();
+            others += pairs.clone().skip(1).count();
+            agreeing += pairs.filter(agrees).skip(1).count();
+            if row.len() as u64 >= row_length.min(64) {
                 (least, greatest) = (least.min(factor), greatest.max(factor));
             }
         });
     });
-    if least > greatest {
+    if least > greatest || agreeing < 10 || agreeing * 4 < others * 3 {
         return Vec::new();
     }
     let leeway = scale::leeway(evidence, 0.5);

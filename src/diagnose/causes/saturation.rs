@@ -34,6 +34,11 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         _ => return Vec::new(),
     };
     let (bottom, top, leeway) = (bottom.unwrap_or(f64::NEG_INFINITY), top.unwrap_or(f64::INFINITY), evidence.leeway());
+    // A true limit holds for the wrong elements too.
+    let past = evidence.survey.mismatches.iter().filter(|point| point.actual > top || point.actual < bottom);
+    if past.count() * 100 > evidence.survey.mismatches.len() {
+        return Vec::new();
+    }
     let message = format!("the output stops at {limits} where the golden goes on, so the kernel clamps or saturates");
     vec![Guess::pointwise(Class::Transform, message, move |point| {
         let is_pinned =

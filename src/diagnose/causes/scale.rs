@@ -11,7 +11,7 @@ pub(super) const DEFINITION: Definition = Definition {
 };
 
 /// The factor that best takes the goldens to the outputs, among the points near their median ratio.
-pub(super) fn fit(points: impl Iterator<Item = Point> + Clone) -> Option<f64> {
+fn fit(points: impl Iterator<Item = Point> + Clone) -> Option<f64> {
     let points = points.filter(|point| point.golden != 0.0 && (point.actual / point.golden).is_finite());
     let size = median(points.clone().map(|point| point.golden.abs()))?;
     let large = points.filter(|point| point.golden.abs() >= size);
@@ -38,8 +38,17 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         let leeway = leeway(evidence, factor);
         points.iter().filter(|point| leeway.accepts(**point, factor * point.golden, factor.abs())).count()
     };
-    let is_as_good =
-        |factor: f64| (factor / fitted - 1.0).abs() < 0.05 && fitting(factor) * 100 >= fitting(fitted) * 99;
+    // A wide tolerance fits 1024 as well as 1000, so a neater factor must also come as near as the fitted one.
+    let spread = |factor: f64| {
+        let ratios = points.iter().filter(|point| point.golden != 0.0).map(|point| point.actual / point.golden);
+        median(ratios.map(|ratio| (ratio / factor - 1.0).abs())).unwrap_or(0.0)
+    };
+    let most_spread = 1.5 * spread(fitted) + (evidence.leeway().epsilon / 4.0).max(1e-7);
+    let is_as_good = |factor: f64| {
+        (factor / fitted - 1.0).abs() < 0.05
+            && spread(factor) <= most_spread
+            && fitting(factor) * 100 >= fitting(fitted) * 99
+    };
     let rounded = (1..10).map(|digits| (to_digits(fitted, digits), String::new()));
     let named = notable_factors(evidence.shape(), fitted)
         .into_iter()

@@ -23,7 +23,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         far.flat_map(|shift| [shift as i64, -(shift as i64)]).chain(near_shifts(evidence)).collect();
     // Half way round, both directions are one shift.
     shifts.retain(|&shift| shift != 0 && -count < 2 * shift && 2 * shift <= count);
-    shifts.sort_unstable();
+    shifts.sort_unstable_by_key(|&shift| (shift.abs(), shift));
     shifts.dedup();
 
     let guess_for = |shift: i64| {
@@ -55,13 +55,10 @@ fn near_shifts(evidence: &Evidence) -> Vec<i64> {
         let around = golden.values_at(from, ((position + REACH + FOLLOWING).min(golden.len()) - from) as usize).ok()?;
         let repeats =
             |&at: &usize| run.iter().zip(&around[at..]).all(|(&actual, &golden)| evidence.matches(actual, golden));
-        Some(
-            (0..around.len())
-                .filter(repeats)
-                .map(|at| (from + at as u64) as i64 - position as i64)
-                .take(64)
-                .collect::<Vec<_>>(),
-        )
+        let places = (0..around.len()).filter(repeats);
+        let mut shifts: Vec<i64> = places.map(|at| (from + at as u64) as i64 - position as i64).collect();
+        shifts.sort_by_key(|shift| shift.abs());
+        Some(shifts.into_iter().take(64))
     };
     let anchors = evidence.survey.mismatches.iter().filter(|point| point.actual != 0.0).take(4);
     anchors.filter_map(|point| search(point.position)).flatten().collect()

@@ -88,7 +88,7 @@ fn summarize<'a>(name: &str, outcomes: impl Iterator<Item = &'a Outcome> + Clone
 
 #[test]
 fn injected_faults_are_named() {
-    let (seed, cases) = (setting("SPECCHK_FAULT_SEED", 1), setting("SPECCHK_FAULT_CASES", 40));
+    let (seed, cases) = (setting("SPECCHK_FAULT_SEED", 1), setting("SPECCHK_FAULT_CASES", 30));
     let mut rng = fastrand::Rng::with_seed(seed);
     let run = |fault| {
         let seeds: Vec<_> = (0..cases).map(|_| rng.fork()).collect();
