@@ -77,6 +77,8 @@ pub fn spec(bytes: &[u8]) {
         Err(error) => render(&Report::stopped("compare", false, error)),
         Ok(spec) => {
             evaluate(&spec, &Inputs::default());
+            let (specs, diagnostics) = crate::lint::lint(&[path.to_owned()], &[]);
+            crate::report::lint::text(&Report::new("lint", false, specs, diagnostics), Look::default());
             with_file("y.json", b"[[1.5]]", |y| render(&compare_files(y, y, Some(&spec), &CompareOptions::default())));
         }
     });

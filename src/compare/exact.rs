@@ -33,7 +33,22 @@ pub(crate) struct Rows<'a> {
     pub active: Option<&'a [bool]>,
 }
 
-impl Rows<'_> {
+impl<'a> Rows<'a> {
+    pub(crate) fn part(&self, range: std::ops::Range<usize>) -> Self {
+        let cut = |column: Column<'a>| {
+            let width = column.dtype.width();
+            Column { bytes: &column.bytes[range.start * width..range.end * width], ..column }
+        };
+        Self {
+            start: self.start + range.start as u64,
+            len: range.len(),
+            actual: cut(self.actual),
+            golden: cut(self.golden),
+            third_party: self.third_party.map(cut),
+            active: self.active.map(|active| &active[range.clone()]),
+        }
+    }
+
     pub(super) fn active_places(&self) -> impl Iterator<Item = usize> {
         (0..self.len).filter(|&at| self.active.is_none_or(|active| active[at]))
     }

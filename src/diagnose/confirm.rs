@@ -1,5 +1,7 @@
 //! Holds guesses against every element.
 
+use std::ops::Range;
+
 use super::Cause;
 use super::causes::{Check, Class, Guess, View};
 use super::evidence::Evidence;
@@ -7,7 +9,7 @@ use super::patch::{Decoder, Patch};
 use super::zone::Zone;
 use crate::compare::{Column, Marker, Rows, count_set, for_each_set};
 use crate::diagnostic::Result;
-use crate::tensor::{Block, Blocks, sweep};
+use crate::tensor::{BLOCK, Block, Blocks, sweep};
 
 /// The least share of the mismatches that a cause must explain.
 const MUST_EXPLAIN: f64 = 0.9;
@@ -148,14 +150,18 @@ fn tally_all(evidence: &Evidence, guesses: &[(&str, Guess)], fill: Option<&[u8]>
         Some(sides) => sides.iter().collect(),
         None => pair.tensors(),
     };
+    // If every guess is a zone, what lies outside them all need not be decoded.
+    let zones =
+        guesses.iter().map(|(_, guess)| if let Check::Zone(zone, _) = &guess.check { Some(zone) } else { None });
+    let zones: Option<Vec<&Zone>> = zones.collect();
     let tally_tile = |blocks: &Blocks| {
         let mut tallies = vec![Tally::default(); guesses.len()];
         let (mut decoder, mut marker) = (Decoder::default(), Marker::default());
         let (mut flags, mut witnesses, mut filled) = (Vec::new(), Vec::new(), Vec::new());
-        blocks.for_each(|block| {
-            let patch = decoder.decode(&evidence.criterion, pair.rows(&block));
+        let mut tally_rows = |block: &Block, rows: Rows| {
+            let patch = decoder.decode(&evidence.criterion, rows);
             let (mut view_numbers, mut knows_fill) = (sides.len().., false);
-            flags.resize(block.len, false);
+            flags.resize(rows.len, false);
             for ((_, guess), tally) in guesses.iter().zip(&mut tallies) {
                 *tally = tally.plus(match &guess.check {
                     Check::Values(test) | Check::Everywhere(test) => {
@@ -163,7 +169,7 @@ fn tally_all(evidence: &Evidence, guesses: &[(&str, Guess)], fill: Option<&[u8]>
                         Tally::of_fits(&patch, &flags)
                     }
                     Check::View(view) => {
-                        flag_view(evidence, view, (&block, view_numbers.next().unwrap_or(0)), &mut marker, &mut flags);
+                        flag_view(evidence, view, (block, view_numbers.next().unwrap_or(0)), &mut marker, &mut flags);
                         Tally::of_fits(&patch, &flags)
                     }
                     Check::Zone(zone, _) => {
@@ -180,11 +186,37 @@ fn tally_all(evidence: &Evidence, guesses: &[(&str, Guess)], fill: Option<&[u8]>
                     }
                 });
             }
+        };
+        blocks.for_each(|block| {
+            let rows = pair.rows(&block);
+            match &zones {
+                Some(zones) => {
+                    parts_within(zones, &rows).into_iter().for_each(|part| tally_rows(&block, rows.part(part)))
+                }
+                None => tally_rows(&block, rows),
+            }
         });
         tallies
     };
     let merge = |first: Vec<Tally>, second: Vec<Tally>| first.into_iter().zip(second).map(|(a, b)| a.plus(b)).collect();
     sweep(&sides.iter().copied().chain(views).collect::<Vec<_>>(), &pair.region, tally_tile, merge)
+}
+
+/// The stretches of a block that hold all its elements in these zones.
+fn parts_within(zones: &[&Zone], rows: &Rows) -> Vec<Range<usize>> {
+    const GROUP: usize = 64;
+    let (mut inside, mut touched) = ([false; BLOCK], [false; BLOCK / GROUP]);
+    for zone in zones {
+        zone.fill(rows.start, &mut inside[..rows.len]);
+        touched.iter_mut().zip(inside.chunks(GROUP)).for_each(|(touched, group)| *touched |= count_set(group) > 0);
+    }
+    let mut end = 0;
+    let runs = touched.chunk_by(|left, right| left == right).filter_map(|run| {
+        let start = end;
+        end += run.len() * GROUP;
+        run[0].then(|| start..end.min(rows.len))
+    });
+    runs.collect()
 }
 
 fn flag_view(

@@ -43,6 +43,9 @@ impl Cut {
     }
 }
 
+/// Rows up to this long have cells too short to count one by one, so they are added up column by column first.
+const SUMMED_COLUMNS: u64 = 1 << 14;
+
 #[derive(Default)]
 pub(super) struct Grid {
     down: Cut,
@@ -50,6 +53,9 @@ pub(super) struct Grid {
     elements: u64,
     /// Empty until there is a mismatch.
     counts: Vec<u64>,
+    /// The rows of the cells being added to, and the mismatches in each of their columns so far.
+    open_rows: Range<u64>,
+    open_sums: Vec<u32>,
 }
 
 impl Grid {
@@ -64,30 +70,49 @@ impl Grid {
             down: Cut::new(elements.div_ceil(columns), 48),
             across: Cut::new(columns, 96),
             elements,
-            counts: Vec::new(),
+            ..Self::default()
         }
     }
 
     pub(super) fn add(&mut self, start: u64, mut flags: &[bool]) {
         let Self { down, across, .. } = *self;
         self.counts.resize((down.cells * across.cells) as usize, 0);
-        let ends: Vec<u64> = (0..across.cells).map(|cell| across.span(cell).end).collect();
         let (mut row, mut column) = (start / across.size, start % across.size);
-        let (mut cell_row, mut cell) = (down.cell_of(row), across.cell_of(column) as usize);
-        let mut cell_row_end = down.span(cell_row).end;
         while !flags.is_empty() {
-            let (inside, rest) = flags.split_at(flags.len().min((ends[cell] - column) as usize));
-            let count =
-                if inside.len() < 32 { inside.iter().map(|&flag| u64::from(flag)).sum() } else { count_set(inside) };
-            self.counts[(cell_row * across.cells) as usize + cell] += count;
-            (flags, column, cell) = (rest, ends[cell], cell + 1);
-            if cell == ends.len() {
-                (row, column, cell) = (row + 1, 0, 0);
-                if row == cell_row_end {
-                    cell_row += 1;
-                    cell_row_end = down.span(cell_row).end;
-                }
+            if !self.open_rows.contains(&row) {
+                self.close();
+                self.open_rows = down.span(down.cell_of(row));
             }
+            let piece;
+            (piece, flags) = flags.split_at(flags.len().min((across.size - column) as usize));
+            if across.size <= SUMMED_COLUMNS {
+                self.open_sums.resize(across.size as usize, 0);
+                self.open_sums[column as usize..]
+                    .iter_mut()
+                    .zip(piece)
+                    .for_each(|(sum, &flag)| *sum += u32::from(flag));
+            } else {
+                self.add_to_open_cells(column..column + piece.len() as u64, |part| count_set(&piece[part]));
+            }
+            (row, column) = (row + 1, 0);
+        }
+    }
+
+    /// `count` is asked about each cell's part of these columns, counted from the first of them.
+    fn add_to_open_cells(&mut self, columns: Range<u64>, count: impl Fn(Range<usize>) -> u64) {
+        let first = self.down.cell_of(self.open_rows.start) * self.across.cells;
+        let place = |column: u64| (column.clamp(columns.start, columns.end) - columns.start) as usize;
+        for cell in self.across.cell_of(columns.start)..=self.across.cell_of(columns.end - 1) {
+            let span = self.across.span(cell);
+            self.counts[(first + cell) as usize] += count(place(span.start)..place(span.end));
+        }
+    }
+
+    /// Must follow the last [`Self::add`].
+    pub(super) fn close(&mut self) {
+        let sums = std::mem::take(&mut self.open_sums);
+        if !sums.is_empty() {
+            self.add_to_open_cells(0..self.across.size, |part| sums[part].iter().map(|&sum| u64::from(sum)).sum());
         }
     }
 
@@ -146,6 +171,7 @@ mod tests {
     fn a_small_tensor_is_drawn_element_for_element() {
         let mut grid = Grid::new(&[3, 1, 4]);
         grid.add(2, &[true, false, false, false, false, true, true]);
+        grid.close();
         assert_eq!(grid.to_map().unwrap().lines, ["..#.", "...#", "#..."]);
     }
 }

@@ -68,6 +68,7 @@ impl Survey {
                 survey.histogram.add(criterion.test, &patch);
                 survey.add(&patch, &witnesses, &pair.actual.shape, rates);
             });
+            survey.grid.close();
             survey
         };
         sweep(&pair.tensors(), &pair.region, survey_tile, Self::merge)
@@ -113,8 +114,11 @@ impl Survey {
 
     fn widen_bounds(&mut self, start: u64, flags: &[bool], shape: &[u64]) {
         let set_range = |flags: &[bool]| {
-            let first = flags.iter().position(|&flag| flag)? as u64;
-            Some(first..flags.iter().rposition(|&flag| flag)? as u64 + 1)
+            let has_any = |group: &[bool]| count_set(group) > 0;
+            let (from, to) =
+                (flags.chunks(64).position(has_any)? * 64, (flags.chunks(64).rposition(has_any)? + 1) * 64);
+            let first = from + flags[from..].iter().position(|&flag| flag)?;
+            Some(first as u64..flags[..to.min(flags.len())].iter().rposition(|&flag| flag)? as u64 + 1)
         };
         let Some(whole) = set_range(flags) else { return };
         let (first, last) = (start + whole.start, start + whole.end - 1);

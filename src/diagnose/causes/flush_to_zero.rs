@@ -16,14 +16,19 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         "the output is 0 wherever the golden is subnormal (below {}), so the kernel flushes to zero",
         short(least_normal)
     );
-    vec![Guess::pointwise(Class::Transform, message, move |point| {
-        let is_subnormal = point.golden.abs() < least_normal;
-        let is_flushed = is_subnormal & (point.actual == 0.0);
-        // A subnormal that survived speaks against flushing, unless it rounded up to a normal value.
-        let survived = is_subnormal
-            & (point.actual != 0.0)
-            & (point.actual.abs() < least_normal)
-            & (point.golden.abs() > leeway.atol);
-        is_flushed | (!point.mismatches & !survived)
-    })]
+    vec![Guess::pointwise(
+        Class::Transform,
+        message,
+        #[inline(always)]
+        move |point| {
+            let is_subnormal = point.golden.abs() < least_normal;
+            let is_flushed = is_subnormal & (point.actual == 0.0);
+            // A subnormal that survived speaks against flushing, unless it rounded up to a normal value.
+            let survived = is_subnormal
+                & (point.actual != 0.0)
+                & (point.actual.abs() < least_normal)
+                & (point.golden.abs() > leeway.atol);
+            is_flushed | (!point.mismatches & !survived)
+        },
+    )]
 }

@@ -102,12 +102,12 @@ impl<'e> Guess<'e> {
     }
 
     /// A guess that each element can be asked about on its own.
-    fn pointwise(class: Class, message: String, fits: impl Fn(Point) -> bool + Sync + 'e) -> Self {
+    fn pointwise(class: Class, message: String, fits: impl Fn(Point) -> bool + Copy + Sync + 'e) -> Self {
         let test = move |patch: &Patch, flags: &mut [bool]| {
             let elements = patch.actual.iter().zip(patch.golden).zip(patch.mismatches);
             Cpu::best().run(
                 #[inline(always)]
-                || {
+                move || {
                     for (flag, ((&actual, &golden), &mismatches)) in flags.iter_mut().zip(elements) {
                         *flag = fits(Point { position: 0, actual, golden, mismatches, is_witness: false });
                     }

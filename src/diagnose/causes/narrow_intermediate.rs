@@ -26,9 +26,14 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     };
     let (epsilon, size) = (power_of_two(bits as i32 - 23), evidence.typical_size());
     let message = format!("the low {bits} bits of every value are zero, so the result passed through {types}");
-    vec![Guess::pointwise(Class::Transform, message, move |point| {
-        let is_near =
-            (point.actual - point.golden).abs() <= 4.0 * epsilon * (point.golden.abs() + size) + power_of_two(-24);
-        is_narrow(point.actual, bits) & (is_near | !point.mismatches)
-    })]
+    vec![Guess::pointwise(
+        Class::Transform,
+        message,
+        #[inline(always)]
+        move |point| {
+            let is_near =
+                (point.actual - point.golden).abs() <= 4.0 * epsilon * (point.golden.abs() + size) + power_of_two(-24);
+            is_narrow(point.actual, bits) & (is_near | !point.mismatches)
+        },
+    )]
 }

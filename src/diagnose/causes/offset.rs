@@ -23,5 +23,10 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     let side = if offset < 0.0 { "minus" } else { "plus" };
     let message =
         format!("the output is the golden {side} {}, as if a bias or a zero point were off", exact(offset.abs()));
-    vec![Guess::pointwise(Class::Transform, message, move |point| fits(point, offset))]
+    vec![Guess::pointwise(
+        Class::Transform,
+        message,
+        #[inline(always)]
+        move |point| fits(point, offset),
+    )]
 }

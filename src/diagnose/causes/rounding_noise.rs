@@ -42,7 +42,12 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         exact(rtol),
         exact(atol)
     );
-    vec![Guess::pointwise(Class::Noise, message, move |point| is_small(point) | !point.mismatches)]
+    vec![Guess::pointwise(
+        Class::Noise,
+        message,
+        #[inline(always)]
+        move |point| is_small(point) | !point.mismatches,
+    )]
 }
 
 fn has_structure(evidence: &Evidence) -> bool {

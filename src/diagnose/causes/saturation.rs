@@ -40,11 +40,17 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         return Vec::new();
     }
     let message = format!("the output stops at {limits} where the golden goes on, so the kernel clamps or saturates");
-    vec![Guess::pointwise(Class::Transform, message, move |point| {
-        let is_pinned =
-            ((point.actual == top) & (point.golden > top)) | ((point.actual == bottom) & (point.golden < bottom));
-        let slack = leeway.at(point.actual, point.golden, 1.0);
-        let has_passed = (point.actual > top + slack) | (point.actual < bottom - slack) | point.actual.is_infinite();
-        is_pinned | (!point.mismatches & !has_passed)
-    })]
+    vec![Guess::pointwise(
+        Class::Transform,
+        message,
+        #[inline(always)]
+        move |point| {
+            let is_pinned =
+                ((point.actual == top) & (point.golden > top)) | ((point.actual == bottom) & (point.golden < bottom));
+            let slack = leeway.at(point.actual, point.golden, 1.0);
+            let has_passed =
+                (point.actual > top + slack) | (point.actual < bottom - slack) | point.actual.is_infinite();
+            is_pinned | (!point.mismatches & !has_passed)
+        },
+    )]
 }

@@ -57,9 +57,12 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         named.chain(rounded).find(|(factor, _)| is_as_good(*factor)).unwrap_or((fitted, String::new()));
     let leeway = leeway(evidence, factor);
     let message = format!("the output is {} times the golden{name}", exact(to_digits(factor, 7)));
-    vec![Guess::pointwise(Class::Transform, message, move |point| {
-        leeway.accepts(point, factor * point.golden, factor.abs())
-    })]
+    vec![Guess::pointwise(
+        Class::Transform,
+        message,
+        #[inline(always)]
+        move |point| leeway.accepts(point, factor * point.golden, factor.abs()),
+    )]
 }
 
 fn notable_factors(shape: &[u64], near: f64) -> Vec<(f64, String)> {

@@ -11,7 +11,9 @@ use crate::diagnostic::{Error, Result, did_you_mean};
 use crate::dtype::Dtype;
 use crate::spec::Spec;
 use crate::tensor::NameHints;
-use crate::tolerance::{Entry, Table, bad_tolerance, check_flag, parameter_of, per_dtype_of, standard_named, unfit, value_of};
+use crate::tolerance::{
+    Entry, Table, bad_tolerance, check_flag, parameter_of, per_dtype_of, standard_named, unfit, value_of,
+};
 pub(crate) use presets::{PRESETS, Preset};
 
 /// Every source of tolerances for one spec.
