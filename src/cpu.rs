@@ -66,10 +66,30 @@ impl Cpu {
     }
 }
 
-/// Asks for the cache line at this address. A CPU's own prefetcher stops at every page, and idles while a block is decoded.
+/// Fetches the next block into cache a little at a time, while the CPU computes on this one. Its own prefetcher
+/// stops at every page, and idles once a block has been decoded.
+pub(crate) struct Lookahead([(*const u8, usize); 2]);
+
+impl Lookahead {
+    /// For two blocks of `len` elements, to be advanced once for every `step` of them.
+    #[inline(always)]
+    pub(crate) fn past(blocks: [&[u8]; 2], len: usize, step: usize) -> Self {
+        Self(blocks.map(|bytes| (bytes.as_ptr_range().end, bytes.len() / len * step)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn advance(&mut self) {
+        const CACHE_LINE: usize = 64;
+        for (address, length) in &mut self.0 {
+            (0..*length).step_by(CACHE_LINE).for_each(|offset| prefetch(address.wrapping_add(offset)));
+            *address = address.wrapping_add(*length);
+        }
+    }
+}
+
 #[inline(always)]
 #[allow(unsafe_code)]
-pub(crate) fn prefetch(address: *const u8) {
+fn prefetch(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has SSE, and a prefetch neither faults nor changes anything, whatever the address.
     unsafe {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::patch::Patch;
 use crate::compare::{Criterion, Test};
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, Lookahead};
 use crate::dtype::{Dtype, Scalar};
 use crate::words::exact;
 
@@ -36,33 +36,27 @@ impl Histogram {
     pub(super) fn add(&mut self, test: Test, patch: &Patch) {
         let format = patch.rows.actual.dtype.part().format();
         match (test, format) {
-            (Test::Within { atol, rtol }, _) => self.count(patch, |golden| atol + rtol * golden.abs()),
-            (Test::Relative { limit }, _) => self.count(patch, |golden| limit * (golden.abs() + 1e-7)),
-            (Test::Ulps { most, format }, _) => self.count(patch, |golden| most * format.ulp(golden)),
-            (_, Some(format)) => self.count(patch, |golden| format.ulp(golden)),
-            (_, None) => self.count(patch, |golden| Dtype::gap(patch.rows.actual.dtype, golden).unwrap_or(1.0)),
+            (Test::Within { atol, rtol }, _) => self.count(patch, move |golden| atol + rtol * golden.abs()),
+            (Test::Relative { limit }, _) => self.count(patch, move |golden| limit * (golden.abs() + 1e-7)),
+            (Test::Ulps { most, format }, _) => self.count(patch, move |golden| most * format.ulp(golden)),
+            (_, Some(format)) => self.count(patch, move |golden| format.ulp(golden)),
+            (_, None) => self.count(patch, move |golden| Dtype::gap(patch.rows.actual.dtype, golden).unwrap_or(1.0)),
         }
         // Outside the region both sides read as zero.
         self.finite -= patch.rows.active.map_or(0, |active| active.len() as u64 - crate::compare::count_set(active));
     }
 
     #[inline(always)]
-    fn count(&mut self, patch: &Patch, allowance: impl Fn(f64) -> f64) {
-        let (finite, above) = Cpu::best().run(
-            #[inline(always)]
-            || {
-                let (mut finite, mut above) = (0, [0; EDGES.len()]);
-                for (&actual, &golden) in patch.actual.iter().zip(patch.golden) {
-                    let (error, allowance) = ((actual - golden).abs(), allowance(golden));
-                    let is_finite = error < f64::INFINITY;
-                    let error = if is_finite { error } else { 0.0 };
-                    finite += u64::from(is_finite);
-                    above.iter_mut().zip(EDGES).for_each(|(above, edge)| *above += u64::from(error > edge * allowance));
-                }
-                (finite, above)
-            },
-        );
-        self.merge(&Self { finite, above, ..Self::default() });
+    fn count(&mut self, patch: &Patch, allowance: impl Fn(f64) -> f64 + Copy) {
+        const PIECE: usize = 256;
+        let (within, beyond) = ([EDGES[0], EDGES[1], EDGES[2]], [EDGES[3], EDGES[4], EDGES[5]]);
+        let mut lookahead = Lookahead::past([patch.rows.actual.bytes, patch.rows.golden.bytes], patch.rows.len, PIECE);
+        for (actual, golden) in patch.actual.chunks(PIECE).zip(patch.golden.chunks(PIECE)) {
+            lookahead.advance();
+            let (finite, [a, b, c]) = count_above(actual, golden, within, allowance);
+            let [d, e, f] = if c > 0 { count_above(actual, golden, beyond, allowance).1 } else { [0; 3] };
+            self.merge(&Self { finite, above: [a, b, c, d, e, f], ..Self::default() });
+        }
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
@@ -88,4 +82,23 @@ impl Histogram {
         });
         sized.chain([Bin { label: "non-finite".to_owned(), up_to: None, count: self.nonfinite_mismatches }]).collect()
     }
+}
+
+/// How many pairs are finite, and how many of those have an error above each multiple of their allowance.
+#[inline(always)]
+fn count_above(actual: &[f64], golden: &[f64], edges: [f64; 3], allowance: impl Fn(f64) -> f64) -> (u64, [u64; 3]) {
+    Cpu::best().run(
+        #[inline(always)]
+        move || {
+            let (mut finite, mut above) = (0, [0; 3]);
+            for (&actual, &golden) in actual.iter().zip(golden) {
+                let (error, allowance) = ((actual - golden).abs(), allowance(golden));
+                let is_finite = error < f64::INFINITY;
+                let error = if is_finite { error } else { 0.0 };
+                finite += u64::from(is_finite);
+                above.iter_mut().zip(edges).for_each(|(above, edge)| *above += u64::from(error > edge * allowance));
+            }
+            (finite, above)
+        },
+    )
 }

@@ -12,7 +12,7 @@ use super::lanes::Lanes;
 use crate::compare::Test;
 use crate::compare::criterion::RELATIVE_FLOOR;
 use crate::compare::record::Errors;
-use crate::cpu::{Cpu, prefetch};
+use crate::cpu::{Cpu, Lookahead};
 
 #[derive(Debug, Default)]
 pub(super) struct Sums {
@@ -78,8 +78,6 @@ const MOST_LANES: usize = 16;
 /// How many terms an `f32` lane may add up before its rounding errors could reach 1e-6 of the sum.
 const TERMS: usize = 16;
 
-const CACHE_LINE: usize = 64;
-
 impl<L: Lanes, const GAUGE: u8> WithSimd for Kernel<'_, L, GAUGE> {
     type Output = Sums;
 
@@ -97,12 +95,9 @@ impl<L: Lanes, const GAUGE: u8> WithSimd for Kernel<'_, L, GAUGE> {
             totals: [[0.0; MOST_LANES]; 5],
         };
         let vectors = |lanes| cast_slice::<L, L::Vector<S>>(lanes).chunks(TERMS);
-        let mut upcoming = stored.map(|bytes| (bytes.as_ptr_range().end, bytes.len() / actual.len() * width * TERMS));
+        let mut lookahead = Lookahead::past(stored, actual.len(), width * TERMS);
         for (actual, golden) in vectors(&actual[..whole]).zip(vectors(&golden[..whole])) {
-            for (address, length) in &mut upcoming {
-                (0..*length).step_by(CACHE_LINE).for_each(|offset| prefetch(address.wrapping_add(offset)));
-                *address = address.wrapping_add(*length);
-            }
+            lookahead.advance();
             running.add(actual, golden);
         }
         if whole < actual.len() {
