@@ -15,13 +15,17 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::diagnostic::{Diagnostic, Result, Severity, Verdict};
+use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Verdict};
 use crate::spec::Probe;
-use crate::spec::yaml::Document;
+use crate::spec::yaml::{Document, Node};
+use crate::words::grouped;
 use findings::Findings;
 pub(crate) use registry::{Rule, SHAPE_ONLY};
 use stages::STAGES;
 use subject::Subject;
+
+/// A key is found by search, once for each reference to its mapping.
+const MOST_KEYS: usize = 2000;
 
 /// How one spec fared.
 #[derive(Debug, Clone, Serialize)]
@@ -90,6 +94,12 @@ fn lint_file(path: &Path, selected: &[u8]) -> (LintedSpec, Option<Diagnostic>) {
 }
 
 fn run_stages(document: Document, selected: &[u8], results: &mut Vec<StageResult>) -> Result<()> {
+    if let Some(key) = key_past_limit(&document.root) {
+        let message =
+            format!("a mapping in {} is past the limit of {} keys", document.source.name, grouped(MOST_KEYS as u64));
+        let fault = Error::new(Reason::LimitExceeded, message).at(&document.source, key.span);
+        return Err(fault.with_fix("check that it is a spec"));
+    }
     let probe = Probe::new(document)?;
     let spec = Subject::new(&probe);
     for stage in STAGES.iter().filter(|stage| selected.is_empty() || selected.contains(&stage.id)) {
@@ -106,4 +116,10 @@ fn run_stages(document: Document, selected: &[u8], results: &mut Vec<StageResult
         results.push(StageResult { id: stage.id, name: stage.name, status, reason, findings });
     }
     probe.within_budget()
+}
+
+fn key_past_limit(node: &Node) -> Option<&Node> {
+    let entries = node.entries().unwrap_or_default();
+    let mut children = entries.iter().map(|(_, value)| value).chain(node.items().unwrap_or_default());
+    entries.get(MOST_KEYS).map(|(key, _)| key).or_else(|| children.find_map(key_past_limit))
 }

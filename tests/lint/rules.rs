@@ -133,3 +133,11 @@ fn a_spec_cannot_ask_for_endless_work() {
     assert!(list(&report["diagnostics"]).iter().any(|finding| finding["rule_id"] == "limit_exceeded"));
     assert_eq!(report["outputs"][0]["stages"][2]["status"], "SKIP");
 }
+
+#[test]
+fn a_huge_mapping_is_refused() {
+    let mut spec = tree("add");
+    (0..2000).for_each(|key| spec["inputs"][0][format!("note{key}")] = 0.into());
+    let report = json(folder_with([("s.yaml", written(&spec))]).path(), &["lint", ".", "--format", "json"]);
+    assert_eq!(report["diagnostics"][0]["rule_id"], "limit_exceeded");
+}
