@@ -66,6 +66,14 @@ pub(super) fn confirm(evidence: &Evidence, mut guesses: Vec<(&'static str, Guess
     if guesses.iter().filter(|(_, guess)| is_view(guess)).count() > MOST_VIEWS {
         guesses.retain(|(_, guess)| guess.class < Class::Transform);
     }
+    // A last resort is slow to try, and loses to any other finding.
+    let (others, last_resorts) = guesses.into_iter().partition(|(_, guess)| guess.class < Class::Fallback);
+    let findings = those_that_hold(evidence, others)?;
+    if findings.is_empty() { those_that_hold(evidence, last_resorts) } else { Ok(findings) }
+}
+
+/// Tries all the guesses in one pass.
+fn those_that_hold(evidence: &Evidence, guesses: Vec<(&'static str, Guess)>) -> Result<Vec<Finding>> {
     if guesses.is_empty() {
         return Ok(Vec::new());
     }

@@ -44,10 +44,16 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         median(ratios.map(|ratio| (ratio / factor - 1.0).abs())).unwrap_or(0.0)
     };
     let most_spread = 1.5 * spread(fitted) + (evidence.leeway().epsilon / 4.0).max(1e-7);
+    let comes_as_near = |factor: f64| {
+        if !evidence.dtype().is_integer() {
+            return spread(factor) <= most_spread;
+        }
+        [f64::round, f64::round_ties_even, f64::trunc, f64::floor].into_iter().any(|whole| {
+            points.iter().filter(|point| whole(factor * point.golden) == point.actual).count() * 10 >= points.len() * 9
+        })
+    };
     let is_as_good = |factor: f64| {
-        (factor / fitted - 1.0).abs() < 0.05
-            && spread(factor) <= most_spread
-            && fitting(factor) * 100 >= fitting(fitted) * 99
+        (factor / fitted - 1.0).abs() < 0.05 && comes_as_near(factor) && fitting(factor) * 100 >= fitting(fitted) * 99
     };
     let rounded = (1..10).map(|digits| (to_digits(fitted, digits), String::new()));
     let named = notable_factors(evidence.shape(), fitted)
