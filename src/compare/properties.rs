@@ -87,7 +87,8 @@ fn criteria(case: Case) -> Vec<Criterion> {
     );
     let bands = Bands { small_value: case.scale / 2.0, small_value_atol: case.scale * case.noise / 16.0 };
     let cross = Criterion { bands: Some(bands), ..Criterion::new(Test::Never) };
-    let two_way = tests.into_iter().map(|test| Criterion { equal_nan: case.seed % 4 > 0, ..Criterion::new(test) });
+    let two_way =
+        tests.into_iter().map(|test| Criterion { equal_nan: !case.seed.is_multiple_of(4), ..Criterion::new(test) });
     two_way.chain(case.actual.is_real_float().then_some(cross)).collect()
 }
 

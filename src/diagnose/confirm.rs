@@ -66,10 +66,15 @@ pub(super) fn confirm(evidence: &Evidence, mut guesses: Vec<(&'static str, Guess
     if guesses.iter().filter(|(_, guess)| is_view(guess)).count() > MOST_VIEWS {
         guesses.retain(|(_, guess)| guess.class < Class::Transform);
     }
-    // A last resort is slow to try, and loses to any other finding.
-    let (others, last_resorts) = guesses.into_iter().partition(|(_, guess)| guess.class < Class::Fallback);
-    let findings = those_that_hold(evidence, others)?;
-    if findings.is_empty() { those_that_hold(evidence, last_resorts) } else { Ok(findings) }
+    // A finding outranks every guess of a more general class, so those wait until there is none.
+    for most_general in [Class::Transform, Class::Zone, Class::Noise] {
+        let findings =
+            those_that_hold(evidence, guesses.extract_if(.., |(_, guess)| guess.class <= most_general).collect())?;
+        if !findings.is_empty() {
+            return Ok(findings);
+        }
+    }
+    Ok(Vec::new())
 }
 
 /// Tries all the guesses in one pass.
@@ -125,6 +130,11 @@ fn is_beyond_chance(evidence: &Evidence, tally: &Tally, freedoms: u64) -> bool {
 fn is_plausible(evidence: &Evidence, check: &Check) -> bool {
     match check {
         Check::View(_) => true,
+        Check::Zone(..)
+            if evidence.witnesses() * 50 < evidence.mismatches && evidence.commonest_wrong_bytes().is_none() =>
+        {
+            false
+        }
         Check::Zone(zone, _) => {
             let sample = &evidence.survey.mismatches[..evidence.survey.mismatches.len().min(256)];
             let inside = sample.iter().filter(|point| zone.contains(point.position)).count();

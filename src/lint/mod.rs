@@ -18,6 +18,7 @@ use serde::Serialize;
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Verdict};
 use crate::spec::Probe;
 use crate::spec::yaml::{Document, Node};
+use crate::suite::Judged;
 use crate::words::grouped;
 use findings::Findings;
 pub(crate) use registry::{Rule, SHAPE_ONLY};
@@ -54,6 +55,12 @@ pub(crate) enum Status {
     Pass,
     Fail,
     Skip,
+}
+
+impl Judged for LintedSpec {
+    fn verdict(&self) -> Verdict {
+        self.verdict
+    }
 }
 
 impl LintedSpec {

@@ -9,7 +9,7 @@ use crate::compare::standards::Param;
 use crate::diagnose::{Bin, Cause, ErrorMap, Warning};
 use crate::diagnostic::{Diagnostic, Error, Reason, Verdict};
 use crate::dtype::{Dtype, Scalar};
-use crate::lint::LintedSpec;
+
 use crate::spec::OutputShape;
 
 /// The result of one command.
@@ -87,12 +87,6 @@ impl Judged for OutputReport {
 
     fn has_warnings(&self) -> bool {
         !self.warnings.is_empty()
-    }
-}
-
-impl Judged for LintedSpec {
-    fn verdict(&self) -> Verdict {
-        self.verdict
     }
 }
 

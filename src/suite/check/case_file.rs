@@ -99,14 +99,16 @@ impl Reader<'_> {
         Ok(entries.iter().map(|(key, value)| (key.text().unwrap_or_default(), key, value)))
     }
 
-    /// At the top, a key with text is a note. Any other unknown key was probably meant to check something.
+    /// At the top, a key that resembles no known one is a note. Any other was probably meant to check something.
     fn refuse_unknown_keys(&self, node: &Node, known: &[&str]) -> Result<()> {
-        for (name, key, value) in self.entries(Some(node))?.filter(|(name, ..)| !known.contains(&name.as_str())) {
+        for (name, key, _) in self.entries(Some(node))?.filter(|(name, ..)| !known.contains(&name.as_str())) {
             let is_note = matches!(name.as_str(), "note" | "notes" | "description" | "comment" | "seed" | "tags")
-                || known == TOP_KEYS && value.as_str().is_some() && nearest(&name, known).is_none();
+                || known == TOP_KEYS
+                    && nearest(&name, known).is_none()
+                    && !known.iter().any(|key| name.starts_with(&key[..4]));
             let fix = match name.as_str() {
                 "rtol" | "atol" | "ptol" | "standard" | "tolerance" | "numerical_tolerance" => {
-                    "set tolerances in the spec".to_owned()
+                    "set tolerances in the spec's numerical_tolerance".to_owned()
                 }
                 "attributes" => "did you mean `attrs`?".to_owned(),
                 name if known == TOP_KEYS && OUTPUT_KEYS.contains(&name) => {
