@@ -190,6 +190,10 @@ impl Entry {
                         let message = format!("`{name}` is not a parameter");
                         return Err(placed(key)(bad_tolerance(message, format!("did you mean `{near}`?"))));
                     }
+                    _ if value.is_null() => {
+                        let fix = "write `name: value`, with a plain colon and a space after it";
+                        return Err(placed(key)(bad_tolerance(format!("`{}` has no value", excerpt(name)), fix)));
+                    }
                     // A number is no note, unless the format's own metrics brought it along.
                     _ if metric.is_none() && (value.as_f64().is_some() || value.as_bool().is_some()) => name,
                     _ => continue,

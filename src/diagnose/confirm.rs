@@ -174,7 +174,7 @@ fn tally_all(evidence: &Evidence, guesses: &[(&str, Guess)], fill: Option<&[u8]>
     let zones: Option<Vec<&Zone>> = zones.collect();
     let tally_tile = |blocks: &Blocks| {
         let mut tallies = vec![Tally::default(); guesses.len()];
-        let (mut decoder, mut marker) = (Decoder::default(), Marker::default());
+        let (mut decoder, mut marker) = (<Decoder>::default(), Marker::default());
         let (mut flags, mut witnesses, mut filled) = (Vec::new(), Vec::new(), Vec::new());
         let mut tally_rows = |block: &Block, rows: Rows| {
             let patch = decoder.decode(&evidence.criterion, rows);

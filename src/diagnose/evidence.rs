@@ -83,6 +83,9 @@ impl<'a> Evidence<'a> {
         }
         let mut survey = Survey::of(&pair, &criterion, record.compared, mismatches)?;
         (survey.histogram.nonfinite_mismatches, survey.histogram.stand_in) = (record.nonfinite_mismatches, stand_in);
+        if matches!(criterion.test, Test::Within { .. }) {
+            survey.histogram.agree_with(mismatches.saturating_sub(record.nonfinite_mismatches));
+        }
         // In no order, so that the first few are a fair sample too.
         for points in [&mut survey.mismatches, &mut survey.elements] {
             points.sort_by_cached_key(|point| lot(point.position).to_bits());
@@ -190,7 +193,7 @@ impl<'a> Evidence<'a> {
     }
 
     pub(super) fn for_each_kept_block(&self, mut visit: impl FnMut(&Patch)) {
-        let mut decoder = Decoder::default();
+        let mut decoder = <Decoder>::default();
         for (_, block) in &self.survey.blocks {
             let rows = Rows {
                 start: block.start,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::patch::Patch;
 use crate::compare::{Criterion, Test};
 use crate::cpu::{Cpu, Lookahead};
-use crate::dtype::{Dtype, Scalar};
+use crate::dtype::{Lane, Scalar};
 use crate::words::exact;
 
 /// One bar of the histogram of errors.
@@ -33,22 +33,30 @@ pub(super) struct Histogram {
 }
 
 impl Histogram {
-    pub(super) fn add(&mut self, test: Test, patch: &Patch) {
-        let format = patch.rows.actual.dtype.part().format();
-        match (test, format) {
-            (Test::Within { atol, rtol }, _) => self.count(patch, move |golden| atol + rtol * golden.abs()),
-            (Test::Relative { limit }, _) => self.count(patch, move |golden| limit * (golden.abs() + 1e-7)),
-            (Test::Ulps { most, format }, _) => self.count(patch, move |golden| most * format.ulp(golden)),
-            (_, Some(format)) => self.count(patch, move |golden| format.ulp(golden)),
-            (_, None) => self.count(patch, move |golden| Dtype::gap(patch.rows.actual.dtype, golden).unwrap_or(1.0)),
+    pub(super) fn add<L: Lane>(&mut self, test: Test, patch: &Patch<L>) {
+        let dtype = patch.rows.actual.dtype;
+        match (test, dtype.part().format()) {
+            (Test::Within { atol, rtol }, _) => {
+                let (atol, rtol) = (L::from_f64(atol), L::from_f64(rtol));
+                self.count(patch, move |golden| atol + rtol * golden.magnitude());
+            }
+            (Test::Relative { limit }, _) => {
+                self.count(patch, move |golden| L::from_f64(limit * (golden.into().abs() + 1e-7)))
+            }
+            (Test::Ulps { most, format }, _) => {
+                self.count(patch, move |golden| L::from_f64(most * format.ulp(golden.into())))
+            }
+            (_, Some(format)) => self.count(patch, move |golden| L::from_f64(format.ulp(golden.into()))),
+            (_, None) if dtype.is_integer() => self.count(patch, |_| L::from(1.0)),
+            (_, None) => self.count(patch, move |golden| L::from_f64(dtype.gap(golden.into()).unwrap_or(1.0))),
         }
         // Outside the region both sides read as zero.
         self.finite -= patch.rows.active.map_or(0, |active| active.len() as u64 - crate::compare::count_set(active));
     }
 
     #[inline(always)]
-    fn count(&mut self, patch: &Patch, allowance: impl Fn(f64) -> f64 + Copy) {
-        const PIECE: usize = 256;
+    fn count<L: Lane>(&mut self, patch: &Patch<L>, allowance: impl Fn(L) -> L + Copy) {
+        const PIECE: usize = 512;
         let (within, beyond) = ([EDGES[0], EDGES[1], EDGES[2]], [EDGES[3], EDGES[4], EDGES[5]]);
         let mut lookahead = Lookahead::past([patch.rows.actual.bytes, patch.rows.golden.bytes], patch.rows.len, PIECE);
         for (actual, golden) in patch.actual.chunks(PIECE).zip(patch.golden.chunks(PIECE)) {
@@ -62,6 +70,14 @@ impl Histogram {
     pub(super) fn merge(&mut self, other: &Self) {
         self.finite += other.finite;
         self.above.iter_mut().zip(other.above).for_each(|(own, other)| *own += other);
+    }
+
+    /// Lanes round, so the one edge that the verdict also draws is put where the scan put it.
+    pub(super) fn agree_with(&mut self, finite_mismatches: u64) {
+        let (below, above) = self.above.split_at_mut(2);
+        above[0] = finite_mismatches.min(self.finite);
+        below.iter_mut().for_each(|count| *count = (*count).max(above[0]));
+        above.iter_mut().for_each(|count| *count = (*count).min(finite_mismatches));
     }
 
     pub(super) fn bins(&self, criterion: &Criterion) -> Vec<Bin> {
@@ -86,19 +102,20 @@ impl Histogram {
 
 /// How many pairs are finite, and how many of those have an error above each multiple of their allowance.
 #[inline(always)]
-fn count_above(actual: &[f64], golden: &[f64], edges: [f64; 3], allowance: impl Fn(f64) -> f64) -> (u64, [u64; 3]) {
+fn count_above<L: Lane>(actual: &[L], golden: &[L], edges: [f64; 3], allowance: impl Fn(L) -> L) -> (u64, [u64; 3]) {
+    let (edges, infinity) = (edges.map(L::from_f64), L::from(f32::INFINITY));
     Cpu::best().run(
         #[inline(always)]
         move || {
             let (mut finite, mut above) = (0, [0; 3]);
             for (&actual, &golden) in actual.iter().zip(golden) {
-                let (error, allowance) = ((actual - golden).abs(), allowance(golden));
-                let is_finite = error < f64::INFINITY;
-                let error = if is_finite { error } else { 0.0 };
-                finite += u64::from(is_finite);
-                above.iter_mut().zip(edges).for_each(|(above, edge)| *above += u64::from(error > edge * allowance));
+                let is_finite = (actual.magnitude() < infinity) & (golden.magnitude() < infinity);
+                let error = if is_finite { (actual - golden).magnitude() } else { L::default() };
+                let allowance = allowance(golden);
+                finite += u32::from(is_finite);
+                above.iter_mut().zip(edges).for_each(|(above, edge)| *above += u32::from(error > edge * allowance));
             }
-            (finite, above)
+            (finite.into(), above.map(u64::from))
         },
     )
 }

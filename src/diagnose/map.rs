@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::compare::count_set;
+use crate::cpu::Cpu;
 use crate::tensor::element_count;
 
 /// A picture of where mismatches lie. Across is the last axis, and down are all the others. A flat tensor is wrapped.
@@ -87,10 +88,11 @@ impl Grid {
             (piece, flags) = flags.split_at(flags.len().min((across.size - column) as usize));
             if across.size <= SUMMED_COLUMNS {
                 self.open_sums.resize(across.size as usize, 0);
-                self.open_sums[column as usize..]
-                    .iter_mut()
-                    .zip(piece)
-                    .for_each(|(sum, &flag)| *sum += u32::from(flag));
+                let sums = self.open_sums[column as usize..].iter_mut().zip(piece);
+                Cpu::best().run(
+                    #[inline(always)]
+                    move || sums.for_each(|(sum, &flag)| *sum += u32::from(flag)),
+                );
             } else {
                 self.add_to_open_cells(column..column + piece.len() as u64, |part| count_set(&piece[part]));
             }

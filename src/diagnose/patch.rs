@@ -2,30 +2,32 @@
 
 use crate::compare::{Column, Criterion, Distance, Marker, Rows, Test};
 use crate::cpu::Cpu;
+use crate::dtype::Lane;
 
 #[derive(Clone, Copy)]
-pub(super) struct Patch<'a> {
+pub(super) struct Patch<'a, L = f64> {
     pub rows: Rows<'a>,
     pub mismatches: &'a [bool],
     /// Zero outside the region. A complex pair is its golden's modulus, and that plus its distance.
-    pub actual: &'a [f64],
-    pub golden: &'a [f64],
+    pub actual: &'a [L],
+    pub golden: &'a [L],
 }
 
-impl Patch<'_> {
+impl<L: Lane> Patch<'_, L> {
     pub(super) fn is_valid(&self, at: usize) -> bool {
         self.rows.active.is_none_or(|active| active[at])
     }
 
     /// Flags the elements that are right although a zero would have been wrong, so that they show the kernel at work.
     pub(super) fn flag_witnesses(&self, test: Test, flags: &mut Vec<bool>) {
-        let least = least_telling(test);
+        let least = L::from_f64(least_telling(test));
         flags.resize(self.rows.len, false);
+        let elements = flags.iter_mut().zip(self.golden).zip(self.mismatches);
         Cpu::best().run(
             #[inline(always)]
-            || {
-                for ((flag, golden), mismatches) in flags.iter_mut().zip(self.golden).zip(self.mismatches) {
-                    *flag = (golden.abs() > least) & !mismatches;
+            move || {
+                for ((flag, golden), mismatches) in elements {
+                    *flag = (golden.magnitude() > least) & !mismatches;
                 }
             },
         );
@@ -41,19 +43,19 @@ pub(super) fn least_telling(test: Test) -> f64 {
 }
 
 #[derive(Default)]
-pub(super) struct Decoder {
+pub(super) struct Decoder<L = f64> {
     marker: Marker,
-    lanes: [Vec<f64>; 2],
-    kept: [Vec<f64>; 2],
+    lanes: [Vec<L>; 2],
+    kept: [Vec<L>; 2],
 }
 
-impl Decoder {
-    pub(super) fn decode<'a>(&'a mut self, criterion: &Criterion, rows: Rows<'a>) -> Patch<'a> {
+impl<L: Lane> Decoder<L> {
+    pub(super) fn decode<'a>(&'a mut self, criterion: &Criterion, rows: Rows<'a>) -> Patch<'a, L> {
         let [actual_lanes, golden_lanes] = &mut self.lanes;
         let mut sides = if rows.actual.dtype.is_complex() || rows.golden.dtype.is_complex() {
-            *golden_lanes = (0..rows.len).map(|at| rows.golden.get(at).to_f64()).collect();
+            *golden_lanes = (0..rows.len).map(|at| L::from_f64(rows.golden.get(at).to_f64())).collect();
             let distance = |at| Distance::between(rows.actual.get(at), rows.golden.get(at)).value;
-            *actual_lanes = (0..rows.len).map(|at| golden_lanes[at] + distance(at)).collect();
+            *actual_lanes = (0..rows.len).map(|at| golden_lanes[at] + L::from_f64(distance(at))).collect();
             [&actual_lanes[..], &golden_lanes[..]]
         } else {
             let widen = |column: Column<'a>, lanes| column.dtype.widen(Cpu::best(), column.bytes, lanes);
@@ -62,7 +64,7 @@ impl Decoder {
         if let Some(active) = rows.active {
             for (side, kept) in sides.iter_mut().zip(&mut self.kept) {
                 kept.clear();
-                kept.extend(side.iter().zip(active).map(|(&value, &active)| if active { value } else { 0.0 }));
+                kept.extend(side.iter().zip(active).map(|(&value, &active)| if active { value } else { L::default() }));
                 *side = kept;
             }
         }

@@ -5,8 +5,9 @@ use std::ops::Range;
 use super::histogram::Histogram;
 use super::map::Grid;
 use super::patch::{Decoder, KeptBlock, Patch};
-use crate::compare::{Criterion, Pair, count_set, for_each_set};
+use crate::compare::{Criterion, Pair, Test, count_set, for_each_set};
 use crate::diagnostic::Result;
+use crate::dtype::Lane;
 use crate::tensor::{Blocks, sweep, unravel};
 
 const SAMPLED_MISMATCHES: f64 = 2048.0;
@@ -58,10 +59,19 @@ fn draw(seed: u64, count: usize, rate: f64) -> Vec<usize> {
 
 impl Survey {
     pub(super) fn of(pair: &Pair, criterion: &Criterion, compared: u64, mismatches: u64) -> Result<Self> {
+        let is_moderate = |value: f64| value == 0.0 || (1e-30..1e30).contains(&value);
+        let has_plain_bound =
+            matches!(criterion.test, Test::Within { atol, rtol } if is_moderate(atol) && is_moderate(rtol));
+        let is_narrow = has_plain_bound && pair.actual.dtype.fits_f32() && pair.golden.dtype.fits_f32();
+        let survey = if is_narrow { Self::in_lanes::<f32> } else { Self::in_lanes::<f64> };
+        survey(pair, criterion, compared, mismatches)
+    }
+
+    fn in_lanes<L: Lane>(pair: &Pair, criterion: &Criterion, compared: u64, mismatches: u64) -> Result<Self> {
         let rates = (SAMPLED_MISMATCHES / mismatches.max(1) as f64, SAMPLED_ELEMENTS / compared.max(1) as f64);
         let survey_tile = |blocks: &Blocks| {
             let mut survey = Self { grid: Grid::new(&pair.actual.shape), ..Self::default() };
-            let (mut decoder, mut witnesses) = (Decoder::default(), Vec::new());
+            let (mut decoder, mut witnesses) = (Decoder::<L>::default(), Vec::new());
             blocks.for_each(|block| {
                 let patch = decoder.decode(criterion, pair.rows(&block));
                 patch.flag_witnesses(criterion.test, &mut witnesses);
@@ -74,12 +84,18 @@ impl Survey {
         sweep(&pair.tensors(), &pair.region, survey_tile, Self::merge)
     }
 
-    fn add(&mut self, patch: &Patch, witnesses: &[bool], shape: &[u64], (mismatch_rate, element_rate): (f64, f64)) {
+    fn add<L: Lane>(
+        &mut self,
+        patch: &Patch<L>,
+        witnesses: &[bool],
+        shape: &[u64],
+        (mismatch_rate, element_rate): (f64, f64),
+    ) {
         let (start, flags) = (patch.rows.start, patch.mismatches);
         let point = |at: usize| Point {
             position: start + at as u64,
-            actual: patch.actual[at],
-            golden: patch.golden[at],
+            actual: patch.actual[at].into(),
+            golden: patch.golden[at].into(),
             is_witness: witnesses[at],
             mismatches: flags[at],
         };

@@ -1,12 +1,23 @@
 //! Widening blocks of any real dtype to the two float types that vector code works in.
 
+use std::ops::{Add, Mul, Sub};
+
 use super::Dtype;
 use super::codec::int4;
 use crate::cpu::Cpu;
 
 /// `f32` or `f64`.
 pub(crate) trait Lane:
-    bytemuck::Pod + Default + PartialOrd + std::ops::Mul<Output = Self> + From<f32> + Into<f64> + Send + Sync
+    bytemuck::Pod
+    + Default
+    + PartialOrd
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + From<f32>
+    + Into<f64>
+    + Send
+    + Sync
 {
     const DTYPE: Dtype;
 

@@ -1,5 +1,7 @@
 //! The reports that people read in a terminal or a CI log.
 
+use std::collections::HashSet;
+
 use super::terminal::{BOLD, Columns, DIM, Look, PLAIN, Page, YELLOW, style_of};
 use super::{detail, digest};
 use crate::diagnostic::Verdict;
@@ -108,10 +110,12 @@ pub(crate) fn shapes(report: &Report<OutputShape>, look: Look) -> String {
 
 pub(crate) fn tensors(report: &Report<Shown>, look: Look) -> String {
     let mut page = Page::new(look);
+    let names: HashSet<&String> = report.outputs.iter().map(|shown| &shown.name).collect();
+    let name_of = |shown: &Shown| if names.len() < report.outputs.len() { &shown.file } else { &shown.name }.clone();
     let row = |shown: &Shown| {
         let (Some(dtype), Some(shape)) = (shown.dtype, &shown.shape) else {
             return vec![
-                shown.name.clone(),
+                name_of(shown),
                 shown.marker.as_ref().map_or("cannot be read".to_owned(), |word| format!("marker {word}")),
             ];
         };
@@ -121,7 +125,7 @@ pub(crate) fn tensors(report: &Report<Shown>, look: Look) -> String {
             shown.dtype_source.map(|source| format!("dtype from {source}")),
         ];
         vec![
-            shown.name.clone(),
+            name_of(shown),
             format!("{dtype}{}", bracketed(shape)),
             element(shown.min),
             element(shown.max),

@@ -245,6 +245,8 @@ impl<'a> NameHints<'a> {
             let word = &stem[at + 1..];
             // In a name, `half` or `s8` is as likely to mean something else.
             let is_plain = word.len() > 2 && (word.contains(|letter: char| letter.is_ascii_digit()) || word == "bool");
+            // ml_dtypes' `float8_e4m3` is another type than the `e4m3` that ends it.
+            let is_plain = is_plain && !stem[..at].ends_with("float8");
             Some((&stem[..at], Some(Dtype::from_name(word).filter(|_| is_plain)?)))
         });
         let (base, dtype) = typed.unwrap_or((stem, None));
@@ -263,6 +265,7 @@ mod tests {
         assert_eq!(NameHints::of("y_float8_e4m3fn"), hints("y", Some(Dtype::Float8E4m3fn), &[]));
         assert_eq!(NameHints::of("golden_0_int4__shape_2x8"), hints("golden_0", Some(Dtype::Int4), &[2, 8]));
         assert_eq!(NameHints::of("y.bf16_shape_scalar"), hints("y", Some(Dtype::Bfloat16), &[1]));
+        assert_eq!(NameHints::of("y_float8_e4m3"), hints("y_float8_e4m3", None, &[]));
         assert_eq!(NameHints::of("first_half"), hints("first_half", None, &[]));
         assert_eq!(NameHints::of("float16_y"), hints("float16_y", None, &[]));
     }

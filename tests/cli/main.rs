@@ -14,6 +14,7 @@ mod pairing;
 mod regions;
 mod reports;
 mod shards;
+mod silent_gaps;
 mod spec_checks;
 mod standards;
 mod support;

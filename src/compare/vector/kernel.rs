@@ -140,12 +140,12 @@ impl<L: Lanes, S: Simd, const GAUGE: u8> Running<L, S, GAUGE> {
         let [mut max_error, mut max_relative, mut max_measure] = self.maxima;
         let [mut errors, mut error_squares, mut relatives, mut actual_squares, mut golden_squares] = [zero; 5];
         for (&actual, &golden) in actual.iter().zip(golden) {
-            let error = L::abs(simd, L::sub(simd, actual, golden));
+            let error = L::abs(simd, L::minus(simd, actual, golden));
             let size = L::abs(simd, golden);
-            let relative = L::div(simd, error, L::add(simd, size, floor));
-            errors = L::add(simd, errors, error);
+            let relative = L::div(simd, error, L::plus(simd, size, floor));
+            errors = L::plus(simd, errors, error);
             error_squares = L::mul_add(simd, error, error, error_squares);
-            relatives = L::add(simd, relatives, relative);
+            relatives = L::plus(simd, relatives, relative);
             actual_squares = L::mul_add(simd, actual, actual, actual_squares);
             golden_squares = L::mul_add(simd, size, size, golden_squares);
             max_error = L::raise(simd, max_error, error);

@@ -14,8 +14,8 @@ pub(super) trait Lanes: Lane {
     const ALLOWANCE_SCALE: f64;
 
     fn splat<S: Simd>(simd: S, value: Self) -> Self::Vector<S>;
-    fn add<S: Simd>(simd: S, left: Self::Vector<S>, right: Self::Vector<S>) -> Self::Vector<S>;
-    fn sub<S: Simd>(simd: S, left: Self::Vector<S>, right: Self::Vector<S>) -> Self::Vector<S>;
+    fn plus<S: Simd>(simd: S, left: Self::Vector<S>, right: Self::Vector<S>) -> Self::Vector<S>;
+    fn minus<S: Simd>(simd: S, left: Self::Vector<S>, right: Self::Vector<S>) -> Self::Vector<S>;
     fn div<S: Simd>(simd: S, left: Self::Vector<S>, right: Self::Vector<S>) -> Self::Vector<S>;
     /// `left * right + addend`, fused where the CPU can.
     fn mul_add<S: Simd>(
@@ -46,12 +46,12 @@ macro_rules! lanes {
             }
 
             #[inline(always)]
-            fn add<S: Simd>(simd: S, left: S::$vector, right: S::$vector) -> S::$vector {
+            fn plus<S: Simd>(simd: S, left: S::$vector, right: S::$vector) -> S::$vector {
                 simd.$add(left, right)
             }
 
             #[inline(always)]
-            fn sub<S: Simd>(simd: S, left: S::$vector, right: S::$vector) -> S::$vector {
+            fn minus<S: Simd>(simd: S, left: S::$vector, right: S::$vector) -> S::$vector {
                 simd.$sub(left, right)
             }
 

@@ -18,9 +18,10 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     let goldens_are_wide = |bits: u32| {
         2 * survey.mismatches.iter().filter(|point| !is_narrow(point.golden, bits)).count() > survey.mismatches.len()
     };
+    // Far more zero bits than the type has would point to integers or an 8-bit float instead.
     let step = [(16, "bfloat16"), (13, "float16 or TF32")]
         .into_iter()
-        .find(|(bits, _)| outputs_are_narrow(*bits) && goldens_are_wide(*bits));
+        .find(|(bits, _)| outputs_are_narrow(*bits) && !outputs_are_narrow(bits + 2) && goldens_are_wide(*bits));
     let Some((bits, types)) = step.filter(|_| evidence.dtype() == Dtype::Float32 && evidence.has_real_values()) else {
         return Vec::new();
     };

@@ -19,6 +19,13 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     let rank = evidence.shape().len();
     let guess_for = |stripe: Stripe| {
         let Pattern::Repeating(period, spans) = &stripe.pattern else { return None };
+        // In flat order a diagonal, a triangle and the border of an image repeat too, and no lane is to blame for those.
+        if let (None, &[.., _, row]) = (stripe.direction.axis, evidence.shape()) {
+            let is_diagonal = period.abs_diff(row) == 1 && !period.is_power_of_two();
+            if is_diagonal || (spans.len() > 3 && *period > row && period.is_multiple_of(row)) {
+                return None;
+            }
+        }
         let place = match &spans[..] {
             [span] if span.end == span.start + 1 => {
                 index_text(stripe.direction, &format!("{}::{period}", span.start), rank)
@@ -27,7 +34,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
                 let index =
                     stripe.direction.axis.map_or("flat index".to_owned(), |axis| format!("index on axis {axis}"));
                 let residues = series(spans.iter().map(|span| slice_text(span, u64::MAX)), "or");
-                format!("every element whose {index}, modulo {period}, is {residues}")
+                format!("every element at {residues} in each {period} of the {index}")
             }
         };
         let part =

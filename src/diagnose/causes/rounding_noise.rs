@@ -67,7 +67,35 @@ fn has_structure(evidence: &Evidence) -> bool {
     let lean =
         |sign: fn(&Point) -> f64| (elements().map(|point| error(point) * sign(point)).sum::<f64>() / count).abs();
     let leans = lean(|_| 1.0).max(lean(|point| point.golden.signum())) > usual * (0.4 + 2.0 / count.sqrt());
-    stands_out || leans || is_confined(evidence)
+    stands_out || leans || is_confined(evidence) || is_predictable(evidence) || skips_values(evidence)
+}
+
+/// Whether an error's sign can be told from its index on some axis, or from its golden.
+fn is_predictable(evidence: &Evidence) -> bool {
+    // The output's own rounding follows the golden too, so it is taken out.
+    let signed = evidence.survey.elements.iter().filter_map(|point| {
+        let error = point.actual - evidence.dtype().round(point.golden);
+        (error.is_finite() && error != 0.0).then_some((*point, error > 0.0))
+    });
+    let signed: Vec<(Point, bool)> = signed.collect();
+    let neighbours_agree = |key: &dyn Fn(&Point) -> f64, must_tie: bool| {
+        let mut keyed: Vec<(f64, bool)> = signed.iter().map(|(point, is_above)| (key(point), *is_above)).collect();
+        keyed.sort_by(|left, right| left.0.total_cmp(&right.0));
+        let pairs = keyed.windows(2).filter(|pair| !must_tie || pair[0].0 == pair[1].0);
+        let (count, agreeing) =
+            (pairs.clone().count() as f64, pairs.filter(|pair| pair[0].1 == pair[1].1).count() as f64);
+        agreeing / count > 0.6 + 2.0 / count.sqrt()
+    };
+    let on_an_axis =
+        evidence.directions.iter().any(|axis| neighbours_agree(&|point| axis.coordinate(point.position) as f64, true));
+    on_an_axis || neighbours_agree(&|point| point.golden, false)
+}
+
+/// Whether the output never uses its last bit, as happens after a step in a narrower type.
+fn skips_values(evidence: &Evidence) -> bool {
+    let outputs = evidence.survey.elements.iter().map(|point| point.actual).filter(|actual| actual.is_normal());
+    let is_even = |actual: f64| evidence.dtype().gap(actual).is_some_and(|gap| (actual / gap) % 2.0 == 0.0);
+    outputs.clone().count() >= 32 && outputs.clone().all(is_even)
 }
 
 /// Whether the mismatches keep to a part of the places where they could be.

@@ -62,7 +62,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     let (factor, name) =
         named.chain(rounded).find(|(factor, _)| is_as_good(*factor)).unwrap_or((fitted, String::new()));
     let leeway = leeway(evidence, factor);
-    let message = format!("the output is {} times the golden{name}", exact(to_digits(factor, 7)));
+    let message = format!("the output is the golden times {}{name}", exact(to_digits(factor, 7)));
     vec![Guess::pointwise(
         Class::Transform,
         message,

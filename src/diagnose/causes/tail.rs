@@ -52,7 +52,7 @@ fn name(start: u64, size: u64) -> String {
     let left = size - start;
     let tiles: Vec<u64> = (1..=start.trailing_zeros()).map(|bits| 1 << bits).filter(|&tile| tile > left).collect();
     match tiles[..] {
-        [] if left > start => format!("all but the first {start}"),
+        [] if left > start => format!("everything past index {}", start - 1),
         [] if start.is_multiple_of(left) && left > 1 => format!("the last tile of {left}"),
         [] => format!("the tail of {left}"),
         [least, _, _, .., greatest] => format!("the tail after tiles of {least} to {greatest}"),

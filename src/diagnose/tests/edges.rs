@@ -90,3 +90,19 @@ fn arbitrary_bits_in_any_dtype_and_odd_shape_are_survived() {
         }
     }
 }
+
+#[test]
+fn small_errors_with_structure_get_no_looser_tolerance_and_no_other_fault_s_name() {
+    let (shape, golden, columns) = ([40, 72], normals(40 * 72), normals(72));
+    let faulty = |dtype: Dtype, fault: &dyn Fn(usize, f64) -> f64| {
+        let out: Vec<f64> = golden.iter().enumerate().map(|(at, &value)| fault(at, value)).collect();
+        let report = compare(&tensor(dtype, &shape, &out), &tensor(dtype, &shape, &golden), &Tolerance::default());
+        assert_eq!(report.verdict, Verdict::Fail);
+        report.causes.into_iter().map(|cause| cause.message).collect::<String>()
+    };
+    assert_eq!(faulty(Float16, &|at, value| value + 0.002 * columns[at % 72]), "", "a bias for each column");
+    assert_eq!(faulty(Float16, &|_, value| value + 0.01 * (3.0 * value).sin()), "", "another approximation");
+    assert_eq!(faulty(Float16, &|_, value| Bfloat16.round(value)), "", "a narrower step");
+    assert_eq!(faulty(Float32, &|_, value| (value * 8.0).round() / 8.0), "", "a fixed point");
+    assert_eq!(faulty(Float32, &|at, value| if at % 73 == 0 { 0.0 } else { value }), "", "the diagonal");
+}

@@ -232,7 +232,7 @@ fn scale(trial: &mut Trial) -> Option<()> {
     let length = trial.shape[axis].min(1000) as f64;
     let factor = trial.pick(&[-1.0, 2.0, 0.5, 0.125, 16.0, 1.1, 0.97, length, 1.0 / length, length.sqrt().recip()]);
     trial.story = format!("times {factor}");
-    trial.detail = ((factor * 1000.0).fract() == 0.0).then(|| format!("is {factor} times"));
+    trial.detail = ((factor * 1000.0).fract() == 0.0).then(|| format!("golden times {factor}"));
     trial.map(|value| value * factor);
     Some(())
 }

@@ -2,6 +2,7 @@
 
 use super::{Field, Findings, Rule, Subject};
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::nearest;
 use crate::spec::Inputs;
 
 pub(in crate::lint) fn check(spec: &Subject<'_>, found: &mut Findings<'_>) {
@@ -40,6 +41,23 @@ fn references(spec: &Subject<'_>, found: &mut Findings<'_>) {
         // The axis of an operator that adds axes counts in its output.
         if target.text().is_some_and(|name| spec.inputs.lacks(name) && !spec.outputs.has(name)) {
             found.unknown(Rule::UnknownReference, &target, "an input", spec.inputs.names());
+        }
+    }
+    let sides = ["lower_inclusive", "lower_exclusive", "upper_inclusive", "upper_exclusive"];
+    for limit in spec
+        .attributes
+        .entries
+        .iter()
+        .flat_map(|attribute| sides.map(|side| attribute.get("machine_constraint").get(side)))
+    {
+        // A limit that cannot be evaluated is not applied, so a typo in one would go unnoticed.
+        let Some((before, argument)) = limit.text().and_then(|text| text.split_once('(')) else { continue };
+        let function = before.rsplit(|letter: char| !letter.is_alphanumeric()).next().unwrap_or_default();
+        let name = argument.split(')').next().unwrap_or_default().trim();
+        if function == "rank" && spec.inputs.lacks(name) && !spec.outputs.has(name) {
+            found.unknown_name(Rule::UnknownReference, &limit, name, "an input", spec.inputs.names());
+        } else if function != "rank" && nearest(function, ["rank"]).is_some() {
+            found.unknown_name(Rule::UnknownReference, &limit, function, "a function of limits", ["rank"].into_iter());
         }
     }
 }

@@ -54,6 +54,8 @@ impl Document {
     pub(crate) fn parse(name: &str, text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
         let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() };
+        // Text copied from a web page has no-break spaces, which YAML would take for part of a word.
+        let text = if text.contains('\u{a0}') { text.replace('\u{a0}', " ") } else { text };
         let source = Arc::new(Source::new(name, text));
         if source.text.len() as u64 > MOST_MIB << 20 {
             return Err(Error::new(Reason::LimitExceeded, format!("{name} is past the limit of {MOST_MIB} MiB"))

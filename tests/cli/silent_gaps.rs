@@ -1,0 +1,168 @@
+//! Slips that would leave something unchecked while the run still passed.
+
+use crate::support::{Scratch, npy};
+
+const VALUES: [f64; 4] = [1.0, 2.0, 3.0, 4.0];
+const ONE_PERCENT_OFF: [f64; 4] = [1.01, 2.02, 3.03, 4.04];
+
+/// The folders `o` and `g`, each with a `scale`, and the output's is a little off.
+fn slightly_off() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.tensor("o/scale.npy", "float32", &[2, 2], &ONE_PERCENT_OFF).tensor(
+        "g/scale.npy",
+        "float32",
+        &[2, 2],
+        &VALUES,
+    );
+    scratch
+}
+
+/// One case of an operator with this output, whose tensors of these names are right.
+fn repository(output: &str, names: &[&str]) -> Scratch {
+    let scratch = Scratch::new();
+    let spec =
+        format!("inputs: [{{name: x, shape: [R, C]}}]\noutputs: [{output}]\ntolerance: {{float32: {{rtol: 0}}}}");
+    scratch.write("specs/op.yaml", spec).write("golden/op/c/case.yaml", "inputs: {x: {shape: [2, 2], dtype: float32}}");
+    for (root, name) in ["out", "golden"].into_iter().flat_map(|root| names.iter().map(move |name| (root, name))) {
+        scratch.tensor(format!("{root}/op/c/{name}.npy"), "float32", &[2, 2], &VALUES);
+    }
+    scratch
+}
+
+#[test]
+fn a_tolerance_that_was_written_is_never_dropped() {
+    let loose = "float32: {rtol: 0.1}";
+    for file in [
+        "tolerance: {float32: {standard: cosine, min_similarity: 0.9999}}".to_owned(),
+        "tolerance: {float32: {metric: cosine_similarity, rtol：0}}".to_owned(),
+        format!("numerical_tolerance: {{per_dtype: {{{loose}}}, per_output: {{scael: {{standard: exact}}}}}}"),
+        format!("numerical_tolerance: {{per_dtype: {{{loose}, per_output: {{scale: {{standard: exact}}}}}}}}"),
+        format!("tolerance: {{{loose}}}\nper_output: {{scale: {{standard: exact}}}}"),
+    ] {
+        slightly_off().write("t.yaml", file).json("compare o g --tol t.yaml").stopped_by("bad_tolerance");
+    }
+    let noted = "tolerance: {float32: {rtol:\u{a0}0.1, why: sums are long}}";
+    slightly_off().write("t.yaml", noted).json("compare o g --tol t.yaml").expect("pass");
+
+    let named = format!("numerical_tolerance: {{per_dtype: {{{loose}}}, per_output: {{scale: {{standard: exact}}}}}}");
+    let line = "compare o/scale.npy g/scale.npy --tol t.yaml --output scael";
+    slightly_off().write("t.yaml", named).json(line).stopped_by("nothing_to_compare").says("`scale`");
+
+    let both = "tolerance: {float32: {standard: stat_rel_err, metric: mean_relative, rtol: 0.1, atol: 0}}";
+    assert_eq!(
+        slightly_off().write("t.yaml", both).json("compare o g --tol t.yaml").only()["params"]["threshold"],
+        0.1
+    );
+}
+
+#[test]
+fn a_flag_is_checked_even_if_it_reaches_nothing() {
+    let scratch = slightly_off();
+    scratch.vector("oi/at.npy", "int32", &VALUES).vector("gi/at.npy", "int32", &VALUES);
+    scratch.json("compare oi gi --rtol banana").stopped_by("bad_tolerance");
+    scratch.json("compare oi gi --param bogus=1").stopped_by("bad_tolerance");
+    scratch.json("compare o g --output scale --dtype scael=float16").stopped_by("bad_usage");
+    scratch.json("compare o g --rtol 0.1 --padding 0").expect("pass").warns("unused_flag");
+    scratch.json("compare oi/at.npy gi/at.npy --prefix --padding 0.5").expect("bad_usage");
+    scratch
+        .write("ragged.json", "[[1, 2], [3]]")
+        .json("compare g/scale.npy ragged.json --lengths 2,2")
+        .expect("bad_usage");
+}
+
+#[test]
+fn an_empty_golden_passes_only_if_it_says_that_it_is_empty() {
+    let scratch = slightly_off();
+    scratch.write("lost.bin", "").json("compare o/scale.npy lost.bin --prefix --flatten").expect("nothing_compared");
+    scratch.tensor("none.npy", "float32", &[0, 2], &[]);
+    scratch.json("compare o/scale.npy none.npy --prefix").expect("pass").warns("nothing_compared");
+}
+
+#[test]
+fn a_damaged_golden_does_not_vanish_from_its_folder() {
+    let no_members = [b"PK\x05\x06".as_slice(), &[0; 18]].concat();
+    let pointer = b"version https://git-lfs.github.com/spec/v1\n".to_vec();
+    for (name, content) in [("z.json", Vec::new()), ("z.json", pointer), ("z.npz", no_members)] {
+        slightly_off().write(format!("g/{name}"), content).json("compare o g --rtol 0.1").expect("pass no_output");
+    }
+    slightly_off().write("g/settings.json", "{}").json("compare o g --rtol 0.1").expect("pass");
+}
+
+#[test]
+fn a_report_never_replaces_an_input() {
+    let scratch = slightly_off();
+    scratch.write("x.json", "[1]").write("t.json", r#"{"tolerance": {"float32": {"rtol": 1}}}"#);
+    scratch.json("compare o g --tol t.json --input x=x.json --report x.json").says("would be overwritten");
+    scratch.json("check . --layout ttk --tol t.json --report t.json").says("would be overwritten");
+    assert_eq!((scratch.read("x.json").as_str(), scratch.read("t.json").contains("rtol")), ("[1]", true));
+}
+
+#[test]
+fn a_list_output_owes_every_member() {
+    let list = "{name: y, role: tensor_list, shape_rule: 'y.shape = [x.shape] * 3'}";
+    repository(list, &["y_0", "y_2"]).json("check out").expect("pass no_golden pass");
+    repository(list, &["y_0", "y_1", "y_2"]).json("check out").expect("pass pass pass");
+}
+
+#[test]
+fn a_mistyped_rule_key_does_not_turn_its_check_off() {
+    for key in ["shape_rul", "dtype_rul"] {
+        repository(&format!("{{name: y, {key}: y = x}}"), &["y"]).json("check out").expect("bad_spec").says(key);
+    }
+}
+
+#[test]
+fn a_key_at_the_wrong_level_of_a_case_is_refused() {
+    for text in
+        ["padding: 0", "input_shapes: {x: [9, 9]}", "inputs: {x: {dims: [9, 9]}}", "outputs: {y: {pad_value: 0}}"]
+    {
+        repository("{name: y}", &["y"]).write("golden/op/c/case.yaml", text).json("check out").expect("bad_case");
+    }
+    for text in ["xfail: none", "xfail: 0", "xfail: ''"] {
+        let scratch = repository("{name: y}", &["y"]);
+        scratch.write("out/op/c/y.npy", npy("float32", &[2, 2], &ONE_PERCENT_OFF)).write("golden/op/c/case.yaml", text);
+        scratch.json("check out").expect("tolerance_exceeded");
+    }
+}
+
+#[test]
+fn shards_judged_under_different_specs_do_not_merge() {
+    let scratch = repository("{name: y}", &["y"]);
+    scratch.run("check out --shard 1/2 --report 1.json").exits(0);
+    scratch.write("specs/op.yaml", scratch.read("specs/op.yaml").replace("rtol: 0", "rtol: 1"));
+    scratch.run("check out --shard 2/2 --report 2.json").exits(0);
+    scratch.json("merge 1.json 2.json").stopped_by("bad_shards");
+}
+
+#[test]
+fn a_dump_below_a_case_is_not_passed_over() {
+    let scratch = Scratch::new();
+    for name in ["golden_0_float32", "output_0_float32", "more/golden_0_float32"] {
+        scratch.raw(&format!("dump/case/{name}.bin"), "float32", &VALUES);
+    }
+    scratch.json("check dump --layout ttk").stopped_by("bad_case");
+}
+
+#[test]
+fn a_doubtful_pass_says_so() {
+    let scratch = slightly_off();
+    scratch.vector("o_bfloat16.npy", "uint16", &VALUES).vector("g_bfloat16.npy", "uint16", &VALUES);
+    scratch.json("compare o_bfloat16.npy g_bfloat16.npy").expect("pass").warns("dtype_in_name");
+
+    scratch.tensor("nan.npy", "float32", &[2, 2], &[f64::NAN; 4]).tensor(
+        "theirs.npy",
+        "float32",
+        &[2, 2],
+        &[f64::NAN; 4],
+    );
+    let crossed = "g/scale.npy --standard cross_check --third-party theirs.npy";
+    scratch.json(&format!("compare nan.npy {crossed}")).expect("pass").warns("shared_nan");
+    scratch.json(&format!("compare o/scale.npy {crossed}")).expect("nonfinite_mismatch").says("third party");
+}
+
+#[test]
+fn an_error_that_overflows_is_not_allowed() {
+    let scratch = Scratch::new();
+    scratch.vector("o.npy", "float64", &[1.7e308]).vector("g.npy", "float64", &[-1.7e308]);
+    scratch.json("compare o.npy g.npy --rtol 1.5").expect("tolerance_exceeded");
+}
