@@ -95,12 +95,8 @@ fn modules_depend_only_on_those_above_them_in_the_architecture_page() {
         seen.insert(level);
         let source = fs::read_to_string(&file).unwrap();
         // Tests may reach anywhere.
-        let is_test = source.starts_with("//!") && source.contains("#[test]") && !source.contains("#[cfg(test)]");
-        let code = if is_test || file.ends_with("tests.rs") {
-            ""
-        } else {
-            source.split("#[cfg(test)]\nmod tests {").next().unwrap()
-        };
+        let is_test = file.strip_prefix(ROOT).unwrap().iter().any(|part| part == "tests" || part == "tests.rs");
+        let code = if is_test { "" } else { source.split("#[cfg(test)]\nmod tests {").next().unwrap() };
         for below in &order[level + 1..] {
             assert!(!code.contains(&format!("crate::{below}::")), "{} uses `{below}`", file.display());
         }
