@@ -33,7 +33,7 @@ impl Tolerance {
 }
 
 /// The options of [`compare_files`](crate::compare_files). Each is the flag of `specchk compare` with that name.
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct CompareOptions {
     /// Choices that outrank the spec's tolerances.
