@@ -27,8 +27,11 @@ struct Case {
 
 fn cases() -> impl Strategy<Value = Case> {
     use Dtype::*;
-    let real: Vec<Dtype> = Dtype::all().filter(|dtype| !dtype.is_complex()).collect();
-    let actual = prop_oneof![prop::sample::select(real), prop::sample::select(vec![Float32, Float16, Float64])];
+
+    let actual = prop_oneof![
+        prop::sample::select(Dtype::all().collect::<Vec<_>>()),
+        prop::sample::select(vec![Float32, Float16, Float64, Complex64])
+    ];
     let golden = prop::sample::select(vec![None, None, Some(Float32), Some(Float64), Some(Int64)]);
     let len = prop_oneof![1..40usize, BLOCK - 9..BLOCK + 9, 2 * BLOCK..4 * BLOCK];
     let scale = prop::sample::select(vec![1.0, 1.0, 1.0, 50.0, 1e5, 1e-5, 1e-20, 1e-42, 1e18, 1e37, 1e-300, 1e300]);
@@ -50,9 +53,17 @@ fn cases() -> impl Strategy<Value = Case> {
 
 fn tensor(dtype: Dtype, values: impl Iterator<Item = f64>) -> Tensor<'static> {
     let mut bytes = Vec::new();
+    let mut imaginary = 0.0;
     for value in values {
         let value = if dtype.is_integer() { value.round() } else { value };
-        dtype.encode(value.into(), &mut bytes).or_else(|| dtype.encode(1.0.into(), &mut bytes)).unwrap();
+        for part in [value].into_iter().chain(dtype.is_complex().then_some(imaginary)) {
+            dtype
+                .part()
+                .encode(part.into(), &mut bytes)
+                .or_else(|| dtype.part().encode(1.0.into(), &mut bytes))
+                .unwrap();
+        }
+        imaginary = value;
     }
     Tensor::from_bytes("test", dtype, vec![(bytes.len() / dtype.width()) as u64], bytes)
 }
@@ -182,5 +193,27 @@ fn sums_of_equal_terms_do_not_drift() {
     for value in [0.1, 1.0 / 3.0, 0.7, 1e-3] {
         let constant = |value: f64| tensor(Dtype::Float32, (0..8 * BLOCK).map(move |_| value));
         assert_paths_agree(&Pair::new(constant(value * 1.01), constant(value)), Criterion::new(Test::Never));
+    }
+}
+
+#[test]
+fn what_any_tile_finds_reaches_the_whole() {
+    let len = (3 << 20) + 5;
+    let ones = vec![1.0f32; len];
+    let with = |position: usize, value: f32| {
+        let mut values = ones.clone();
+        values[position] = value;
+        Tensor::from_bytes("test", Dtype::Float32, vec![len as u64], bytemuck::cast_slice(&values).to_vec())
+    };
+    let criterion = Criterion::new(Test::Within { atol: 0.5, rtol: 0.0 });
+    for (position, bad) in
+        [0, 1 << 20, len - 1].into_iter().flat_map(|position| [(position, 3.0), (position, f32::NAN)])
+    {
+        let pair = Pair::new(with(position, bad), with(position, 1.0));
+        let record = Scan { pair: &pair, criterion, top: 1, path: Path::Vector(Cpu::best()) }.run().unwrap().0;
+        let counts = (record.compared, record.mismatches, record.nonfinite_mismatches);
+        assert_eq!(counts, (len as u64, 1, u64::from(bad.is_nan())), "{bad} at {position}");
+        assert_eq!(record.worst.sorted()[0].position, position as u64);
+        assert_eq!(record.max_abs_error().to_f64(), if bad.is_nan() { 0.0 } else { 2.0 });
     }
 }

@@ -153,7 +153,9 @@ impl Dtype {
             }
             Self::Float32 => convert(cpu, bytes, wide, |b| single(f32::from_le_bytes(b))),
             Self::Float64 => convert(cpu, bytes, wide, |b| L::from_f64(f64::from_le_bytes(b))),
-            Self::Complex32 | Self::Complex64 | Self::Complex128 => unreachable!("complex values take the exact path"),
+            Self::Complex32 | Self::Complex64 | Self::Complex128 => {
+                unreachable!("complex values are widened part by part")
+            }
             _ => {
                 let values = self.values();
                 convert(cpu, bytes, wide, move |[code]| L::from(values[usize::from(code)]));

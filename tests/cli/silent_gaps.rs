@@ -166,3 +166,11 @@ fn an_error_that_overflows_is_not_allowed() {
     scratch.vector("o.npy", "float64", &[1.7e308]).vector("g.npy", "float64", &[-1.7e308]);
     scratch.json("compare o.npy g.npy --rtol 1.5").expect("tolerance_exceeded");
 }
+
+#[test]
+fn an_integer_error_is_held_to_its_allowance_exactly() {
+    let scratch = Scratch::new();
+    scratch.write("zero.json", "[0]").write("at.json", "[9007199254740992]").write("past.json", "[9007199254740993]");
+    let rows = [("at.json zero.json", "pass"), ("past.json zero.json", "tolerance_exceeded")];
+    scratch.expect_each("compare --atol 9007199254740992", &rows);
+}

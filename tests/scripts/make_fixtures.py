@@ -65,17 +65,11 @@ def write_plain() -> None:
     arrays: dict[str, Array] = {name: base.astype(name) for name in INTEGERS + FLOATS}
     arrays["bool"] = base > 1
     arrays["complex64"] = (base - 1j).astype(np.complex64)
-    narrow = {
-        name: base.astype(getattr(ml_dtypes, name))
-        for name in ("bfloat16", "float8_e4m3fn", "float8_e5m2")
-    }
+    narrow = {name: base.astype(getattr(ml_dtypes, name)) for name in ("bfloat16", "float8_e4m3fn", "float8_e5m2")}
     save_file(arrays | narrow, place("plain/all.safetensors"), {"by": "a script"})
 
     members: dict[str, Any] = arrays | {"complex128": base - 1j}
-    swapped: dict[str, Any] = {
-        name: array.astype(array.dtype.newbyteorder(">"))
-        for name, array in members.items()
-    }
+    swapped: dict[str, Any] = {name: array.astype(array.dtype.newbyteorder(">")) for name, array in members.items()}
     np.savez(place("plain/stored.npz"), **members)
     np.savez_compressed(place("plain/deflated.npz"), **members)
     np.savez(place("plain/big_endian.npz"), **swapped)

@@ -35,6 +35,8 @@ FAULTS = [
     ("standards/allclose.rs", "(1.3e-6, 1e-5)", "(1.3e-5, 1e-5)"),
 ]
 
+CLI_TESTS = ["standards::", "cross_check::", "metrics::", "regions::", "silent_gaps::"]
+
 
 def succeeds(project: Path, *arguments: str) -> bool:
     environment = {"CARGO_TARGET_DIR": str(ROOT / "target/planted")} | dict(os.environ)
@@ -43,7 +45,7 @@ def succeeds(project: Path, *arguments: str) -> bool:
 
 
 def passes_tests(project: Path) -> bool:
-    for target, tests in [(["--test", "cli"], ["standards", "regions", "tolerances"]), (["--lib"], ["compare::"])]:
+    for target, tests in [(["--test", "cli"], CLI_TESTS), (["--lib"], ["compare::"])]:
         if not succeeds(project, *target, "--no-run"):
             sys.exit("the project does not compile")
         if not succeeds(project, *target, "--", *tests):

@@ -4,6 +4,7 @@
 //! What is too extreme for those goes to the exact path. Lanes never decide that an element mismatches: when the
 //! kernel sees one that is near its limit or past it, a second pass tests the whole block as the definition does.
 
+mod complex;
 mod cross;
 mod kernel;
 mod lanes;
@@ -32,6 +33,7 @@ const SLACK: f64 = 1e-5;
 #[derive(Default)]
 pub(super) struct Workspace {
     two_way: TwoWay,
+    complex: [Vec<f64>; 2],
     single_cross: CrossBuffers<f32>,
     double_cross: CrossBuffers<f64>,
 }
@@ -64,6 +66,9 @@ impl Workspace {
         flags: &mut [bool],
     ) {
         let dtypes = || [rows.actual, rows.golden].into_iter().chain(rows.third_party).map(|column| column.dtype);
+        if dtypes().all(Dtype::is_complex) {
+            return complex::add_rows(cpu, record, criterion, rows, &mut self.complex, flags);
+        }
         if dtypes().any(Dtype::is_complex) {
             return exact::add_rows(record, criterion, rows, flags);
         }
