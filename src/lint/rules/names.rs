@@ -57,7 +57,7 @@ fn references(spec: &Subject<'_>, found: &mut Findings<'_>) {
         if function == "rank" && spec.inputs.lacks(name) && !spec.outputs.has(name) {
             found.unknown_name(Rule::UnknownReference, &limit, name, "an input", spec.inputs.names());
         } else if function != "rank" && nearest(function, ["rank"]).is_some() {
-            found.unknown_name(Rule::UnknownReference, &limit, function, "a function of limits", ["rank"].into_iter());
+            found.unknown_name(Rule::UnknownReference, &limit, function, "a function of limits", ["rank"]);
         }
     }
 }
