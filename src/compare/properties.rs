@@ -217,3 +217,22 @@ fn what_any_tile_finds_reaches_the_whole() {
         assert_eq!(record.max_abs_error().to_f64(), if bad.is_nan() { 0.0 } else { 2.0 });
     }
 }
+
+#[test]
+fn a_sum_that_lanes_round_under_its_limit_still_fails() {
+    let mut rounded_down = 0;
+    for golden in (1..40).map(|step| f64::from(step) / 7.0) {
+        let constant = |value: f64| tensor(Dtype::Float32, (0..BLOCK).map(move |_| value));
+        let pair = Pair::new(constant(golden * 1.01), constant(golden));
+        let mean = |path| {
+            let scan = Scan { pair: &pair, criterion: Criterion::new(Test::Never), top: 0, path };
+            scan.run().unwrap().0.errors.relative_mean()
+        };
+        rounded_down += usize::from(mean(Path::Vector(Cpu::best())) < mean(Path::Exact));
+        let mut settings = standards::Settings::default();
+        settings.set("threshold", standards::Param::Number(mean(Path::Exact)));
+        let standard = (standards::Definition::named("stat_rel_err").unwrap().build)(&mut settings, Dtype::Float32);
+        assert!(compare(&pair, &*standard, 0).unwrap().breach.is_some(), "{golden}");
+    }
+    assert!(rounded_down > 0);
+}

@@ -174,3 +174,12 @@ fn an_integer_error_is_held_to_its_allowance_exactly() {
     let rows = [("at.json zero.json", "pass"), ("past.json zero.json", "tolerance_exceeded")];
     scratch.expect_each("compare --atol 9007199254740992", &rows);
 }
+
+#[test]
+fn padding_is_wrong_on_either_side_of_its_value() {
+    for (padding, outcome) in [(-1.0, "padding_violated"), (0.0, "pass"), (1.0, "padding_violated")] {
+        let scratch = Scratch::new();
+        scratch.vector("o.npy", "float32", &[5.0, padding]).vector("g.npy", "float32", &[5.0]);
+        scratch.json("compare o.npy g.npy --prefix --padding 0").expect(outcome);
+    }
+}
