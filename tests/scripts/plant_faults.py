@@ -58,7 +58,9 @@ def main() -> None:
     survivors = 0
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder) / "project"
-        shutil.copytree(ROOT, project, ignore=shutil.ignore_patterns("target", ".git", "corpus"))
+        # Fresh modification times, or cargo would take the last run's faulty build for current.
+        left_out = shutil.ignore_patterns("target", ".git", "corpus")
+        shutil.copytree(ROOT, project, ignore=left_out, copy_function=shutil.copy)
         if not passes_tests(project):
             sys.exit("the tests fail with no fault planted")
         for name, sound, faulty in faults:
