@@ -1,5 +1,7 @@
 //! Opening, reading and replacing files, with errors that name them.
 
+use std::ffi::OsStr;
+use std::fmt::Write as _;
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
@@ -64,6 +66,16 @@ pub(crate) fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
+/// Spells out bytes that are not UTF-8, so that two different file names never become one name.
+pub(crate) fn name_of(name: &OsStr) -> String {
+    let mut text = String::new();
+    for chunk in name.as_encoded_bytes().utf8_chunks() {
+        text.push_str(chunk.valid());
+        let _ = chunk.invalid().iter().try_for_each(|byte| write!(text, "\\x{byte:02x}"));
+    }
+    text
+}
+
 /// Reads a whole text file as UTF-8 or UTF-16, without its byte-order mark.
 pub(crate) fn read_text(path: &Path, limit_mib: u64) -> Result<String> {
     let (file, metadata) = open(path)?;
@@ -73,6 +85,9 @@ pub(crate) fn read_text(path: &Path, limit_mib: u64) -> Result<String> {
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     file.take(metadata.len()).read_to_end(&mut bytes).map_err(|cause| read_error(path, &cause))?;
+    if (bytes.len() as u64) < metadata.len() {
+        return Err(shrank(path));
+    }
     decode_text(bytes).map_err(|line| {
         Error::unreadable(path, format!("is not UTF-8 or UTF-16 text (line {line})"))
             .with_fix("check that it is the right file, and save it as UTF-8")
@@ -80,7 +95,7 @@ pub(crate) fn read_text(path: &Path, limit_mib: u64) -> Result<String> {
 }
 
 /// On failure, gives the line of the first byte that is not text.
-pub(crate) fn decode_text(bytes: Vec<u8>) -> Result<String, usize> {
+fn decode_text(bytes: Vec<u8>) -> Result<String, usize> {
     let utf16 = |unit: fn([u8; 2]) -> u16| {
         let mut text = String::new();
         for letter in char::decode_utf16(bytes.as_chunks().0.iter().map(|&pair| unit(pair))) {

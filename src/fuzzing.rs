@@ -6,7 +6,7 @@ use std::io::sink;
 use std::path::Path;
 
 use crate::report::terminal::Look;
-use crate::report::{Format, text};
+use crate::report::{Format, shape};
 use crate::suite::{self, Report};
 use crate::{CompareOptions, Inputs, Ragged, Spec, compare_files};
 
@@ -68,7 +68,7 @@ pub fn ragged(bytes: &[u8]) {
 
 fn evaluate(spec: &Spec, inputs: &Inputs) {
     let report = spec.shapes(inputs).map(|shapes| Report::new("shape", false, shapes.outputs, shapes.diagnostics));
-    text::shapes(&report.unwrap_or_else(|error| Report::stopped("shape", false, error)), Look::default());
+    shape::text(&report.unwrap_or_else(|error| Report::stopped("shape", false, error)), Look::default());
 }
 
 /// A whole spec, for its shapes, its tolerances and the linter.

@@ -9,9 +9,9 @@
 //! | Compare two `ndarray` views | [`compare_arrays`], which gives an [`OutputReport`] |
 //! | Pad ragged lists | [`Ragged`] |
 //!
-//! Work is spread over the current [rayon](https://docs.rs/rayon) pool. Reports serialise, with serde_json, to what
-//! `--format json` prints. Reading a large file installs a SIGBUS handler, so that a file which shrinks meanwhile
-//! gives an error and not a crash. Faults elsewhere go to the handler that was there before.
+//! A report displays as text for a failing test to print, and serialises, with serde_json, to what `--format json`
+//! prints. Work is spread over the current rayon pool. Reading a large file installs a SIGBUS handler, so that a file
+//! which shrinks meanwhile gives an error and not a crash. Faults elsewhere go to the handler that was there before.
 
 mod cli;
 mod compare;
@@ -44,3 +44,5 @@ pub use suite::{
     CompareOptions, Mismatch, NonFinite, OutputReport, Report, Summary, Tolerance, compare_arrays, compare_files,
 };
 pub use tensor::{Element, Ragged};
+// The versions whose types this API takes and gives.
+pub use {half, ndarray};

@@ -3,12 +3,12 @@
 use serde::Serialize;
 
 use crate::compare::standards::{self, Settings};
-use crate::diagnose::{causes, doubts};
-use crate::diagnostic::{Reason, Verdict};
+use crate::diagnose::{WARNINGS, causes};
+use crate::diagnostic::{Error, Reason, Result, Verdict, nearest};
 use crate::dtype::Dtype;
 use crate::lint::{Rule, SHAPE_ONLY};
 use crate::suite::Judged;
-use crate::suite::tolerance::{PRESETS, Preset};
+use crate::suite::policy::{PRESETS, Preset};
 use crate::words::joined;
 
 #[derive(Clone, Serialize)]
@@ -39,7 +39,7 @@ impl Topic {
     }
 
     /// A rule id answers to its last part too.
-    pub(crate) fn answers_to(&self, name: &str) -> bool {
+    fn answers_to(&self, name: &str) -> bool {
         let names =
             [self.name.as_str()].into_iter().chain(self.name.rsplit('.').next()).chain(self.aliases.iter().copied());
         names.into_iter().any(|own| own.eq_ignore_ascii_case(name))
@@ -50,7 +50,7 @@ pub(crate) fn topics() -> Vec<Topic> {
     let mut topics: Vec<Topic> = standards::REGISTRY.iter().map(|standard| standard_topic(standard)).collect();
     topics.extend(PRESETS.iter().map(preset_topic));
     topics.extend(causes::REGISTRY.iter().map(|cause| Topic::new("Causes", cause.kind, cause.manual)));
-    topics.extend(doubts::WARNINGS.iter().map(|(code, text)| Topic::new("Warnings", code, *text)));
+    topics.extend(WARNINGS.iter().map(|(code, text)| Topic::new("Warnings", code, *text)));
     topics.extend(Reason::ALL.iter().map(|reason| {
         let exit = if reason.verdict() == Verdict::Fail { 1 } else { 2 };
         Topic::new("Reasons", reason.id(), format!("{} Exit {exit}.", reason.meaning()))
@@ -67,6 +67,18 @@ pub(crate) fn topics() -> Vec<Topic> {
         Topic::new("Rules", id, format!("{meaning} About one call, so not from `lint`; {severity}."))
     }));
     topics
+}
+
+/// Every entry of this name.
+pub(crate) fn look_up(name: &str) -> Result<Vec<Topic>> {
+    let (found, others): (Vec<_>, Vec<_>) = topics().into_iter().partition(|topic| topic.answers_to(name));
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    let names = others.iter().flat_map(|topic| [topic.name.as_str()].into_iter().chain(topic.name.rsplit('.').next()));
+    let fix = nearest(name, names)
+        .map_or("`specchk explain` lists every name".to_owned(), |near| format!("did you mean `{near}`?"));
+    Err(Error::usage(format!("there is no entry for `{name}`")).with_fix(fix))
 }
 
 /// Dtypes that share a text stand in one row.
@@ -87,7 +99,7 @@ fn by_dtype(header: &str, text_of: impl Fn(Dtype) -> Option<String>) -> String {
 }
 
 fn standard_topic(standard: &standards::Definition) -> Topic {
-    let mut text = format!("{} It is for {}.", standard.manual, standard.fits.1);
+    let mut text = format!("{} It is for {}.", standard.manual, standard.dtypes.in_words);
     if !standard.aliases.is_empty() {
         text += &format!(" Other names: {}.", joined(standard.aliases.iter().map(|alias| format!("`{alias}`"))));
     }
@@ -99,7 +111,7 @@ fn standard_topic(standard: &standards::Definition) -> Topic {
             .collect();
         let defaults = |dtype| {
             let mut settings = Settings::default();
-            standard.fits.0(dtype).then(|| (standard.build)(&mut settings, dtype))?;
+            standard.fits(dtype).then(|| (standard.build)(&mut settings, dtype))?;
             Some(joined(settings.into_used().iter().map(|(name, value)| format!("{name} {value}"))))
         };
         text += &format!("\n{parameters}\n\n{}", by_dtype("Defaults", defaults));
@@ -160,7 +172,7 @@ mod tests {
         for preset in &PRESETS {
             assert!(!preset.table().per_dtype.is_empty());
             for (dtype, entry) in &preset.table().per_dtype {
-                assert!(entry.as_ref().unwrap().standard.fits.0(*dtype), "{} for {dtype}", preset.name);
+                assert!(entry.as_ref().unwrap().standard.fits(*dtype), "{} for {dtype}", preset.name);
             }
         }
     }

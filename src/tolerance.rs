@@ -72,10 +72,9 @@ pub(crate) fn check_flag(name: &str, text: &str) -> Result<()> {
 
 /// Why a standard cannot judge this dtype, if it cannot.
 pub(crate) fn unfit(standard: &Definition, dtype: Dtype) -> Option<Error> {
-    let (fits, fitting) = standard.fits;
-    (!fits(dtype)).then(|| {
+    (!standard.fits(dtype)).then(|| {
         let message = format!("{} cannot judge a {dtype} output", standard.name);
-        bad_tolerance(message, format!("it is for {fitting}; choose another standard"))
+        bad_tolerance(message, format!("it is for {}; choose another standard", standard.dtypes.in_words))
     })
 }
 

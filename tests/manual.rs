@@ -97,8 +97,17 @@ fn modules_depend_only_on_those_above_them_in_the_architecture_page() {
         // Tests may reach anywhere.
         let is_test = file.strip_prefix(ROOT).unwrap().iter().any(|part| part == "tests" || part == "tests.rs");
         let code = if is_test { "" } else { source.split("#[cfg(test)]\nmod tests {").next().unwrap() };
+        // A grouped import, or a name from the crate's root, would hide which module it comes from.
+        let paths = code
+            .lines()
+            .filter(|line| !line.trim_start().starts_with("//"))
+            .flat_map(|line| line.split("crate::").skip(1));
+        for path in paths.filter(|_| level + 1 < order.len()) {
+            assert!(path.starts_with(char::is_lowercase), "{} uses `crate::{path}`", file.display());
+        }
         for below in &order[level + 1..] {
-            assert!(!code.contains(&format!("crate::{below}::")), "{} uses `{below}`", file.display());
+            let is_used = ["::", ";"].iter().any(|end| code.contains(&format!("crate::{below}{end}")));
+            assert!(!is_used, "{} uses `{below}`", file.display());
         }
     }
     assert_eq!(seen.len(), order.len(), "the page names a module that does not exist");

@@ -1,7 +1,8 @@
 use std::path::{Path, PathBuf};
 
+use super::delivery::ReportArgs;
 use super::flags::ToleranceArgs;
-use super::session::{ReportArgs, Session};
+use super::session::Session;
 use crate::diagnostic::{Error, Result, Verdict};
 use crate::spec::Spec;
 use crate::suite::Report;
@@ -52,7 +53,7 @@ impl Args {
     pub(super) fn run(&self, session: &Session) -> Verdict {
         let golden_root = self.golden_root.as_deref().unwrap_or(Path::new("golden"));
         let inputs: Vec<&Path> = [&self.out_root, golden_root].into_iter().chain(self.tol.as_deref()).collect();
-        session.deliver("check", &self.reports, &inputs, || self.check(golden_root, session.strict))
+        self.reports.deliver(session, "check", &inputs, || self.check(golden_root, session.strict))
     }
 
     fn check(&self, golden_root: &Path, strict: bool) -> Result<Report> {

@@ -1,7 +1,8 @@
 use std::path::{Path, PathBuf};
 
+use super::delivery::ReportArgs;
 use super::flags::{self, InputArgs, ToleranceArgs};
-use super::session::{ReportArgs, Session};
+use super::session::Session;
 use crate::diagnostic::{Error, Result, Verdict};
 use crate::spec::Spec;
 use crate::suite::{CompareOptions, compare_files, read_lengths};
@@ -83,7 +84,7 @@ impl Args {
             .map(PathBuf::as_path)
             .chain(self.inputs.paths())
             .collect();
-        session.deliver("compare", &self.reports, &inputs, || {
+        self.reports.deliver(session, "compare", &inputs, || {
             let (options, spec) = (self.options(session.strict)?, self.tol.as_ref().map(Spec::load).transpose()?);
             Ok(compare_files(&self.out, &self.golden, spec.as_ref(), &options))
         })

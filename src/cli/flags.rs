@@ -5,8 +5,7 @@ use std::path::Path;
 
 use crate::diagnostic::{Error, Result};
 use crate::spec::Inputs;
-use crate::suite::Tolerance;
-use crate::suite::show::header_of;
+use crate::suite::{Tolerance, header_of};
 use crate::tensor::{Entry, parse_shape};
 
 #[derive(clap::Args)]

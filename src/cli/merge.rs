@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use super::session::{ReportArgs, Session};
+use super::delivery::ReportArgs;
+use super::session::Session;
 use crate::diagnostic::Verdict;
 use crate::suite::check::merge;
 
@@ -20,6 +21,6 @@ pub(super) struct Args {
 impl Args {
     pub(super) fn run(&self, session: &Session) -> Verdict {
         let inputs: Vec<&Path> = self.shards.iter().map(PathBuf::as_path).collect();
-        session.deliver("check", &self.reports, &inputs, || Ok(merge(&self.shards, session.strict)))
+        self.reports.deliver(session, "check", &inputs, || Ok(merge(&self.shards, session.strict)))
     }
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod compare;
+mod delivery;
 mod explain;
 mod flags;
 mod lint;
@@ -69,7 +70,7 @@ Examples:
     },
 }
 
-/// Runs the `specchk` command with this process's arguments.
+/// Runs the `specchk` command with this process's arguments. It is public only for the binary's sake.
 #[doc(hidden)]
 pub fn run_command_line() -> ExitCode {
     let Cli { command, common } = Cli::parse();

@@ -1,7 +1,7 @@
-//! The flags that every command has, and the edges of the process: threads, standard output and report files.
+//! The flags that every command has, and the edges of the process: threads, the clock and standard output.
 
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+
 use std::time::Instant;
 
 use clap::ValueEnum;
@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use super::progress;
 use crate::diagnostic::{Error, Reason, Result, Verdict};
-use crate::files::{self, Staged};
+use crate::files;
 use crate::report::terminal::Look;
-use crate::report::{self, Format, text};
+use crate::report::{self, text};
 use crate::suite::{Judged, Report};
 
 #[derive(clap::Args)]
@@ -38,17 +38,6 @@ pub(super) enum PlainFormat {
     Json,
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Reports")]
-pub(super) struct ReportArgs {
-    /// What to print
-    #[arg(long, value_enum, default_value = "text", ignore_case = true)]
-    format: Format,
-    /// Also write the result to FILE, by its extension: .json, .xml (JUnit), .md or .html
-    #[arg(long = "report", value_name = "FILE")]
-    reports: Vec<PathBuf>,
-}
-
 pub(super) struct Session {
     pub strict: bool,
     common: CommonArgs,
@@ -69,10 +58,6 @@ impl Session {
             choice => choice == clap::ColorChoice::Always,
         };
         Look { color, quiet: self.common.quiet }
-    }
-
-    pub(super) fn look(&self) -> Look {
-        self.look_for(&io::stdout())
     }
 
     /// Runs `work` with the threads that were asked for, under a progress bar if it takes long.
@@ -123,7 +108,7 @@ impl Session {
         if report.outputs.is_empty() && report.verdict == Verdict::Error {
             return self.complain(report);
         }
-        self.print(report.verdict, |out| out.write_all(render(report, self.look()).as_bytes()))
+        self.print(report.verdict, |out| out.write_all(render(report, self.look_for(&io::stdout())).as_bytes()))
     }
 
     pub(super) fn print_plain<Output: Serialize>(
@@ -137,56 +122,4 @@ impl Session {
             PlainFormat::Json => self.print(report.verdict, |out| report::json(report, out)),
         }
     }
-
-    /// Runs a comparison and delivers it everywhere that was asked. `inputs` are files that no report may replace.
-    pub(super) fn deliver(
-        &self,
-        command: &str,
-        args: &ReportArgs,
-        inputs: &[&Path],
-        work: impl FnOnce() -> Result<Report>,
-    ) -> Verdict {
-        // Until the run ends each file says so, or a run that is killed would leave an earlier pass standing.
-        let unfinished = Error::new(Reason::Incomplete, "the run that was to write this report did not finish")
-            .with_fix("run it again");
-        let unfinished = <Report>::stopped(command, self.strict, unfinished);
-        let claim = |path: &PathBuf| refuse_to_replace(path, inputs).and_then(|()| write_report(path, &unfinished));
-        let claims: Vec<(&PathBuf, Result<()>)> = args.reports.iter().map(|path| (path, claim(path))).collect();
-
-        let mut report = self.conclude(command, self.in_parallel(work));
-        claims
-            .iter()
-            .filter_map(|(_, claim)| claim.clone().err())
-            .for_each(|error| report.add_diagnostic(error.into()));
-        for (path, _) in claims.iter().filter(|(_, claim)| claim.is_ok()) {
-            write_report(path, &report).unwrap_or_else(|error| report.add_diagnostic(error.into()));
-        }
-        let verdict = match args.format {
-            Format::Text => self.print_text(&report, text::comparison),
-            format => self.print(report.verdict, |out| format.write(&report, Look::default(), out)),
-        };
-        // The process is about to end, and freeing thousands of results one by one would only delay that.
-        std::mem::forget(report);
-        verdict
-    }
-}
-
-fn write_report(path: &Path, report: &Report) -> Result<()> {
-    let format = Format::of_file(path)?;
-    Staged::write(path, |out| format.write(report, Look::default(), out))?.commit()
-}
-
-pub(super) fn refuse_to_replace(path: &Path, inputs: &[&Path]) -> Result<()> {
-    let Ok(target) = path.canonicalize() else { return Ok(()) };
-    let is_input = |input: &&Path| {
-        // In a folder of tensors, a JSON file may be one of them.
-        let is_tensor_inside =
-            |input: &Path| target.starts_with(input) && crate::tensor::Listing::would_include(&target);
-        input.canonicalize().is_ok_and(|input| input == target || is_tensor_inside(&input))
-    };
-    if !inputs.iter().any(is_input) {
-        return Ok(());
-    }
-    Err(Error::in_file(Reason::BadUsage, path, "is an input of this run, and would be overwritten")
-        .with_fix("write to another file"))
 }

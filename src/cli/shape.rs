@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use super::flags::InputArgs;
 use super::session::{PlainFormat, Session};
 use crate::diagnostic::{Result, Verdict};
-use crate::report::text;
+use crate::report;
 use crate::spec::{OutputShape, Spec};
 use crate::suite::Report;
 
@@ -26,7 +26,7 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(&self, session: &Session) -> Verdict {
-        session.print_plain(self.format, &session.conclude("shape", self.evaluate(session.strict)), text::shapes)
+        session.print_plain(self.format, &session.conclude("shape", self.evaluate(session.strict)), report::shape::text)
     }
 
     fn evaluate(&self, strict: bool) -> Result<Report<OutputShape>> {

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use super::flags;
 use super::session::{PlainFormat, Session};
 use crate::diagnostic::Verdict;
-use crate::report::text;
+use crate::report;
 use crate::suite::show::show;
 
 #[derive(clap::Args)]
@@ -34,6 +34,6 @@ impl Args {
             let shape = self.shape.as_deref().map(flags::shape).transpose()?;
             Ok(show(&self.paths, dtype, shape.as_deref(), session.strict))
         });
-        session.print_plain(self.format, &session.conclude("show", result), text::tensors)
+        session.print_plain(self.format, &session.conclude("show", result), report::show::text)
     }
 }

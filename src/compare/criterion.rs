@@ -3,7 +3,7 @@
 use crate::dtype::{Dtype, FloatFormat, Scalar};
 
 /// Keeps a relative error finite where the golden is zero.
-pub(super) const RELATIVE_FLOOR: f64 = 1e-7;
+pub(crate) const RELATIVE_FLOOR: f64 = 1e-7;
 
 /// `|actual - golden|`, exact even between integers that `f64` cannot tell apart.
 #[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd)]

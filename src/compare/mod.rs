@@ -18,14 +18,14 @@ use crate::cpu::Cpu;
 use crate::diagnostic::{Reason, Result};
 use crate::tensor::{Region, Tensor, unravel};
 use crate::words::{bracketed, counted, grouped};
-pub(crate) use criterion::{Criterion, Distance, Test};
+pub(crate) use criterion::{Criterion, Distance, RELATIVE_FLOOR, Test};
 pub(crate) use exact::{Column, Rows};
 pub(crate) use metrics::Metrics;
 pub use padding::Padding;
 pub(crate) use record::Record;
 use scan::{Path, Scan};
 pub(crate) use standards::Standard;
-pub(crate) use vector::{Marker, count_set, for_each_set};
+pub(crate) use vector::{Flagger, count_set, for_each_set};
 pub(crate) use watch::{Cluster, Sightings};
 
 /// Tensors of equal length, and the part of them to compare.

@@ -143,13 +143,13 @@ fn assert_paths_agree(pair: &Pair, criterion: Criterion) {
         }
     }
     if criterion.bands.is_none() {
-        let mark_tile = |blocks: &crate::tensor::Blocks| {
-            let (mut marker, mut count) = (Marker::default(), 0);
-            blocks.for_each(|block| count += vector::count_set(marker.mark(&criterion, &pair.rows(&block))));
+        let flag_tile = |blocks: &crate::tensor::Blocks| {
+            let (mut flagger, mut count) = (Flagger::default(), 0);
+            blocks.for_each(|block| count += vector::count_set(flagger.flag(&criterion, &pair.rows(&block))));
             count
         };
         assert_eq!(
-            sweep(&pair.tensors(), &pair.region, mark_tile, |a, b| a + b).unwrap(),
+            sweep(&pair.tensors(), &pair.region, flag_tile, |a, b| a + b).unwrap(),
             exact.mismatches,
             "{criterion:?}"
         );

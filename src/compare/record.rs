@@ -1,6 +1,6 @@
 //! The fixed-size statistics that one pass gathers. Records of neighbouring parts merge into the record of the whole.
 
-use super::criterion::relative_error;
+use super::criterion::{Distance, relative_error};
 use super::padding::Breaches;
 use super::wide::Wide;
 use super::worst::{Miss, Worst};
@@ -90,9 +90,18 @@ impl Record {
         }
     }
 
+    pub(super) fn largest_distance(&self) -> Option<Distance> {
+        self.largest?.distance
+    }
+
     pub(crate) fn max_abs_error(&self) -> Scalar {
         let Some(Miss { actual, golden, distance: Some(distance), .. }) = self.largest else { return 0.0.into() };
         distance.to_scalar(matches!((actual, golden), (Scalar::Int(_), Scalar::Int(_))))
+    }
+
+    /// The golden's root mean square, which is the size of a typical value.
+    pub(crate) fn golden_rms(&self) -> f64 {
+        self.errors.root_mean(self.golden.squares)
     }
 
     pub(crate) fn mismatch_share(&self) -> f64 {
@@ -161,7 +170,11 @@ impl Errors {
     }
 
     pub(crate) fn rmse(&self) -> f64 {
-        self.squares.over(self.divisor().into()).sqrt().to_f64()
+        self.root_mean(self.squares)
+    }
+
+    fn root_mean(&self, squares: Wide) -> f64 {
+        squares.over(self.divisor().into()).sqrt().to_f64()
     }
 }
 

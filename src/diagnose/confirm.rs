@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::Cause;
 use super::causes::{Check, Class, Guess, View};
 use super::evidence::Evidence;
-use super::patch::{Decoder, Patch};
+use super::patch::{Decoder, Patch, flag_equal};
 use super::zone::Zone;
-use crate::compare::{Column, Marker, Rows, count_set, for_each_set};
+use crate::compare::{Column, Flagger, Rows, count_set, for_each_set};
 use crate::diagnostic::Result;
 use crate::tensor::{BLOCK, Block, Blocks, sweep};
 
@@ -164,17 +164,14 @@ fn tally_all(evidence: &Evidence, guesses: &[(&str, Guess)], fill: Option<&[u8]>
         Check::View(view) => Some(&view.tensor),
         _ => None,
     });
-    let sides = match evidence.random_access().filter(|_| views.clone().next().is_some()) {
-        Some(sides) => sides.iter().collect(),
-        None => pair.tensors(),
-    };
+    let sides = pair.tensors();
     // If every guess is a zone, what lies outside them all need not be decoded.
     let zones =
         guesses.iter().map(|(_, guess)| if let Check::Zone(zone, _) = &guess.check { Some(zone) } else { None });
     let zones: Option<Vec<&Zone>> = zones.collect();
     let tally_tile = |blocks: &Blocks| {
         let mut tallies = vec![Tally::default(); guesses.len()];
-        let (mut decoder, mut marker) = (<Decoder>::default(), Marker::default());
+        let (mut decoder, mut flagger) = (<Decoder>::default(), Flagger::default());
         let (mut flags, mut witnesses, mut filled) = (Vec::new(), Vec::new(), Vec::new());
         let mut tally_rows = |block: &Block, rows: Rows| {
             let patch = decoder.decode(&evidence.criterion, rows);
@@ -187,7 +184,7 @@ fn tally_all(evidence: &Evidence, guesses: &[(&str, Guess)], fill: Option<&[u8]>
                         Tally::of_fits(&patch, &flags)
                     }
                     Check::View(view) => {
-                        flag_view(evidence, view, (block, view_numbers.next().unwrap_or(0)), &mut marker, &mut flags);
+                        flag_view(evidence, view, (block, view_numbers.next().unwrap_or(0)), &mut flagger, &mut flags);
                         Tally::of_fits(&patch, &flags)
                     }
                     Check::Zone(zone, _) => {
@@ -241,30 +238,14 @@ fn flag_view(
     evidence: &Evidence,
     view: &View,
     (block, number): (&Block, usize),
-    marker: &mut Marker,
+    flagger: &mut Flagger,
     fits: &mut [bool],
 ) {
     let (rows, column) = (evidence.pair.rows(block), Column { dtype: view.tensor.dtype, bytes: block.bytes(number) });
     let rows = if view.replaces_golden { Rows { golden: column, ..rows } } else { Rows { actual: column, ..rows } };
-    let misfits = marker.mark(&evidence.criterion, &rows);
+    let misfits = flagger.flag(&evidence.criterion, &rows);
     fits.iter_mut().zip(misfits).for_each(|(fits, misfit)| *fits = !misfit);
     for_each_set(misfits, |at| fits[at] = (view.is_exempt)(block.start + at as u64));
-}
-
-pub(super) fn flag_equal(column: Column, wanted: Option<&[u8]>, flags: &mut Vec<bool>) {
-    fn equal<const WIDTH: usize>(bytes: &[u8], wanted: &[u8], flags: &mut Vec<bool>) {
-        let wanted: [u8; WIDTH] = wanted.as_chunks().0[0];
-        flags.extend(bytes.as_chunks().0.iter().map(|value| *value == wanted));
-    }
-    flags.clear();
-    match wanted.map(|wanted| (wanted, wanted.len())) {
-        None => flags.resize(column.bytes.len() / column.dtype.width(), false),
-        Some((wanted, 1)) => equal::<1>(column.bytes, wanted, flags),
-        Some((wanted, 2)) => equal::<2>(column.bytes, wanted, flags),
-        Some((wanted, 4)) => equal::<4>(column.bytes, wanted, flags),
-        Some((wanted, 8)) => equal::<8>(column.bytes, wanted, flags),
-        Some((wanted, _)) => equal::<16>(column.bytes, wanted, flags),
-    }
 }
 
 fn tally_zone(zone: &Zone, patch: &Patch, (witnesses, filled): (&[bool], &[bool]), inside: &mut [bool]) -> Tally {

@@ -7,7 +7,7 @@ use super::patch::{Decoder, Patch, least_telling};
 use super::spans::dense_spans;
 use super::survey::{Point, Survey, lot};
 use super::zone::Direction;
-use crate::compare::{Column, Criterion, Pair, Record, Rows, Standard, Test, count_mismatches};
+use crate::compare::{Column, Criterion, Pair, RELATIVE_FLOOR, Record, Rows, Standard, Test, count_mismatches};
 use crate::diagnostic::Result;
 use crate::dtype::{Dtype, Scalar};
 use crate::tensor::Tensor;
@@ -28,7 +28,6 @@ pub(super) struct Evidence<'a> {
     /// The fault shows even where the golden is near zero, so every right element lies outside it.
     pub zeros_testify: bool,
     spans: OnceLock<Vec<Vec<Range<u64>>>>,
-    random_access: OnceLock<Option<[Tensor<'a>; 2]>>,
 }
 
 /// How near an output must come to a prediction: the standard's allowance, plus the output's own rounding.
@@ -49,7 +48,7 @@ impl Leeway {
         };
         let (atol, rtol) = match test {
             Test::Within { atol, rtol } => (atol, rtol),
-            Test::Relative { limit } => (limit * 1e-7, limit),
+            Test::Relative { limit } => (limit * RELATIVE_FLOOR, limit),
             Test::Ulps { most, .. } => (most * least_gap, most * epsilon),
             Test::Steps(_) | Test::Identical | Test::Never => (0.0, 0.0),
         };
@@ -74,7 +73,13 @@ impl Leeway {
 
 impl<'a> Evidence<'a> {
     pub(super) fn gather(pair: &Pair<'a>, standard: &dyn Standard, record: &'a Record) -> Result<Self> {
-        let pair = Pair { third_party: None, ..pair.clone() };
+        // Rearrangements are tried at random places, and the copy that this may take then serves every pass.
+        let in_order = |tensor: &Tensor<'a>| match record.mismatches {
+            1..ENOUGH => tensor.clone(),
+            _ => tensor.random_access().unwrap_or_else(|_| tensor.clone()),
+        };
+        let pair =
+            Pair { actual: in_order(&pair.actual), golden: in_order(&pair.golden), third_party: None, ..pair.clone() };
         let (mut criterion, mut mismatches) = (Criterion { bands: None, ..standard.criterion() }, record.mismatches);
         let stand_in = (mismatches == 0 || criterion.test == Test::Never).then(|| stand_in(standard, record));
         if let Some(atol) = stand_in {
@@ -96,17 +101,7 @@ impl<'a> Evidence<'a> {
             points.iter().filter(|point| point.golden.abs() <= least).count() as f64 / points.len() as f64
         };
         let zeros_testify = blank_share(&survey.mismatches) > 0.8 * blank_share(&survey.elements);
-        Ok(Self {
-            pair,
-            record,
-            criterion,
-            mismatches,
-            survey,
-            directions,
-            zeros_testify,
-            spans: OnceLock::new(),
-            random_access: OnceLock::new(),
-        })
+        Ok(Self { pair, record, criterion, mismatches, survey, directions, zeros_testify, spans: OnceLock::new() })
     }
 
     pub(super) fn dtype(&self) -> Dtype {
@@ -124,7 +119,7 @@ impl<'a> Evidence<'a> {
     /// The criterion with an atol well below the golden's values, since a wider one lets any tiny value fit.
     pub(super) fn telling_criterion(&self) -> Criterion {
         let Test::Within { atol, rtol } = self.criterion.test else { return self.criterion };
-        Criterion { test: Test::Within { atol: atol.min(self.typical_size() / 16.0), rtol }, ..self.criterion }
+        Criterion { test: Test::Within { atol: atol.min(self.record.golden_rms() / 16.0), rtol }, ..self.criterion }
     }
 
     /// Whether the sampled values are the real ones, and there are enough of them to fit a transform to.
@@ -134,10 +129,6 @@ impl<'a> Evidence<'a> {
 
     pub(super) fn finite_mismatches(&self) -> impl Iterator<Item = Point> {
         self.survey.mismatches.iter().copied().filter(|point| point.actual.is_finite() && point.golden.is_finite())
-    }
-
-    pub(super) fn typical_size(&self) -> f64 {
-        typical_size(self.record)
     }
 
     /// How many right elements the fault would have made wrong, had it reached them.
@@ -163,10 +154,9 @@ impl<'a> Evidence<'a> {
     }
 
     /// The output and the golden, where any element is cheap to reach. `None` for a padded or ragged one.
-    pub(super) fn random_access(&self) -> Option<&[Tensor<'a>; 2]> {
-        let reach = |tensor: &Tensor<'a>| tensor.random_access().ok().filter(|tensor| tensor.rotated(0).is_some());
-        let both = || Some([reach(&self.pair.actual)?, reach(&self.pair.golden)?]);
-        (self.mismatches >= ENOUGH).then(|| self.random_access.get_or_init(both).as_ref()).flatten()
+    pub(super) fn random_access(&self) -> Option<[&Tensor<'a>; 2]> {
+        let sides = [&self.pair.actual, &self.pair.golden];
+        (self.mismatches >= ENOUGH && sides.iter().all(|side| side.lies_in_order())).then_some(sides)
     }
 
     pub(super) fn matches(&self, actual: Scalar, golden: Scalar) -> bool {
@@ -224,16 +214,11 @@ impl<'a> Evidence<'a> {
 fn stand_in(standard: &dyn Standard, record: &Record) -> f64 {
     let allowance = match standard.judge(record).breach {
         // A few huge errors must not make every other output look right.
-        Some(_) => record.errors.rmse().min(typical_size(record)) / 16.0,
+        Some(_) => record.errors.rmse().min(record.golden_rms()) / 16.0,
         // Only the non-finite elements are at fault.
         None => 2.0 * record.max_abs_error().to_f64(),
     };
     to_digits(allowance, 1)
-}
-
-/// The golden's root mean square.
-pub(super) fn typical_size(record: &Record) -> f64 {
-    record.golden.squares.over((record.errors.count.max(1) as f64).into()).sqrt().to_f64()
 }
 
 /// `None` if there is no value.

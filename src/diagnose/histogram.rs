@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::patch::Patch;
-use crate::compare::{Criterion, Test};
+use crate::compare::{Criterion, RELATIVE_FLOOR, Test, count_set};
 use crate::cpu::{Cpu, Lookahead};
 use crate::dtype::{Lane, Scalar};
 use crate::words::exact;
@@ -41,7 +41,7 @@ impl Histogram {
                 self.count(patch, move |golden| atol + rtol * golden.magnitude());
             }
             (Test::Relative { limit }, _) => {
-                self.count(patch, move |golden| L::from_f64(limit * (golden.into().abs() + 1e-7)))
+                self.count(patch, move |golden| L::from_f64(limit * (golden.into().abs() + RELATIVE_FLOOR)))
             }
             (Test::Ulps { most, format }, _) => {
                 self.count(patch, move |golden| L::from_f64(most * format.ulp(golden.into())))
@@ -51,7 +51,7 @@ impl Histogram {
             (_, None) => self.count(patch, move |golden| L::from_f64(dtype.gap(golden.into()).unwrap_or(1.0))),
         }
         // Outside the region both sides read as zero.
-        self.finite -= patch.rows.active.map_or(0, |active| active.len() as u64 - crate::compare::count_set(active));
+        self.finite -= patch.rows.active.map_or(0, |active| active.len() as u64 - count_set(active));
     }
 
     #[inline(always)]

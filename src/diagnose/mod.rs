@@ -5,7 +5,7 @@
 
 pub(crate) mod causes;
 mod confirm;
-pub(crate) mod doubts;
+mod doubts;
 mod evidence;
 mod histogram;
 mod map;
@@ -15,6 +15,7 @@ mod spans;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod warning;
 mod zone;
 
 use serde::{Deserialize, Serialize};
@@ -23,12 +24,13 @@ use crate::compare::{Comparison, Pair, Standard};
 use crate::diagnostic::Result;
 use causes::{Class, REGISTRY};
 use confirm::Finding;
-pub use doubts::Warning;
 pub(crate) use doubts::doubts;
 use evidence::Evidence;
 pub use histogram::Bin;
 pub use map::ErrorMap;
 pub(crate) use shapes::explain_shapes;
+pub(crate) use warning::WARNINGS;
+pub use warning::Warning;
 
 /// What the kernel probably did wrong.
 #[derive(Debug, Clone, Serialize, Deserialize)]

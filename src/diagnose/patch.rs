@@ -1,6 +1,6 @@
 //! One block of a failing pair, decoded for a close look.
 
-use crate::compare::{Column, Criterion, Distance, Marker, Rows, Test};
+use crate::compare::{Column, Criterion, Distance, Flagger, Rows, Test};
 use crate::cpu::Cpu;
 use crate::dtype::Lane;
 
@@ -42,9 +42,26 @@ pub(super) fn least_telling(test: Test) -> f64 {
     }
 }
 
+/// Flags the elements that have these bytes.
+pub(super) fn flag_equal(column: Column, wanted: Option<&[u8]>, flags: &mut Vec<bool>) {
+    fn equal<const WIDTH: usize>(bytes: &[u8], wanted: &[u8], flags: &mut Vec<bool>) {
+        let wanted: [u8; WIDTH] = wanted.as_chunks().0[0];
+        flags.extend(bytes.as_chunks().0.iter().map(|value| *value == wanted));
+    }
+    flags.clear();
+    match wanted.map(|wanted| (wanted, wanted.len())) {
+        None => flags.resize(column.bytes.len() / column.dtype.width(), false),
+        Some((wanted, 1)) => equal::<1>(column.bytes, wanted, flags),
+        Some((wanted, 2)) => equal::<2>(column.bytes, wanted, flags),
+        Some((wanted, 4)) => equal::<4>(column.bytes, wanted, flags),
+        Some((wanted, 8)) => equal::<8>(column.bytes, wanted, flags),
+        Some((wanted, _)) => equal::<16>(column.bytes, wanted, flags),
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Decoder<L = f64> {
-    marker: Marker,
+    flagger: Flagger,
     lanes: [Vec<L>; 2],
     kept: [Vec<L>; 2],
 }
@@ -68,7 +85,7 @@ impl<L: Lane> Decoder<L> {
                 *side = kept;
             }
         }
-        Patch { rows, mismatches: self.marker.mark(criterion, &rows), actual: sides[0], golden: sides[1] }
+        Patch { rows, mismatches: self.flagger.flag(criterion, &rows), actual: sides[0], golden: sides[1] }
     }
 }
 

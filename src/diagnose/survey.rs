@@ -24,6 +24,14 @@ pub(super) struct Point {
     pub mismatches: bool,
 }
 
+impl Point {
+    /// For a test of the values alone.
+    #[inline(always)]
+    pub(super) fn unplaced(actual: f64, golden: f64, mismatches: bool) -> Self {
+        Self { position: 0, actual, golden, mismatches, is_witness: false }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Survey {
     pub histogram: Histogram,

@@ -111,6 +111,10 @@ impl Diagnostic {
         self
     }
 
+    pub(crate) fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
     /// What this finding alone makes of a run.
     pub(crate) fn verdict(&self, strict: bool) -> Verdict {
         match self.severity {
@@ -195,6 +199,12 @@ impl Error {
 impl From<Error> for Diagnostic {
     fn from(error: Error) -> Self {
         *error.diagnostic
+    }
+}
+
+impl From<Error> for std::io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
     }
 }
 

@@ -116,7 +116,7 @@ fn run_stages(document: Document, selected: &[u8], results: &mut Vec<StageResult
         let reason = stage.left_out.or(found.skip_reason).or(ran_out.then_some("the rules ran out of steps"));
         let findings = found.finish();
         let status = match reason {
-            _ if findings.iter().any(|finding| finding.severity == Severity::Error) => Status::Fail,
+            _ if findings.iter().any(Diagnostic::is_error) => Status::Fail,
             Some(_) => Status::Skip,
             None => Status::Pass,
         };

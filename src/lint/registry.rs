@@ -50,7 +50,8 @@ rules! {
         Error InvalidDefault "invalid_default"
             "An attribute's default is not of its `type`, or breaks its `machine_constraint`."
         Error EmptyRange "empty_range"
-            "A `rank_range` or a symbol's `range` has its greater end first, so nothing lies in it."
+            "A `rank_range`, or the `range` of a symbol or an invariant, has its greater end first, so nothing lies \
+             in it."
         Error CheckKindUnknown "machine_check_kind_unknown"
             "A case's `machine_check` has no `kind`, or an unknown one."
         Error ErrorTypeUnknown "error_type_unknown"
@@ -284,6 +285,8 @@ rules! {
             "A case that should succeed has a size that breaks a constant axis or a symbol's range."
         Warning SampleAttribute "sample_attribute"
             "A case that should succeed gives an attribute a value that breaks its type or constraint."
+        Warning SampleDtype "sample_dtype"
+            "A case that should succeed asks for a `dtype` outside the `dtype_set` of its inputs."
         Warning CaseNotEmpty "case_not_empty"
             "A case expects an empty result, but the shape rules give every output some elements."
         Warning ShapeFailsOnCase "fails_on_case"

@@ -7,7 +7,7 @@ use rustpython_parser::ast::Expr;
 use super::field::{Field, quoted};
 use super::python::Complaint;
 use super::tables::{self, Vocabulary};
-use crate::diagnostic::did_you_mean;
+use crate::diagnostic::{Diagnostic, did_you_mean};
 use crate::spec::Probe;
 use crate::words::excerpt;
 
@@ -90,6 +90,11 @@ impl<'a> Subject<'a> {
     /// Whether every name that a rule or a formula could see was readable.
     pub(super) fn knows_every_name(&self) -> bool {
         self.inputs.is_complete && self.attributes.is_complete
+    }
+
+    /// False for a name that may be unresolved only because its declaration could not be read.
+    pub(super) fn bears_out(&self, finding: &Diagnostic) -> bool {
+        self.knows_every_name() || !finding.rule_id.ends_with(".unresolved_symbol")
     }
 
     pub(super) fn declares(&self, name: &str) -> bool {

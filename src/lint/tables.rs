@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
+use crate::rule::canonical_dtype;
+
 pub(super) static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     serde_json::from_str(include_str!("../../docs/spec.schema.json")).expect("a test reads the schema")
 });
@@ -54,6 +56,21 @@ impl Vocabulary {
 pub(super) fn category_named(name: &str) -> Option<&'static str> {
     let joined = name.replace('_', "");
     Vocabulary::Category.words().find(|known| *known == name || known.to_ascii_lowercase() == joined)
+}
+
+pub(super) fn usual_dtype(name: &str) -> &str {
+    match name {
+        "DT_UNDEFINED" => "undefined",
+        "DT_MAX" => "max",
+        _ => canonical_dtype(name).unwrap_or(name),
+    }
+}
+
+pub(super) fn usual_format(name: &str) -> &str {
+    match name.strip_prefix("FORMAT_").unwrap_or(name) {
+        "NZ" => "FRACTAL_NZ",
+        bare => bare,
+    }
 }
 
 /// The paradigms that a category needs, and whether the Python validator is known to demand them.

@@ -5,7 +5,7 @@ use crate::dtype::{Dtype, Scalar};
 use crate::suite::{NonFinite, OutputReport};
 use crate::words::{bracketed, counted, grouped, printable};
 
-/// `float16[512, 1000]`, with where the dtype came from if the file does not state it.
+/// `float16[512, 1000]`.
 pub(super) fn type_of(output: &OutputReport) -> String {
     output
         .dtype
@@ -14,6 +14,7 @@ pub(super) fn type_of(output: &OutputReport) -> String {
         .unwrap_or_default()
 }
 
+/// Where each dtype came from that its file does not state.
 pub(super) fn inferred_dtypes(output: &OutputReport) -> Option<String> {
     let note = |side: &str, dtype: Option<Dtype>, source: &Option<String>| {
         Some(format!("{side} {} from {}", dtype?, source.as_ref()?))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::diagnostic::{Severity, Verdict};
 use crate::suite::{Judged, OutputReport, Report, Summary};
-use crate::words::{counted, grouped, percent};
+use crate::words::{counted, grouped, joined, percent};
 
 /// A caption, and rows whose first is the header.
 pub(super) struct Table {
@@ -78,8 +78,7 @@ fn by_cause(report: &Report) -> Vec<Vec<String>> {
     }
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(_, outputs)| std::cmp::Reverse(outputs.len()));
-    let examples =
-        |outputs: &[&OutputReport]| crate::words::joined(outputs.iter().take(2).map(|output| output.title()));
+    let examples = |outputs: &[&OutputReport]| joined(outputs.iter().take(2).map(|output| output.title()));
     groups
         .into_iter()
         .map(|(cause, outputs)| vec![grouped(outputs.len() as u64), cause.to_owned(), examples(&outputs)])
@@ -96,7 +95,7 @@ fn closest_passes(report: &Report) -> Vec<Vec<String>> {
 }
 
 /// `1 passed, 1 failed, 1 skipped`, and whatever else decided the verdict. `warnings` counts those on outputs.
-pub(crate) fn tally<Output: Judged>(report: &Report<Output>, warnings: usize) -> String {
+pub(super) fn tally<Output: Judged>(report: &Report<Output>, warnings: usize) -> String {
     let Summary { pass, fail, skip, error } = report.summary;
     let with = |severity| report.diagnostics.iter().filter(|found| found.severity == severity).count();
     let warnings = (warnings + with(Severity::Warning)) as u64;
@@ -111,7 +110,7 @@ pub(crate) fn tally<Output: Judged>(report: &Report<Output>, warnings: usize) ->
         (other_errors > 0, counted(other_errors, "error")),
         (warnings > 0, counted(warnings, "warning") + if report.strict { " (fatal under --strict)" } else { "" }),
     ];
-    crate::words::joined(parts.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text))
+    joined(parts.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text))
 }
 
 pub(super) fn comparison_tally(report: &Report) -> String {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::terminal::{Columns, DIM, Look, PLAIN, Page, style_of};
-use super::{digest, text};
+use super::digest;
+use super::terminal::{Columns, DIM, Look, Page};
 use crate::diagnostic::{Severity, Verdict};
 use crate::lint::{LintedSpec, Status};
 use crate::suite::Report;
@@ -26,7 +26,7 @@ pub(crate) fn text(report: &Report<LintedSpec>, look: Look) -> String {
     let rows: Vec<Vec<String>> = listed.iter().map(|spec| row(spec)).collect();
     let columns = Columns::of(&rows, |_| false);
     for (spec, row) in listed.iter().zip(&rows) {
-        page.styled(&[(style_of(spec.verdict), &columns.cell(0, &row[0])), (PLAIN, &columns.join(row, 1))]);
+        page.verdict_row(spec.verdict, &columns, row);
     }
     page.gap();
     let stages = report.outputs.iter().flat_map(|spec| &spec.stages);
@@ -35,7 +35,7 @@ pub(crate) fn text(report: &Report<LintedSpec>, look: Look) -> String {
     for (id, reason) in skipped.into_iter().filter(|_| !look.quiet) {
         page.styled(&[(DIM, &format!("stage {id:>2} not run: {}", reason.unwrap_or_default()))]);
     }
-    text::last_line(page, report, &digest::tally(report, 0))
+    page.conclude(report, &digest::tally(report, 0))
 }
 
 fn row(spec: &LintedSpec) -> Vec<String> {

@@ -3,7 +3,9 @@
 //! Names and messages hold text from users' files. Each format makes it printable and then escapes it its own way.
 
 mod detail;
-pub(crate) mod digest;
+mod digest;
+mod display;
+pub(crate) mod explain;
 pub(crate) mod github;
 mod html;
 mod junit;
@@ -11,6 +13,8 @@ pub(crate) mod lint;
 mod markdown;
 pub(crate) mod pad;
 pub(crate) mod sarif;
+pub(crate) mod shape;
+pub(crate) mod show;
 mod snippet;
 pub(crate) mod terminal;
 pub(crate) mod text;

@@ -5,6 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::snippet;
 use crate::diagnostic::{Diagnostic, Severity, Verdict};
+use crate::suite::Report;
 use crate::words::{counted, printable};
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -14,12 +15,12 @@ pub(crate) struct Look {
     pub quiet: bool,
 }
 
-pub(crate) const BOLD: Style = Style::new().bold();
-pub(crate) const DIM: Style = Style::new().dimmed();
-pub(crate) const PLAIN: Style = Style::new();
-pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const DIM: Style = Style::new().dimmed();
+pub(super) const PLAIN: Style = Style::new();
+pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default();
 
-pub(crate) fn style_of(verdict: Verdict) -> Style {
+fn style_of(verdict: Verdict) -> Style {
     match verdict {
         Verdict::Pass => AnsiColor::Green.on_default(),
         Verdict::Skip => DIM,
@@ -28,21 +29,23 @@ pub(crate) fn style_of(verdict: Verdict) -> Style {
     }
 }
 
+pub(super) const MOST_DIAGNOSTICS: usize = 20;
+
 /// A name longer than this pushes its own line out, and not every other line.
 const WIDEST_COLUMN: usize = 48;
 
-pub(crate) struct Page {
-    pub look: Look,
+pub(super) struct Page {
+    look: Look,
     text: String,
 }
 
 impl Page {
-    pub(crate) fn new(look: Look) -> Self {
+    pub(super) fn new(look: Look) -> Self {
         Self { look, text: String::new() }
     }
 
     /// One line of styled pieces.
-    pub(crate) fn styled(&mut self, pieces: &[(Style, &str)]) {
+    pub(super) fn styled(&mut self, pieces: &[(Style, &str)]) {
         let start = self.text.len();
         for (style, piece) in pieces {
             let piece = printable(piece);
@@ -55,8 +58,13 @@ impl Page {
         self.end_line(start);
     }
 
-    pub(crate) fn line(&mut self, text: &str) {
+    pub(super) fn line(&mut self, text: &str) {
         self.styled(&[(PLAIN, text)]);
+    }
+
+    /// A row whose first cell is this verdict.
+    pub(super) fn verdict_row(&mut self, verdict: Verdict, columns: &Columns, row: &[String]) {
+        self.styled(&[(style_of(verdict), &columns.cell(0, &row[0])), (PLAIN, &columns.join(row, 1))]);
     }
 
     /// CI runners obey a line that starts with `::`, or that holds `##[` or `##vso[` anywhere.
@@ -70,14 +78,14 @@ impl Page {
     }
 
     /// A blank line, unless the page is empty or ends with one.
-    pub(crate) fn gap(&mut self) {
+    pub(super) fn gap(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
         }
     }
 
     /// Shows the gravest `most` of them with their places, and counts the rest.
-    pub(crate) fn diagnostics(&mut self, diagnostics: &[Diagnostic], strict: bool, most: usize) {
+    pub(super) fn diagnostics(&mut self, diagnostics: &[Diagnostic], strict: bool, most: usize) {
         let matters = |found: &&Diagnostic| !self.look.quiet || found.verdict(strict) != Verdict::Pass;
         let mut shown: Vec<&Diagnostic> = diagnostics.iter().filter(matters).collect();
         if shown.len() > most {
@@ -100,20 +108,32 @@ impl Page {
         }
     }
 
-    pub(crate) fn finish(self) -> String {
+    /// Ends the page with a run's tally and its time.
+    pub(super) fn conclude<Output>(mut self, report: &Report<Output>, tally: &str) -> String {
+        let elapsed = match report.elapsed_ms {
+            0 => "under 1 ms".to_owned(),
+            milliseconds @ ..1000 => format!("{milliseconds} ms"),
+            milliseconds => format!("{:.1} s", milliseconds as f64 / 1000.0),
+        };
+        self.gap();
+        self.styled(&[(style_of(report.verdict), tally), (PLAIN, &format!(" in {elapsed}"))]);
+        self.finish()
+    }
+
+    pub(super) fn finish(self) -> String {
         self.text
     }
 }
 
 /// Pads cells so that they line up. A row may have fewer cells than the others, and its last one is never padded.
-pub(crate) struct Columns {
+pub(super) struct Columns {
     widths: Vec<usize>,
     /// Whether each column is of numbers, which line up on the right.
     numeric: fn(usize) -> bool,
 }
 
 impl Columns {
-    pub(crate) fn of<'a>(rows: impl IntoIterator<Item = &'a Vec<String>>, numeric: fn(usize) -> bool) -> Self {
+    pub(super) fn of<'a>(rows: impl IntoIterator<Item = &'a Vec<String>>, numeric: fn(usize) -> bool) -> Self {
         let mut widths = Vec::new();
         for row in rows {
             widths.resize(widths.len().max(row.len()), 0);
@@ -126,13 +146,13 @@ impl Columns {
         Self { widths, numeric }
     }
 
-    pub(crate) fn cell(&self, column: usize, cell: &str) -> String {
+    fn cell(&self, column: usize, cell: &str) -> String {
         let padding = " ".repeat(self.widths[column].saturating_sub(printable(cell).width()));
         if (self.numeric)(column) { [&padding, cell, "  "].concat() } else { [cell, &padding, "  "].concat() }
     }
 
     /// The cells from column `first` on.
-    pub(crate) fn join(&self, row: &[String], first: usize) -> String {
+    pub(super) fn join(&self, row: &[String], first: usize) -> String {
         let mut line: String =
             row.iter().enumerate().skip(first).map(|(column, cell)| self.cell(column, cell)).collect();
         line.truncate(line.trim_end().len());
@@ -140,7 +160,7 @@ impl Columns {
     }
 
     /// Every row as an indented line.
-    pub(crate) fn lines(rows: &[Vec<String>], numeric: fn(usize) -> bool) -> Vec<String> {
+    pub(super) fn lines(rows: &[Vec<String>], numeric: fn(usize) -> bool) -> Vec<String> {
         let columns = Self::of(rows, numeric);
         rows.iter().map(|row| format!("  {}", columns.join(row, 0))).collect()
     }

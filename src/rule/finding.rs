@@ -8,6 +8,8 @@ use crate::diagnostic::{Severity, Span};
 pub(crate) enum Code {
     Parse,
     Eval,
+    /// The text is past a limit, and was not parsed.
+    TooLarge,
     UnresolvedSymbol,
     IncompatibleDims,
     FoldedDimMisuse,
@@ -19,7 +21,7 @@ impl Code {
     pub(crate) fn id(self) -> &'static str {
         match self {
             Self::Parse => "dsl_parse_error",
-            Self::Eval => "dsl_eval_error",
+            Self::Eval | Self::TooLarge => "dsl_eval_error",
             Self::UnresolvedSymbol => "unresolved_symbol",
             Self::IncompatibleDims => "incompatible_dims",
             Self::FoldedDimMisuse => "folded_dim_misuse",

@@ -16,6 +16,6 @@ pub(crate) use answer::{Answer, Dtypes, Question, RankTable};
 pub(crate) use dtypes::canonical_dtype;
 pub(crate) use finding::{Code, Finding};
 pub(crate) use scope::{Literal, Presence, Scope, Tensor};
-pub(crate) use shape::{Dim, Fold, MOST_AXES, Prefix, may_be};
+pub(crate) use shape::{Dim, Fold, Prefix, may_be};
 pub(crate) use size::{Interval, Size};
 pub(crate) use syntax::Rule;

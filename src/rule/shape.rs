@@ -6,8 +6,6 @@ use std::sync::Arc;
 use super::size::Size;
 use crate::words::joined;
 
-pub(crate) const MOST_AXES: usize = 64;
-
 /// The `...b` of a declared shape.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Prefix {

@@ -11,7 +11,8 @@ use super::output::ListLength;
 use super::section::{Section, shape_error};
 use super::{Inputs, Spec};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Span, did_you_mean};
-use crate::rule::{Interval, MOST_AXES, Presence, Scope, Tensor};
+use crate::rule::{Interval, Presence, Scope, Tensor};
+use crate::tensor::MOST_AXES;
 use crate::words::{bracketed, counted, excerpt, series};
 
 /// A spec together with what is known of one call.
@@ -51,6 +52,7 @@ impl Spec {
         let mut binding = Binding { spec: self, scope, diagnostics: Vec::new() };
         let mut sightings = HashMap::new();
         for (input, tensor) in inputs.iter().zip(&binding.scope.inputs) {
+            binding.diagnostics.extend(input.check_length(tensor, &binding.scope));
             input.check(tensor, &mut sightings, &mut binding.diagnostics);
         }
         for (position, attribute) in attributes.iter().enumerate() {
@@ -131,7 +133,17 @@ impl Input {
     pub(super) fn mismatch(&self, shape: Vec<i64>) -> Option<Diagnostic> {
         let mut found = Vec::new();
         self.check(&Tensor { shapes: vec![shape], ..Tensor::default() }, &mut HashMap::new(), &mut found);
-        found.into_iter().find(|finding| finding.severity == Severity::Error)
+        found.into_iter().find(Diagnostic::is_error)
+    }
+
+    fn check_length(&self, tensor: &Tensor<'_>, scope: &Scope<'_>) -> Option<Diagnostic> {
+        let given = Some(tensor.shapes.len() as u64).filter(|&given| self.is_list && given > 0)?;
+        let length = ListLength::read(&self.entry)?;
+        (!length.range(scope)?.contains(&given.into())).then(|| {
+            let message =
+                format!("`{}` has {}, but its `list_length` is {length}", self.name, counted(given, "member"));
+            self.entry.place("list_length", mismatch(message, "give one shape for each member".into()))
+        })
     }
 
     fn check<'a>(
@@ -148,16 +160,6 @@ impl Input {
             found.push(
                 self.entry.place("dtype_set", mismatch(message, format!("use {}", series(&self.dtype_set, "or")))),
             );
-        }
-        if self.is_list
-            && !tensor.shapes.is_empty()
-            && let Some(length) = ListLength::read(&self.entry).filter(|length| !length.admits(tensor.shapes.len()))
-        {
-            let message = format!(
-                "`{name}` has {}, but its `list_length` is {length}",
-                counted(tensor.shapes.len() as u64, "member")
-            );
-            found.push(self.entry.place("list_length", mismatch(message, "give one shape for each member".into())));
         }
         for shape in &tensor.shapes {
             if self.ranks.contains(&shape.len()) {

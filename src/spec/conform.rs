@@ -86,14 +86,13 @@ impl Binding<'_> {
     /// How many members a list output has at least, by its rule or its `list_length`.
     pub(crate) fn least_members(&self, output: &Output) -> usize {
         let rule = output.shape_rule.as_ref().and_then(|text| text.rule().ok());
-        match (
-            rule.map(|rule| rule.shape(&self.scope, output.question(None, true)).answer),
-            ListLength::read(&output.entry),
-        ) {
-            (Some(Answer::Members(shapes)), _) => shapes.len(),
-            (_, Some(ListLength::Between(least, _))) => least.clamp(0, 10_000) as usize,
-            _ => 0,
+        if let Some(Answer::Members(shapes)) =
+            rule.map(|rule| rule.shape(&self.scope, output.question(None, true)).answer)
+        {
+            return shapes.len();
         }
+        let lengths = ListLength::read(&output.entry).and_then(|length| length.range(&self.scope));
+        lengths.map_or(0, |lengths| (*lengths.start()).clamp(0, 10_000) as usize)
     }
 
     /// The dtypes that the output may have, from the most telling source that names any. Empty if none does.

@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 
 use super::attribute::untyped;
 use super::yaml::Node;
-use crate::rule::{Interval, Literal, MOST_AXES, Rule, Scope, Tensor};
+use crate::rule::{Interval, Literal, Rule, Scope, Tensor};
+use crate::tensor::MOST_AXES;
 use crate::words::{bracketed, counted, exact, excerpt, series};
 
 #[derive(Debug)]

@@ -45,9 +45,10 @@ impl Inputs {
         self
     }
 
-    /// Gives an attribute's value as YAML, to be read as its declared type. The last call wins.
-    pub fn attr(mut self, name: impl Into<String>, yaml_text: &str) -> Self {
-        self.settings.push((name.into(), Setting::Text(yaml_text.to_owned())));
+    /// Gives an attribute's value, such as `-1`, `true` or `"[2, 2]"`. Its text is read as YAML, and as the
+    /// attribute's declared type. The last call wins.
+    pub fn attr(mut self, name: impl Into<String>, value: impl ToString) -> Self {
+        self.settings.push((name.into(), Setting::Text(value.to_string())));
         self
     }
 

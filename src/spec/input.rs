@@ -7,7 +7,8 @@ use std::sync::Arc;
 use super::section::{Entry, Section, shape_error};
 use super::yaml::{Document, Node};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Span};
-use crate::rule::{Code, Dim, Fold, Interval, MOST_AXES, Prefix, Size};
+use crate::rule::{Code, Dim, Fold, Interval, Prefix, Size};
+use crate::tensor::MOST_AXES;
 use crate::words::bracketed;
 
 /// The lengths of a prefix whose input has no `rank_range`.

@@ -12,7 +12,7 @@ mod probe;
 mod rule_text;
 mod section;
 mod shapes;
-mod summary;
+
 pub(crate) mod yaml;
 
 use std::path::Path;
@@ -61,9 +61,13 @@ impl Spec {
         Document::parse_mapping(name, text).map(Self::new)
     }
 
-    pub(crate) fn new(document: Document) -> Self {
+    fn new(document: Document) -> Self {
+        Self::with_inputs(input::read_all(&document, false), document)
+    }
+
+    fn with_inputs(inputs: Section<Input>, document: Document) -> Self {
         Self {
-            inputs: input::read_all(&document, false),
+            inputs,
             attributes: Section::read(&document, "attributes", |entry| Ok(Attribute::read(entry))),
             outputs: Section::read(&document, "outputs", |entry| Ok(Output::read(entry))),
             document,

@@ -1,13 +1,14 @@
 //! A declared output.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use super::bounds::Bounds;
 use super::rule_text::{Purpose, RuleText};
 use super::section::{Entry, shape_error};
 use super::yaml::Node;
 use crate::diagnostic::{Diagnostic, did_you_mean, nearest};
-use crate::rule::Question;
+use crate::rule::{Question, Scope};
 use crate::words::excerpt;
 
 const KINDS: [(&str, Kind); 3] =
@@ -93,8 +94,10 @@ impl Output {
 /// The `list_length` of an input or an output.
 pub(super) enum ListLength {
     Between(i128, i128),
-    /// A demand that is only shown.
-    Described(String),
+    /// Such as `input.xs`.
+    SameAs(String),
+    /// The format never evaluates one, so it is only shown.
+    Expression(String),
 }
 
 impl ListLength {
@@ -104,16 +107,22 @@ impl ListLength {
         Some(match node.get("kind")?.written()? {
             "fixed" => Self::Between(number("value")?, number("value")?),
             "range" => Self::Between(number("min")?, number("max")?),
-            "same_as" => Self::Described(format!("that of {}", node.get("ref")?.written()?)),
-            "expression" => Self::Described(node.get("value")?.text()?),
+            "same_as" => Self::SameAs(node.get("ref")?.text()?),
+            "expression" => Self::Expression(node.get("value")?.text()?),
             _ => return None,
         })
     }
 
-    pub(super) fn admits(&self, length: usize) -> bool {
-        match *self {
-            Self::Between(least, most) => (least..=most).contains(&(length as i128)),
-            Self::Described(_) => true,
+    /// The lengths that it allows, where the given inputs settle that.
+    pub(super) fn range(&self, scope: &Scope<'_>) -> Option<RangeInclusive<i128>> {
+        match self {
+            Self::Between(least, most) => Some(*least..=*most),
+            Self::SameAs(reference) => {
+                let name = reference.strip_prefix("input.")?;
+                let list = scope.inputs.iter().find(|input| input.name == name && input.is_list)?;
+                Some(list.shapes.len() as i128).filter(|&length| length > 0).map(|length| length..=length)
+            }
+            Self::Expression(_) => None,
         }
     }
 }
@@ -123,7 +132,8 @@ impl fmt::Display for ListLength {
         match self {
             Self::Between(least, most) if least == most => write!(f, "{least}"),
             Self::Between(least, most) => write!(f, "{least} to {most}"),
-            Self::Described(words) => f.write_str(words),
+            Self::SameAs(reference) => write!(f, "that of {reference}"),
+            Self::Expression(text) => f.write_str(text),
         }
     }
 }

@@ -3,9 +3,8 @@
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::attribute::Attribute;
 use super::rule_text::RuleText;
-use super::section::Section;
+
 use super::yaml::Document;
 use super::{Binding, Inputs, Output, Spec, input};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity};
@@ -37,12 +36,8 @@ pub(crate) enum Misfit {
 
 impl Probe {
     pub(crate) fn new(document: Document) -> Result<Self> {
-        let spec = Spec {
-            inputs: input::read_all(&document, true).forgiven()?,
-            attributes: Section::read(&document, "attributes", |entry| Ok(Attribute::read(entry))).forgiven()?,
-            outputs: Section::read(&document, "outputs", |entry| Ok(Output::read(entry))).forgiven()?,
-            document,
-        };
+        let mut spec = Spec::with_inputs(input::read_all(&document, true), document);
+        spec.inputs.forgive().and(spec.attributes.forgive()).and(spec.outputs.forgive())?;
         Ok(Self { spec, steps: AtomicUsize::new(0) })
     }
 

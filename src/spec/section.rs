@@ -76,8 +76,8 @@ impl<T> Section<T> {
     }
 
     /// Goes on with the entries that could be read, unless a limit is what stood in the way.
-    pub(super) fn forgiven(mut self) -> Result<Self> {
-        self.fault.take().filter(|fault| fault.reason() == Reason::LimitExceeded).map_or(Ok(self), Err)
+    pub(super) fn forgive(&mut self) -> Result<()> {
+        self.fault.take().filter(|fault| fault.reason() == Reason::LimitExceeded).map_or(Ok(()), Err)
     }
 
     pub(super) fn position(&self, name: &str) -> Option<usize> {

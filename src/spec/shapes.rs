@@ -113,7 +113,7 @@ impl Spec {
         }
         let malformed = self.inputs.entries.iter().flat_map(|input| input.faults.iter().cloned());
         let mut diagnostics: Vec<Diagnostic> = malformed.chain(binding.diagnostics.drain(..)).collect();
-        let inputs_are_sound = !has_error(&diagnostics);
+        let inputs_are_sound = !diagnostics.iter().any(Diagnostic::is_error);
         let outputs =
             outputs.iter().map(|output| binding.describe(output, inputs_are_sound, &mut diagnostics)).collect();
         Ok(Shapes { outputs, diagnostics })
@@ -149,7 +149,7 @@ impl Binding<'_> {
         let dtype = self.dtype(output, &mut found).filter(|_| inputs_are_sound);
         let description = entry.word("shape_rule_description").or(entry.word("description")).filter(|_| is_skipped);
         let verdict = match is_skipped {
-            _ if !inputs_are_sound || has_error(&found) => Verdict::Fail,
+            _ if !inputs_are_sound || found.iter().any(Diagnostic::is_error) => Verdict::Fail,
             true => Verdict::Skip,
             false => Verdict::Pass,
         };
@@ -213,10 +213,6 @@ impl Binding<'_> {
         });
         rows.collect()
     }
-}
-
-fn has_error(diagnostics: &[Diagnostic]) -> bool {
-    diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
 }
 
 fn axes(dims: &[Dim]) -> Vec<Axis> {

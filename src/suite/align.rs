@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::infer::Draft;
+use super::infer::{Draft, Told};
 use crate::compare::{Padding, Pair};
 use crate::diagnostic::{Error, Reason, Result};
 use crate::dtype::Scalar;
-use crate::tensor::{Entry, Tensor};
+use crate::tensor::{Entry, Region, Tensor};
 use crate::words::{bracketed, counted};
 
 #[derive(Clone, Default)]
@@ -49,7 +49,7 @@ pub(super) fn align<'a>(actual: &Tensor<'a>, golden: &Tensor<'a>, layout: &Layou
     let shape = if has_rows(&pair.actual) { &pair.actual.shape } else { &pair.golden.shape };
     if let Some(lengths) = &layout.lengths {
         if !layout.flatten && golden_shape != *shape {
-            crate::tensor::Region::default().keep_to_lengths(lengths, &golden_shape)?;
+            Region::default().keep_to_lengths(lengths, &golden_shape)?;
         }
         pair.region.keep_to_lengths(lengths, shape)?;
         if let Some(row) = pair.golden.first_row_shorter_than(lengths) {
@@ -126,7 +126,7 @@ pub(super) fn align_third_party<'a>(
 /// A tensor that has no partner. A raw file takes this shape.
 fn open_alone(path: &Path, shape: &[u64]) -> Result<Tensor<'static>> {
     let entry = Entry::only(path)?;
-    let shape = super::infer::Told { value: shape.to_vec(), source: "the output", is_specific: false };
+    let shape = Told { value: shape.to_vec(), source: "the output", is_specific: false };
     let draft = Draft::new(&entry, entry.open()?, None, Some(&shape).filter(|told| !told.value.is_empty()));
     draft.alone().map(|typed| typed.tensor).map_err(|error| match error.reason() {
         Reason::AmbiguousDtype => error.with_fix("end the file's name with its dtype, as in `mask_bool.bin`"),

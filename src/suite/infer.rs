@@ -105,7 +105,7 @@ impl Draft {
         self.choose(dtype.map(|(dtype, _)| dtype).into_iter(), count, source);
     }
 
-    pub(super) fn stated(mut self) -> (Option<Vec<u64>>, Option<Dtype>) {
+    fn stated(mut self) -> (Option<Vec<u64>>, Option<Dtype>) {
         self.choose_by_storage();
         // JSON numbers do not say what type the operator was given them in.
         let dtype = self.dtype.filter(|_| !self.stored.is_lists());
@@ -198,4 +198,9 @@ pub(super) fn infer_third_party(
     let dtype = Told { value: actual.dtype, source: "the output", is_specific };
     let shape = Told { value: actual.shape.clone(), source: "the output", is_specific: false };
     Ok(Draft::new(entry, stored, Some(&dtype), Some(&shape)).alone()?.tensor)
+}
+
+/// The shape and the dtype that a tensor file's header or name states.
+pub(crate) fn header_of(entry: &Entry) -> Result<(Option<Vec<u64>>, Option<Dtype>)> {
+    Ok(Draft::new(entry, entry.open()?, None, None).stated())
 }

@@ -1,17 +1,17 @@
 //! Takes one output from its files to its verdict.
 
+use super::OutputReport;
 use super::align::{Layout, align, align_third_party};
 use super::conform::Rules;
 use super::infer::{Hints, Typed, infer_pair, infer_third_party};
+use super::judge::{describe, judge_pair};
 use super::pairing::Slot;
-use super::tolerance::{Policy, Resolved};
-use super::{Mismatch, NonFinite, OutputReport};
-use crate::compare::{self, Comparison, Pair, Test};
+use super::policy::{Policy, Resolved};
 use crate::diagnose::{self, Warning};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Verdict};
-use crate::dtype::Scalar;
-use crate::tensor::{Entry, NameHints, Stored, Tensor, unravel};
-use crate::words::{counted, excerpt, grouped, percent};
+use crate::dtype::Dtype;
+use crate::tensor::{Entry, NameHints, Stored};
+use crate::words::{counted, excerpt};
 
 /// What all the outputs of one run of an operator share.
 #[derive(Clone, Copy)]
@@ -84,14 +84,7 @@ impl Job {
         report.golden_dtype_source = golden.dtype_source.map(str::to_owned);
 
         let dtype = actual.tensor.dtype;
-        if let Some(named) = named_dtype.filter(|named| {
-            dtype.is_integer() && named.is_real_float() && named.bits() == dtype.bits() && named.bits() <= 16
-        }) {
-            let message = format!(
-                "the file's name says {named}, but it was compared as the {dtype} that it holds; pass --dtype {named}"
-            );
-            report.warnings.push(Warning::new("dtype_in_name", message));
-        }
+        report.warnings.extend(named_dtype.and_then(|named| dtype_in_name(named, dtype)));
         let dtype_breach =
             rules.map_or(Ok(None), |(rules, name)| rules.dtype_breach(name, dtype, &mut report.warnings))?;
         let name = self.declared_name.as_deref().unwrap_or(&self.slot.name);
@@ -189,6 +182,16 @@ fn file_warnings(actual: &Stored, golden: &Stored) -> impl Iterator<Item = Warni
     trailing.into_iter().chain([same_file]).flatten()
 }
 
+/// For a narrow float that was saved as integers of its width, and named after the float.
+fn dtype_in_name(named: Dtype, held: Dtype) -> Option<Warning> {
+    (held.is_integer() && named.is_real_float() && named.bits() == held.bits() && named.bits() <= 16).then(|| {
+        let message = format!(
+            "the file's name says {named}, but it was compared as the {held} that it holds; pass --dtype {named}"
+        );
+        Warning::new("dtype_in_name", message)
+    })
+}
+
 fn require_something_compared(report: &mut OutputReport, actual: &Typed, golden: &Typed) -> Result<()> {
     if report.verdict != Verdict::Pass || report.compared > 0 {
         return Ok(());
@@ -206,98 +209,4 @@ fn require_something_compared(report: &mut OutputReport, actual: &Typed, golden:
         _ => ("has no element in its valid region", "check the golden, the mask and the lengths"),
     };
     Err(Error::in_file(Reason::NothingCompared, actual.tensor.label(), predicate).with_fix(fix))
-}
-
-pub(super) fn describe(report: &mut OutputReport, actual: &Tensor, golden: &Tensor) {
-    (report.dtype, report.golden_dtype) = (Some(actual.dtype), Some(golden.dtype));
-    (report.shape, report.golden_shape) = (Some(actual.shape.clone()), Some(golden.shape.clone()));
-}
-
-/// Compares the values, and then explains a failure or doubts a pass.
-pub(super) fn judge_pair(pair: &Pair, resolved: &Resolved, top: usize, report: &mut OutputReport) -> Result<()> {
-    let (standard, actual, golden) = (&*resolved.standard, pair.actual.dtype, pair.golden.dtype);
-    let test = standard.criterion().test;
-    if test == Test::Identical && actual != golden && !(actual.is_integer() && golden.is_integer()) {
-        let message = format!(
-            "{actual} cannot equal a {golden} golden bit for bit; save both alike, or set --dtype or --standard"
-        );
-        report.reject(Reason::DtypeMismatch, message);
-        return Ok(());
-    }
-    let comparison = compare::compare(pair, standard, top)?;
-    record_statistics(report, &comparison, pair, test);
-    match &comparison.breach {
-        None => {
-            (report.verdict, report.message) = (Verdict::Pass, pass_message(report));
-            report.warnings.extend(diagnose::doubts(pair, standard, &comparison));
-            if let excess @ 1.. = report.nonfinite.actual_nan.saturating_sub(report.nonfinite.golden_nan) {
-                let message = format!(
-                    "the output has {} more than the golden, excused only by the third party's",
-                    counted(excess, "NaN")
-                );
-                report.warnings.push(Warning::new("shared_nan", message));
-            }
-        }
-        Some((reason, message)) => {
-            report.reject(*reason, message);
-            if *reason != Reason::PaddingViolated {
-                match diagnose::explain(pair, standard, &comparison) {
-                    Ok(found) => {
-                        (report.causes, report.histogram, report.map) = (found.causes, found.histogram, found.map)
-                    }
-                    Err(error) => report.warnings.push(Warning::new("not_diagnosed", error.to_string())),
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-fn record_statistics(report: &mut OutputReport, comparison: &Comparison, pair: &Pair, test: Test) {
-    let record = &comparison.record;
-    (report.compared, report.masked) = (record.compared, record.masked);
-    (report.mismatches, report.nonfinite_mismatches) = (record.mismatches, record.nonfinite_mismatches);
-    report.nonfinite = NonFinite {
-        actual_nan: record.actual.nan,
-        actual_inf: record.actual.infinite,
-        golden_nan: record.golden.nan,
-        golden_inf: record.golden.infinite,
-    };
-    report.metrics.clone_from(&comparison.metrics);
-    let are_integers = pair.actual.dtype.is_integer() && pair.golden.dtype.is_integer();
-    let worst = record.worst.sorted().into_iter().map(|miss| Mismatch {
-        index: unravel(miss.position, &pair.actual.shape),
-        actual: miss.actual,
-        golden: miss.golden,
-        error: miss.distance.map(|distance| distance.to_scalar(are_integers)),
-        allowed: miss.distance.and(test.allowance(miss.golden)).map(Scalar::Float),
-    });
-    report.worst = worst.collect();
-}
-
-fn pass_message(report: &OutputReport) -> String {
-    let error = report.metric("max_abs_error").filter(|error| error.to_f64() > 0.0);
-    let NonFinite { actual_nan, actual_inf, golden_nan, golden_inf } = report.nonfinite;
-    let has_nonfinite = actual_nan + actual_inf + golden_nan + golden_inf > 0;
-    let mut parts = vec![match error {
-        _ if report.compared == 0 => "empty".to_owned(),
-        None if has_nonfinite => "no error where both sides are finite".to_owned(),
-        None => "exact match".to_owned(),
-        Some(error) => format!("max error {}", error.short()),
-    }];
-    if report.mismatches > 0 {
-        parts.push(format!(
-            "{} of {} outside tolerance, as allowed",
-            grouped(report.mismatches),
-            grouped(report.compared)
-        ));
-    } else if let Some(used) = error.and(report.metric("tolerance_used")) {
-        parts.push(format!("{} of tolerance", percent(used.to_f64())));
-    } else if let Some(cosine) = error.and(report.metric("cosine")) {
-        parts.push(format!("1 - cosine {}", crate::words::short(1.0 - cosine.to_f64())));
-    }
-    if report.masked > 0 {
-        parts.push(format!("{} compared and {} masked", grouped(report.compared), grouped(report.masked)));
-    }
-    parts.join(", ")
 }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use crate::diagnostic::{Error, Reason, Result, did_you_mean};
+use crate::diagnostic::{Diagnostic, Error, Reason, Result, did_you_mean};
 use crate::spec::Spec;
-use crate::tensor::{Entry, NameHints};
-use crate::words::natural_order;
+use crate::tensor::{Entry, Listing, NameHints};
+use crate::words::{natural_order, series};
 
 /// What each side holds under one name. More than one is a fault.
 #[derive(Default)]
@@ -86,6 +86,16 @@ fn adopt_other_names(side: &mut [(String, Entry)], other: &[(String, Entry)]) {
             named.0 = name;
         }
     }
+}
+
+/// Warns of results in a format that cannot be read, which would otherwise go unchecked in silence.
+pub(super) fn passed_over(actual: &Listing, golden: &Listing) -> Option<Diagnostic> {
+    let paths = golden.data_passed_over_with(actual);
+    let file = Some(paths.first()?.display().to_string());
+    let message =
+        format!("{} went unchecked, though both sides have it", series(paths.iter().map(|path| path.display()), "and"));
+    let fix = "save a result as .npy, .bin or a JSON list, and keep other data outside these folders";
+    Some(Diagnostic { file, ..Diagnostic::warning("passed_over", message).with_fix(fix.to_owned()) })
 }
 
 /// Globs that choose among names. Each must match something, so that a typo cannot shrink a run unnoticed.

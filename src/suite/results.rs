@@ -9,7 +9,6 @@ use crate::compare::standards::Param;
 use crate::diagnose::{Bin, Cause, ErrorMap, Warning};
 use crate::diagnostic::{Diagnostic, Error, Reason, Verdict};
 use crate::dtype::{Dtype, Scalar};
-
 use crate::spec::OutputShape;
 
 /// The result of one command.
@@ -277,7 +276,8 @@ impl OutputReport {
         self.case.as_ref().map_or_else(|| self.name.clone(), |case| format!("{case}/{}", self.name))
     }
 
-    pub(crate) fn metric(&self, name: &str) -> Option<Scalar> {
+    /// One of [`Self::metrics`], if the standard reports it and it is defined.
+    pub fn metric(&self, name: &str) -> Option<Scalar> {
         *self.metrics.get(name)?
     }
 }

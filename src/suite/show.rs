@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::infer::{Draft, Told};
+use super::infer::{Draft, Told, refuse_another_shape};
 use super::{Judged, Report};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Verdict};
 use crate::dtype::{Dtype, Scalar};
@@ -40,8 +40,13 @@ impl Judged for Shown {
 pub(crate) fn show(paths: &[PathBuf], dtype: Option<Dtype>, shape: Option<&[u64]>, strict: bool) -> Report<Shown> {
     let (mut entries, mut diagnostics) = (Vec::new(), Vec::<Diagnostic>::new());
     for path in paths {
-        let mut listing =
-            Listing::of(path).unwrap_or_else(|error| Listing { problems: vec![error], ..Listing::default() });
+        let mut listing = match Listing::of(path) {
+            Ok(listing) => listing,
+            Err(error) => {
+                diagnostics.push(error.into());
+                continue;
+            }
+        };
         if listing.entries.is_empty() && listing.problems.is_empty() {
             let error = Error::in_file(Reason::NothingToCompare, path, "holds no tensor and no marker");
             listing.problems.push(error.with_fix("tensors are .npy, .npz, .safetensors, .bin, .raw or .json files"));
@@ -91,7 +96,7 @@ impl Shown {
             return Ok(());
         }
         let stored = entry.open()?;
-        super::infer::refuse_another_shape(&stored, shape)?;
+        refuse_another_shape(&stored, shape)?;
         let typed = Draft::new(entry, stored, dtype, shape).alone()?;
         let (tensor, summary) = (&typed.tensor, summarize(&typed.tensor)?);
         (self.dtype, self.dtype_source) = (Some(tensor.dtype), typed.dtype_source);
@@ -101,9 +106,4 @@ impl Shown {
         self.verdict = Verdict::Pass;
         Ok(())
     }
-}
-
-/// The shape and the dtype that a tensor file's header or name states.
-pub(crate) fn header_of(entry: &Entry) -> Result<(Option<Vec<u64>>, Option<Dtype>)> {
-    Ok(Draft::new(entry, entry.open()?, None, None).stated())
 }

@@ -1,6 +1,6 @@
 //! Finds the tensors and markers in a file, a container or a folder.
 
-use std::fmt::Write;
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use super::Stored;
 use super::format::{self, Format, Member};
 use crate::diagnostic::{Error, Reason, Result};
-use crate::files;
+use crate::files::{self, name_of};
 
 /// A tensor or a marker that has been found, and not yet opened.
 #[derive(Clone)]
@@ -38,7 +38,9 @@ pub(crate) struct Listing {
     pub problems: Vec<Error>,
     /// The case file and the folders of other tensors that a folder has at its top.
     pub aside: Vec<String>,
-    pub is_folder: bool,
+    /// The files that are no tensors, by their path in the folder.
+    others: Vec<(String, PathBuf)>,
+    is_folder: bool,
 }
 
 impl Entry {
@@ -143,16 +145,27 @@ impl Listing {
         Format::of(file).counts_in_a_folder(file)
     }
 
+    /// The files that both searches passed over, and that seem to hold data all the same.
+    pub(crate) fn data_passed_over_with(&self, other: &Self) -> Vec<&Path> {
+        let theirs: HashSet<&String> = other.others.iter().map(|(name, _)| name).collect();
+        let shared = self.others.iter().filter(|(name, path)| theirs.contains(name) && format::seems_data(path));
+        let mut paths: Vec<&Path> = shared.map(|(_, path)| path.as_path()).collect();
+        paths.sort();
+        paths
+    }
+
     /// The one tensor or marker of a file that holds just one.
     pub(crate) fn single(&self) -> Option<&Entry> {
         self.entries.first().filter(|_| !self.is_folder && self.entries.len() == 1)
     }
 
     fn add_from_folder(&mut self, root: &Path, path: &Path) {
-        let format = Format::of(path);
+        let folders = path.strip_prefix(root).ok().and_then(Path::parent).into_iter().flatten();
+        let (prefix, format) = (folders.map(|folder| name_of(folder) + "/").collect::<String>(), Format::of(path));
         if format.counts_in_a_folder(path) {
-            let folders = path.strip_prefix(root).ok().and_then(Path::parent).into_iter().flatten();
-            self.add(path, &folders.map(|folder| name_of(folder) + "/").collect::<String>(), format);
+            self.add(path, &prefix, format);
+        } else {
+            self.others.push((prefix + &name_of(path.file_name().unwrap_or_default()), path.to_owned()));
         }
     }
 
@@ -176,14 +189,4 @@ impl Listing {
             }
         }
     }
-}
-
-/// Spells out bytes that are not UTF-8, so that two different file names never become one name.
-pub(crate) fn name_of(name: &std::ffi::OsStr) -> String {
-    let mut text = String::new();
-    for chunk in name.as_encoded_bytes().utf8_chunks() {
-        text.push_str(chunk.valid());
-        let _ = chunk.invalid().iter().try_for_each(|byte| write!(text, "\\x{byte:02x}"));
-    }
-    text
 }

@@ -2,6 +2,7 @@
 
 mod extent;
 mod format;
+mod hints;
 mod inflate;
 mod listing;
 mod mapping;
@@ -23,14 +24,16 @@ use std::sync::Arc;
 use crate::diagnostic::{Error, Result};
 use crate::dtype::{Dtype, Scalar};
 use extent::Extent;
+pub(crate) use format::lists::write as write_lists;
 pub(crate) use format::npy::write as write_npy;
-pub(crate) use listing::{Entry, Listing, name_of};
+pub(crate) use hints::NameHints;
+pub(crate) use listing::{Entry, Listing};
 pub use memory::Element;
 pub use ragged::Ragged;
 pub(crate) use region::Region;
-pub(crate) use shape::{element_count, parse_shape, row_major_strides, unravel};
+pub(crate) use shape::{MOST_AXES, element_count, offset_of, parse_shape, row_major_strides, unravel};
 use storage::{Storage, Window};
-pub(crate) use stored::{NameHints, Stored};
+pub(crate) use stored::Stored;
 pub(crate) use summary::summarize;
 pub(crate) use sweep::{BLOCK, Block, Blocks, sweep};
 use tile::Tile;
@@ -105,6 +108,14 @@ impl<'a> Tensor<'a> {
     pub(crate) fn values_at(&self, start: u64, count: usize) -> Result<Vec<Scalar>> {
         let bytes = self.bytes_at(start, count)?;
         Ok((0..count).map(|index| self.dtype.decode(&bytes, index)).collect())
+    }
+
+    /// Hands over the elements of a tensor that is not strided, in order and a piece at a time.
+    pub(crate) fn for_each_piece<E: From<Error>>(&self, mut take: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
+        const PIECE: u64 = 1 << 16;
+        (0..self.len())
+            .step_by(PIECE as usize)
+            .try_for_each(|start| take(&self.bytes_at(start, (self.len() - start).min(PIECE) as usize)?))
     }
 
     /// A tile's elements in the order of its runs: little-endian, and one to a byte or more.

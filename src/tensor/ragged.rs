@@ -13,7 +13,7 @@ use crate::dtype::{Dtype, Scalar};
 use crate::files;
 use crate::words::bracketed;
 
-const MAX_PADDED_ELEMENTS: u64 = 1 << 32;
+const MOST_PADDED_ELEMENTS: u64 = 1 << 32;
 
 /// A number as it was written.
 #[derive(Debug, Clone, Copy)]
@@ -141,7 +141,7 @@ impl Ragged {
 
     fn check_size(&self) -> Result<()> {
         // Counting an empty axis as 1 also bounds the empty lists that printing would write.
-        if element_count(&self.shape.iter().map(|&size| size.max(1)).collect::<Vec<_>>()) <= MAX_PADDED_ELEMENTS {
+        if element_count(&self.shape.iter().map(|&size| size.max(1)).collect::<Vec<_>>()) <= MOST_PADDED_ELEMENTS {
             return Ok(());
         }
         let predicate = format!("pads to {}, past the limit of 2^32 elements", bracketed(&self.shape));
@@ -167,27 +167,15 @@ pub(super) fn place(steps: impl Iterator<Item = u64>) -> String {
 }
 
 fn to_array<T: Element>(tensor: &Tensor) -> Result<ArrayD<T>> {
-    let mut elements = Vec::with_capacity(tensor.len() as usize);
+    let mut elements = Vec::new();
+    elements.try_reserve_exact(tensor.len().try_into().unwrap_or(usize::MAX)).map_err(|_| {
+        let predicate = format!("pads to {}, which does not fit in memory", bracketed(&tensor.shape));
+        Error::in_file(Reason::LimitExceeded, tensor.label(), predicate).with_fix("split it into smaller batches")
+    })?;
     tensor.for_each_piece(|bytes| {
         elements.extend((0..bytes.len() / size_of::<T>()).map(|index| T::from_scalar(T::DTYPE.decode(bytes, index))));
         Ok::<_, Error>(())
     })?;
     let shape: Vec<usize> = tensor.shape.iter().map(|&size| size as usize).collect();
     Ok(ArrayD::from_shape_vec(shape, elements).expect("a tensor has as many elements as its shape says"))
-}
-
-impl Tensor<'_> {
-    /// Hands over the elements of a tensor that is not strided, in order and a piece at a time.
-    pub(crate) fn for_each_piece<E: From<Error>>(&self, mut take: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
-        const PIECE: u64 = 1 << 16;
-        (0..self.len())
-            .step_by(PIECE as usize)
-            .try_for_each(|start| take(&self.bytes_at(start, (self.len() - start).min(PIECE) as usize)?))
-    }
-}
-
-impl From<Error> for std::io::Error {
-    fn from(error: Error) -> Self {
-        Self::other(error)
-    }
 }

@@ -5,10 +5,10 @@ use std::path::Path;
 use crate::diagnostic::{Error, Reason, Result};
 use crate::words::bracketed;
 
-pub(super) const MAX_RANK: usize = 64;
+pub(crate) const MOST_AXES: usize = 64;
 
 /// Leaves room to count the bits of the widest dtype in a `u64`.
-const MAX_ELEMENTS: u64 = 1 << 56;
+const MOST_ELEMENTS: u64 = 1 << 56;
 
 pub(crate) fn element_count(shape: &[u64]) -> u64 {
     shape.iter().fold(1, |count, &size| count.saturating_mul(size))
@@ -16,11 +16,11 @@ pub(crate) fn element_count(shape: &[u64]) -> u64 {
 
 /// Refuses a shape that later arithmetic could overflow on.
 pub(super) fn validate(label: &Path, shape: &[u64]) -> Result<()> {
-    if shape.len() > MAX_RANK {
-        let predicate = format!("has {} axes, past the limit of {MAX_RANK}", shape.len());
+    if shape.len() > MOST_AXES {
+        let predicate = format!("has {} axes, past the limit of {MOST_AXES}", shape.len());
         return Err(Error::in_file(Reason::LimitExceeded, label, predicate).with_fix("save it with fewer axes"));
     }
-    if shape.iter().fold(1u64, |count, &size| count.saturating_mul(size.max(1))) > MAX_ELEMENTS {
+    if shape.iter().fold(1u64, |count, &size| count.saturating_mul(size.max(1))) > MOST_ELEMENTS {
         let predicate = format!("has the shape {}, which no file could hold", bracketed(shape));
         return Err(Error::unreadable(label, predicate).with_fix("check the shape, or save the tensor again"));
     }
@@ -29,6 +29,11 @@ pub(super) fn validate(label: &Path, shape: &[u64]) -> Result<()> {
 
 pub(crate) fn row_major_strides(shape: &[u64]) -> Vec<u64> {
     (0..shape.len()).map(|axis| element_count(&shape[axis + 1..])).collect()
+}
+
+/// Where the element at these coordinates lies under these strides.
+pub(crate) fn offset_of(index: &[u64], strides: &[u64]) -> u64 {
+    index.iter().zip(strides).map(|(coordinate, stride)| coordinate * stride).sum()
 }
 
 /// The coordinates of a row-major position.

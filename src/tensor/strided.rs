@@ -2,8 +2,8 @@
 
 use ndarray::{ArrayViewD, ArrayViewMutD, Axis, IxDyn, ShapeBuilder, Zip};
 
-use super::tile::{Tile, axes_by_stride, dot, offsets};
-use super::{Buffers, Tensor};
+use super::tile::{Tile, axes_by_stride, offsets};
+use super::{Buffers, Tensor, offset_of};
 use crate::diagnostic::Result;
 
 /// Fetches the tile in the order in which it is stored, then rearranges it in memory.
@@ -29,7 +29,7 @@ pub(super) fn gather(tensor: &Tensor, strides: &[u64], tile: &Tile, buffers: &mu
 
     buffers.source.resize(volume * width, 0);
     let outer_axes = axes[contiguous..].iter().rev().map(|&axis| (tile.extents[axis], strides[axis]));
-    let starts = offsets(dot(&tile.origin, strides), outer_axes);
+    let starts = offsets(offset_of(&tile.origin, strides), outer_axes);
     for (start, slot) in starts.into_iter().zip(buffers.source.chunks_mut(spacing * width)) {
         tensor.fetch(start, &mut slot[..run * width])?;
     }

@@ -1,6 +1,6 @@
 //! Cuts a shape into the boxes that threads work on. The cut depends on the tensors alone, never on the threads.
 
-use super::{element_count, row_major_strides, unravel};
+use super::{element_count, offset_of, row_major_strides, unravel};
 
 pub(super) struct Tiling {
     shape: Vec<u64>,
@@ -59,7 +59,7 @@ impl Tiling {
             axes.clone().map(|axis| self.extents[axis].min(self.shape[axis] - origin[axis])).collect();
         let run_axis = axes.rev().find(|&axis| extents[axis] < self.shape[axis]).unwrap_or(0);
         let strides = row_major_strides(&self.shape);
-        let starts = offsets(dot(&origin, &strides), (0..run_axis).map(|axis| (extents[axis], strides[axis])));
+        let starts = offsets(offset_of(&origin, &strides), (0..run_axis).map(|axis| (extents[axis], strides[axis])));
         Tile { run: element_count(&extents[run_axis..]) as usize, origin, extents, starts }
     }
 }
@@ -69,10 +69,6 @@ pub(super) fn axes_by_stride(strides: &[u64]) -> Vec<usize> {
     let mut axes: Vec<usize> = (0..strides.len()).filter(|&axis| strides[axis] > 0).collect();
     axes.sort_by_key(|&axis| strides[axis]);
     axes
-}
-
-pub(super) fn dot(index: &[u64], strides: &[u64]) -> u64 {
-    index.iter().zip(strides).map(|(coordinate, stride)| coordinate * stride).sum()
 }
 
 /// Every offset that these (extent, stride) axes reach from `first`, the last axis moving fastest.

@@ -31,6 +31,11 @@ impl<'a> Tensor<'a> {
         Ok(Self::row_major(self.dtype, self.shape.clone(), storage))
     }
 
+    /// Whether the elements are stored as they are seen, in a place where any of them is cheap to reach.
+    pub(crate) fn lies_in_order(&self) -> bool {
+        matches!(self.layout, Layout::RowMajor) && !self.storage.is_stream()
+    }
+
     pub(crate) fn flattened(&self) -> Result<Self> {
         let plain = if matches!(self.layout, Layout::RowMajor) { self.clone() } else { self.random_access()? };
         Ok(Self { shape: vec![self.len()], ..plain })

@@ -105,6 +105,33 @@ fn a_list_output_owes_every_member() {
 }
 
 #[test]
+fn a_list_as_long_as_an_input_owes_a_member_for_each_of_its_tensors() {
+    let scratch = repository("{name: y, role: tensor_list, list_length: {kind: same_as, ref: input.x}}", &["y_0"]);
+    scratch.write("specs/op.yaml", scratch.read("specs/op.yaml").replace("name: x,", "name: x, role: tensor_list,"));
+    scratch.json("check out").expect("pass");
+    scratch.write("golden/op/c/case.yaml", "inputs: {x: [[2, 2], [2, 2]]}").json("check out").expect("pass no_golden");
+}
+
+#[test]
+fn data_on_both_sides_that_is_not_read_gets_a_warning() {
+    for (name, content, warns) in [
+        ("loss.json", &b"0.25\n"[..], true),
+        ("z.dat", b"\0\0\x80\x3f", true),
+        ("z.csv", b"1.5,-2e3\r\nnan,4\r\n", true),
+        ("run.log", b"took 12 ms\n", false),
+        ("settings.json", b"{}", false),
+    ] {
+        let scratch = repository("{name: y}", &["y"]);
+        scratch.write(format!("golden/op/c/{name}"), content).json("check out --strict").expect("pass");
+        scratch.write(format!("out/op/c/{name}"), content);
+        for line in ["check out", "compare out/op/c golden/op/c"] {
+            let report = scratch.json(line);
+            assert_eq!(report.expect("pass").warnings() == ["passed_over"], warns, "{name}");
+        }
+    }
+}
+
+#[test]
 fn a_mistyped_rule_key_does_not_turn_its_check_off() {
     for key in ["shape_rul", "dtype_rul"] {
         repository(&format!("{{name: y, {key}: y = x}}"), &["y"]).json("check out").expect("bad_spec").says(key);

@@ -149,6 +149,12 @@ fn lists_of_tensors() {
     check(sections, &two, &[(rows, "[5, 4, 2]"), ("xs.shape", "null, info undecided")]);
     check(sections, &two.clone().shape("xs", [1, 4]), &[(rows, "null, error input_mismatch")]);
 
+    let paired = "inputs: [{name: xs, role: tensor_list}, \
+        {name: ws, role: tensor_list, list_length: {kind: same_as, ref: input.xs}}]";
+    check(paired, &two.clone().shape("ws", [1]), &[("(len(ws),)", "null, error input_mismatch")]);
+    check(paired, &two.clone().shape("ws", [1]).shape("ws", [1]), &[("(len(ws),)", "[2]")]);
+    check(paired, &given().shape("ws", [1]), &[("(len(ws),)", "[1]")]);
+
     for rule in ["ys.shape = xs.shape[::-1]", "ys = [x.shape[::-1] for x in xs]"] {
         let text = format!("{sections}\noutputs: [{{name: ys, role: tensor_list, shape_rule: '{rule}'}}]");
         let shapes = Spec::parse("spec.yaml", &text).unwrap().shapes(&two).unwrap();

@@ -11,7 +11,7 @@ pub(super) const DEFINITION: Definition = Definition {
         when `|out - golden| > atol + rtol * |golden|`, and the output passes when at most `ptol` of them do. The \
         defaults are PyTorch's.",
     parameters: &[RTOL, ATOL, PTOL, EQUAL_NAN],
-    fits: ANY_DTYPE,
+    dtypes: ANY_DTYPE,
     build: |settings, dtype| {
         let (rtol, atol) = match dtype.part() {
             Dtype::Float16 => (1e-3, 1e-5),

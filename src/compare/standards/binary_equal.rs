@@ -7,7 +7,7 @@ pub(super) const DEFINITION: Definition = Definition {
     manual: "Every element must have the bits of its golden. So +0 is not -0, but any two NaNs match. Integers and \
         bools of different types compare by value, and any other two types fail as `dtype_mismatch`.",
     parameters: &[],
-    fits: ANY_DTYPE,
+    dtypes: ANY_DTYPE,
     build: |_, _| Box::new(BinaryEqual),
 };
 

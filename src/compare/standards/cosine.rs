@@ -16,7 +16,7 @@ pub(super) const DEFINITION: Definition = Definition {
         },
         EQUAL_NAN,
     ],
-    fits: ANY_DTYPE,
+    dtypes: ANY_DTYPE,
     build: |settings, _| Box::new(Cosine { rtol: settings.number("rtol", 0.01), equal_nan: settings.equal_nan() }),
 };
 

@@ -1,5 +1,5 @@
 use super::parameters::{Domain, size};
-use super::{Definition, Judgement, Parameter, Standard, is_borderline};
+use super::{Definition, Dtypes, Judgement, Parameter, Standard, is_borderline};
 use crate::compare::criterion::Bands;
 use crate::compare::record::Errors;
 use crate::compare::{Criterion, Record, Test};
@@ -23,7 +23,10 @@ pub(super) const DEFINITION: Definition = Definition {
         size("small_value", "goldens below this are small"),
         size("small_value_atol", "the error that counts against a small golden"),
     ],
-    fits: (|dtype| matches!(dtype, Dtype::Float16 | Dtype::Bfloat16 | Dtype::Float32), "float16, bfloat16 and float32"),
+    dtypes: Dtypes {
+        include: |dtype| matches!(dtype, Dtype::Float16 | Dtype::Bfloat16 | Dtype::Float32),
+        in_words: "float16, bfloat16 and float32",
+    },
     build: |settings, dtype| {
         let defaults = match settings.word("level", "L1").as_str() {
             "L0" => [10.0, 2.0, 2.0],

@@ -9,7 +9,7 @@ pub(super) const DEFINITION: Definition = Definition {
     aliases: &["close"],
     manual: "The test of `allclose` with the defaults of CANN's ops-test-kit, which let a small share mismatch.",
     parameters: &[RTOL, ATOL, PTOL, EQUAL_NAN],
-    fits: ANY_DTYPE,
+    dtypes: ANY_DTYPE,
     build: |settings, dtype| {
         let tolerance = match dtype.part() {
             Dtype::Float16 | Dtype::Bfloat16 => 1e-3,

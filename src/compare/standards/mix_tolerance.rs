@@ -19,7 +19,7 @@ pub(super) const DEFINITION: Definition = Definition {
         size("max_abs_error_limit", "the largest error that any element may have"),
         EQUAL_NAN,
     ],
-    fits: REAL_DTYPES,
+    dtypes: REAL_DTYPES,
     build: |settings, dtype| {
         let (rtol_exponent, atol_exponent, floor) = match dtype {
             Dtype::Float16 => (-9, -9, 0.1),
@@ -74,7 +74,7 @@ impl Standard for MixTolerance {
         let limit = self.hard_limit(record);
         let breach = if record.matched_ratio() < self.required_ratio {
             Some(tally(record, "outside tolerance"))
-        } else if record.largest.and_then(|miss| miss.distance).is_some_and(|distance| distance.exceeds(limit)) {
+        } else if record.largest_distance().is_some_and(|distance| distance.exceeds(limit)) {
             Some(format!("max error {} is above the hard limit of {}", record.max_abs_error().short(), short(limit)))
         } else {
             None

@@ -38,19 +38,28 @@ pub(crate) struct Definition {
     /// The manual's entry, in Markdown. Its first sentence can stand alone.
     pub manual: &'static str,
     pub parameters: &'static [Parameter],
-    /// Which output dtypes it can judge, as a test and in words.
-    pub fits: (fn(Dtype) -> bool, &'static str),
+    /// The output dtypes that it can judge.
+    pub dtypes: Dtypes,
     /// Takes each parameter from the settings, with a default for the output's dtype.
     pub build: fn(&mut Settings, Dtype) -> Box<dyn Standard>,
 }
 
-const ANY_DTYPE: (fn(Dtype) -> bool, &str) = (|_| true, "any dtype");
-const REAL_DTYPES: (fn(Dtype) -> bool, &str) = (|dtype| !dtype.is_complex(), "any dtype that is not complex");
+pub(crate) struct Dtypes {
+    pub include: fn(Dtype) -> bool,
+    pub in_words: &'static str,
+}
+
+const ANY_DTYPE: Dtypes = Dtypes { include: |_| true, in_words: "any dtype" };
+const REAL_DTYPES: Dtypes = Dtypes { include: |dtype| !dtype.is_complex(), in_words: "any dtype that is not complex" };
 
 impl Definition {
     pub(crate) fn named(name: &str) -> Option<&'static Self> {
         let is_name = |known: &&str| known.eq_ignore_ascii_case(name.trim());
         REGISTRY.iter().copied().find(|standard| is_name(&standard.name) || standard.aliases.iter().any(is_name))
+    }
+
+    pub(crate) fn fits(&self, dtype: Dtype) -> bool {
+        (self.dtypes.include)(dtype)
     }
 
     pub(crate) fn parameter(&self, name: &str) -> Option<&'static Parameter> {
@@ -113,7 +122,7 @@ mod tests {
         for standard in REGISTRY {
             let mut settings = Settings::default();
             standard.parameters.iter().for_each(|known| settings.set(known.name, known.example()));
-            (standard.build)(&mut settings, Dtype::all().find(|&dtype| standard.fits.0(dtype)).unwrap());
+            (standard.build)(&mut settings, Dtype::all().find(|&dtype| standard.fits(dtype)).unwrap());
             let mut declared: Vec<_> = standard.parameters.iter().map(|known| known.name).collect();
             declared.sort_unstable();
             assert_eq!(settings.into_used().keys().collect::<Vec<_>>(), declared, "{}", standard.name);

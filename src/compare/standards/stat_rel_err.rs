@@ -15,7 +15,7 @@ pub(super) const DEFINITION: Definition = Definition {
         size("max_threshold", "the limit of each relative error; 10 times `threshold` unless given"),
         EQUAL_NAN,
     ],
-    fits: ANY_DTYPE,
+    dtypes: ANY_DTYPE,
     build: |settings, dtype| {
         let exponent = match dtype.part() {
             Dtype::Float16 => -10,

@@ -1,6 +1,6 @@
-use super::Definition;
 use super::parameters::{EQUAL_NAN, PTOL, size};
 use super::per_element::PerElement;
+use super::{Definition, Dtypes};
 use crate::compare::Test;
 
 pub(super) const DEFINITION: Definition = Definition {
@@ -10,9 +10,12 @@ pub(super) const DEFINITION: Definition = Definition {
         `|out - golden| > max_ulp * ulp(golden)`, where `ulp` is the gap between neighbouring values of the output's \
         dtype at the golden. The output passes when at most `ptol` of them do.",
     parameters: &[size("max_ulp", "how many ulps an element may be off"), PTOL, EQUAL_NAN],
-    fits: (|dtype| dtype.format().is_some(), "real floats other than hifloat8 and float8_e8m0"),
+    dtypes: Dtypes {
+        include: |dtype| dtype.format().is_some(),
+        in_words: "real floats other than hifloat8 and float8_e8m0",
+    },
     build: |settings, dtype| {
-        let format = dtype.format().expect("`fits` lets only such dtypes through");
+        let format = dtype.format().expect("`dtypes` lets only such dtypes through");
         PerElement::boxed(Test::Ulps { most: settings.number("max_ulp", 1.0), format }, settings, 0.0)
     },
 };

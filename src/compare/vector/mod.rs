@@ -6,9 +6,9 @@
 
 mod complex;
 mod cross;
+mod flagger;
 mod kernel;
 mod lanes;
-mod marker;
 mod nonfinite;
 mod passes;
 
@@ -18,9 +18,9 @@ use crate::cpu::Cpu;
 use crate::dtype::{Dtype, power_of_two};
 use crate::tensor::BLOCK;
 use cross::CrossBuffers;
+pub(crate) use flagger::Flagger;
 use kernel::Sums;
 use lanes::Lanes;
-pub(crate) use marker::Marker;
 use passes::{all_zero, dot_product, flag_failures, for_each_beyond, keep, restrict};
 pub(crate) use passes::{count_set, for_each_set};
 
@@ -246,7 +246,7 @@ fn note_first_if_none(record: &mut Record, rows: &Rows) {
 /// Finds the block's first largest error exactly, if it could beat the record's.
 fn note_largest<L: Lanes>(cpu: Cpu, record: &mut Record, sums: &Sums, (rows, actual, golden): (&Rows, &[L], &[L])) {
     note_first_if_none(record, rows);
-    let best = |record: &Record| record.largest.and_then(|miss| miss.distance).map_or(0.0, |distance| distance.value);
+    let best = |record: &Record| record.largest_distance().map_or(0.0, |distance| distance.value);
     // Two values within a factor of two subtract without rounding, and ties are then common and need no search.
     let is_exact =
         L::DTYPE == Dtype::Float64 || sums.max_error == 0.0 || (sums.max_relative <= 0.25 && sums.max_error >= 1e-7);

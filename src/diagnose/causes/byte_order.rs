@@ -1,5 +1,5 @@
 use super::{Check, Class, Definition, Guess};
-use crate::compare::{Column, Marker, Rows};
+use crate::compare::{Column, Flagger, Rows};
 use crate::diagnose::evidence::{ENOUGH, Evidence};
 use crate::diagnose::patch::Patch;
 use crate::tensor::swap_bytes;
@@ -28,9 +28,9 @@ pub(super) fn rewritten<'e>(
     let test = move |patch: &Patch, fits: &mut [bool]| {
         let mut bytes = patch.rows.actual.bytes.to_vec();
         rewrite(patch.rows.start, &mut bytes);
-        let (rows, mut marker) =
-            (Rows { actual: Column { bytes: &bytes, ..patch.rows.actual }, ..patch.rows }, Marker::default());
-        fits.iter_mut().zip(marker.mark(&criterion, &rows)).for_each(|(fits, mismatches)| *fits = !mismatches);
+        let (rows, mut flagger) =
+            (Rows { actual: Column { bytes: &bytes, ..patch.rows.actual }, ..patch.rows }, Flagger::default());
+        fits.iter_mut().zip(flagger.flag(&criterion, &rows)).for_each(|(fits, mismatches)| *fits = !mismatches);
     };
     Guess::new(Class::Misread, Check::Values(Box::new(test)), message)
 }

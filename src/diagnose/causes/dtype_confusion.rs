@@ -40,7 +40,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
             let reread = sibling.widen(Cpu::best(), patch.rows.actual.bytes, &mut lanes);
             for (at, fits) in fits.iter_mut().enumerate() {
                 let (misread, golden) = (patch.actual[at], patch.golden[at]);
-                let point = Point { position: 0, actual: reread[at], golden, mismatches: false, is_witness: false };
+                let point = Point::unplaced(reread[at], golden, false);
                 // It must be the reading that helps, and not the sibling's coarser precision.
                 let is_no_better = 2.0 * (reread[at] - golden).abs() >= (misread - golden).abs();
                 *fits = leeway.accepts(point, golden, 1.0) && !(patch.mismatches[at] && is_no_better);

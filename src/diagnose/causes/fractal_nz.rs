@@ -1,5 +1,5 @@
 use super::{Check, Class, Definition, Guess, View};
-use crate::compare::{Column, Marker, Pair, Rows};
+use crate::compare::{Column, Flagger, Pair, Rows};
 use crate::diagnose::evidence::Evidence;
 use crate::tensor::{Tensor, element_count};
 
@@ -74,16 +74,16 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         let is_lost = move |position| fractal.place(position) >= count;
         let places = |position| (!is_lost(position)).then(|| [fractal.place(position), position]);
         let moves_anything = fractal.rows > 1 && fractal.strips > 1;
-        let actual = &(moves_anything && evidence.rearrangement_fits(places)).then(|| evidence.random_access())??[0];
+        let actual = (moves_anything && evidence.rearrangement_fits(places)).then(|| evidence.random_access())??[0];
         let check = if fractal.columns.is_multiple_of(fractal.c0) {
             let tensor = fractal.as_row_major(actual)?;
             Check::View(View { tensor, replaces_golden: false, is_exempt: Box::new(is_lost) })
         } else {
             Check::Values(Box::new(move |patch, fits| {
                 let bytes = fractal.gather(actual, patch.rows.start, patch.rows.len);
-                let (rows, mut marker) =
-                    (Rows { actual: Column { bytes: &bytes, ..patch.rows.actual }, ..patch.rows }, Marker::default());
-                let misfits = marker.mark(&evidence.criterion, &rows).iter().zip(rows.start..);
+                let (rows, mut flagger) =
+                    (Rows { actual: Column { bytes: &bytes, ..patch.rows.actual }, ..patch.rows }, Flagger::default());
+                let misfits = flagger.flag(&evidence.criterion, &rows).iter().zip(rows.start..);
                 fits.iter_mut()
                     .zip(misfits)
                     .for_each(|(fits, (misfit, position))| *fits = !misfit || is_lost(position));

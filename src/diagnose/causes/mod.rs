@@ -109,7 +109,7 @@ impl<'e> Guess<'e> {
                 #[inline(always)]
                 move || {
                     for (flag, ((&actual, &golden), &mismatches)) in flags.iter_mut().zip(elements) {
-                        *flag = fits(Point { position: 0, actual, golden, mismatches, is_witness: false });
+                        *flag = fits(Point::unplaced(actual, golden, mismatches));
                     }
                 },
             );

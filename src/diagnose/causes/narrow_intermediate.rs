@@ -25,7 +25,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     let Some((bits, types)) = step.filter(|_| evidence.dtype() == Dtype::Float32 && evidence.has_real_values()) else {
         return Vec::new();
     };
-    let (epsilon, size) = (power_of_two(bits as i32 - 23), evidence.typical_size());
+    let (epsilon, size) = (power_of_two(bits as i32 - 23), evidence.record.golden_rms());
     let message = format!("the low {bits} bits of every value are zero, so the result passed through {types}");
     vec![Guess::pointwise(
         Class::Transform,

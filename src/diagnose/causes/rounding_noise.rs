@@ -14,7 +14,7 @@ pub(super) const DEFINITION: Definition = Definition {
 };
 
 fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
-    let (record, size) = (evidence.record, evidence.typical_size());
+    let (record, size) = (evidence.record, evidence.record.golden_rms());
     let (is_integer, epsilon) = (evidence.dtype().is_integer(), evidence.leeway().epsilon);
     let small = (16.0 * epsilon).clamp(2e-3, 0.08).max(epsilon);
     let is_small = move |point: Point| {
@@ -24,10 +24,8 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     // Only quantised integers are rounded. An index or a count that is off by one is simply wrong.
     let can_round = !is_integer || (evidence.dtype().bits() <= 8 && size >= 2.0);
     let largest = record.largest.map(|miss| (miss.golden.to_f64(), record.max_abs_error().to_f64()));
-    let largest_is_small = largest.is_some_and(|(golden, error)| {
-        error > 0.0
-            && is_small(Point { position: 0, actual: golden + error, golden, mismatches: true, is_witness: false })
-    });
+    let largest_is_small =
+        largest.is_some_and(|(golden, error)| error > 0.0 && is_small(Point::unplaced(golden + error, golden, true)));
     if !can_round
         || !largest_is_small
         || record.nonfinite_mismatches > 0
@@ -51,7 +49,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
 }
 
 fn has_structure(evidence: &Evidence) -> bool {
-    let (survey, size) = (&evidence.survey, evidence.typical_size());
+    let (survey, size) = (&evidence.survey, evidence.record.golden_rms());
     let elements = || survey.elements.iter().filter(|point| (point.actual - point.golden).is_finite());
     let error = |point: &Point| (point.actual - point.golden) / (point.golden.abs() + size);
     let count = elements().count().max(1) as f64;

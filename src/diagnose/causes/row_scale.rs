@@ -61,7 +61,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         for_each_wrong_row(patch, row_length, |row, factor| {
             for at in row {
                 let (actual, golden, mismatches) = (patch.actual[at], patch.golden[at], patch.mismatches[at]);
-                let point = Point { position: 0, actual, golden, mismatches, is_witness: false };
+                let point = Point::unplaced(actual, golden, mismatches);
                 fits[at] = factor.map_or(!mismatches, |factor| leeway.accepts(point, factor * golden, factor.abs()));
             }
         });

@@ -1,7 +1,7 @@
 use super::{Check, Class, Definition, Guess, View};
 use crate::compare::Pair;
 use crate::diagnose::evidence::Evidence;
-use crate::tensor::{Tensor, row_major_strides, unravel};
+use crate::tensor::{Tensor, offset_of, row_major_strides, unravel};
 use crate::words::{bracketed, joined};
 
 pub(super) const DEFINITION: Definition = Definition {
@@ -59,29 +59,19 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     for replaces_golden in [true, false] {
         for order in orders(shape) {
             let (view_shape, view_strides) = (permuted(shape, &order), permuted(&strides, &order));
-            let source = |position| {
-                unravel(position, &view_shape).iter().zip(&view_strides).map(|(at, stride)| at * stride).sum()
-            };
+            let source = |position| offset_of(&unravel(position, &view_shape), &view_strides);
             let places = |position| {
                 Some(if replaces_golden { [position, source(position)] } else { [source(position), position] })
             };
             // A transpose of one side can be the very same rearrangement as another of the other side.
             let is_known = |(known_shape, known_strides): &(Vec<u64>, Vec<u64>)| {
-                evidence.survey.mismatches.iter().take(32).filter_map(|point| places(point.position)).all(
-                    |[actual, golden]| {
-                        unravel(actual, known_shape)
-                            .iter()
-                            .zip(known_strides)
-                            .map(|(at, stride)| at * stride)
-                            .sum::<u64>()
-                            == golden
-                    },
-                )
+                let mut sample = evidence.survey.mismatches.iter().take(32).filter_map(|point| places(point.position));
+                sample.all(|[actual, golden]| offset_of(&unravel(actual, known_shape), known_strides) == golden)
             };
             if !evidence.rearrangement_fits(places) || found.iter().any(is_known) {
                 continue;
             }
-            let side = evidence.random_access().map(|sides| &sides[usize::from(replaces_golden)]);
+            let side = evidence.random_access().map(|sides| sides[usize::from(replaces_golden)]);
             let Some(tensor) = side.and_then(|side| side.restrided(view_shape.clone(), view_strides.clone())) else {
                 continue;
             };

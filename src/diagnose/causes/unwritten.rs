@@ -1,7 +1,7 @@
 use super::{Check, Class, Definition, Guess};
-use crate::diagnose::confirm::flag_equal;
+
 use crate::diagnose::evidence::{ENOUGH, Evidence};
-use crate::diagnose::patch::Patch;
+use crate::diagnose::patch::{Patch, flag_equal};
 
 pub(super) const DEFINITION: Definition = Definition {
     kind: "unwritten",

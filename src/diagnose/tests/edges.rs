@@ -6,7 +6,7 @@ use crate::diagnose::{Diagnosis, explain};
 use crate::diagnostic::Verdict;
 use crate::dtype::Dtype::{self, *};
 use crate::suite::Tolerance;
-use crate::suite::tolerance::Policy;
+use crate::suite::policy::Policy;
 use crate::tensor::{Tensor, element_count};
 
 fn standard(tolerance: &Tolerance) -> Box<dyn Standard> {

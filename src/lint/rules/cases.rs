@@ -1,8 +1,8 @@
 //! Holds each case that should succeed against the spec's own declarations and shape rules.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::shapes::{is_error, is_telling};
+use super::tables::usual_dtype;
 use super::{Field, Findings, Rule, Subject, quoted, role};
 use crate::diagnostic::Diagnostic;
 use crate::rule::Dim;
@@ -24,11 +24,30 @@ pub(super) fn check(spec: &Subject<'_>, sound: &[&Output], found: &mut Findings<
     let references = variants.flat_map(|variant| variant.get("tensors").items());
     let reordered: HashSet<_> =
         references.filter_map(|tensor| tensor.get("ref").word().strip_prefix("input.")).collect();
+    let dtypes = spec.inputs.entries.iter().flat_map(dtype_set).collect();
     for case in spec.cases().filter(|case| case.at("machine_check.kind").word() != "raises_error") {
+        check_dtype(spec, &case.at("synthesize.dtype"), &dtypes, found);
         let call = Call::read(spec, &case.get("synthesize"), found);
         if let Some(given) = call.legal_shapes(spec, &reordered, found) {
             run(spec, &case, &call, given, sound, found);
         }
+    }
+}
+
+fn dtype_set<'a>(input: &Field<'a>) -> BTreeSet<&'a str> {
+    input.get("dtype_set").words().map(usual_dtype).collect()
+}
+
+/// A case gives one dtype for all inputs, or a mapping with one for each.
+fn check_dtype(spec: &Subject<'_>, wanted: &Field<'_>, of_any_input: &BTreeSet<&str>, found: &mut Findings<'_>) {
+    let mut hold = |wanted: &Field<'_>, allowed: &BTreeSet<&str>, what: &str| {
+        if wanted.text().is_some_and(|name| !allowed.is_empty() && !allowed.contains(usual_dtype(name))) {
+            found.unknown(Rule::SampleDtype, wanted, what, allowed.iter().copied());
+        }
+    };
+    hold(wanted, of_any_input, "in the `dtype_set` of any input");
+    for (name, wanted) in wanted.entries() {
+        hold(&wanted, &spec.inputs.get(name.word()).map(dtype_set).unwrap_or_default(), "in that input's `dtype_set`");
     }
 }
 
@@ -82,10 +101,11 @@ impl<'a> Call<'a> {
                 continue;
             };
             let Some(shape) = read_shape(node) else {
+                let shown = if field.is_list() { quoted(&bracketed(field.words())) } else { field.shown() };
                 found.add(
                     Rule::SampleParse,
                     field,
-                    format!("{} is not a shape", field.shown()),
+                    format!("{shown} is not a shape"),
                     "write sizes of 0 or more, like `[2, 3]`",
                 );
                 given = None;
@@ -153,7 +173,7 @@ fn run(
     let mut filled = Vec::new();
     for output in sound {
         let (shape, findings) = trial.shape(output);
-        if let Some(fault) = findings.into_iter().find(|finding| is_error(finding) && is_telling(spec, finding)) {
+        if let Some(fault) = findings.into_iter().find(|finding| finding.is_error() && spec.bears_out(finding)) {
             let fault = fault.with_label(title.span(found.source), "this case should succeed");
             found.adopt_as(Rule::ShapeFailsOnCase, &format!("the rule fails on the case {}", title.shown()), fault);
         }

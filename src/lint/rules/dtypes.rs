@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::python::Usage;
-use super::shapes::is_telling;
-use super::support::usual_dtype;
+
+use super::tables::usual_dtype;
 use super::{Field, Findings, Rule, Subject, portability, quoted};
 use crate::rule::canonical_dtype;
 use crate::spec::{Inputs, Output, Trial};
@@ -153,7 +153,7 @@ fn agrees(
             );
         }
         Err(fault)
-            if is_telling(spec, &fault) && (fault.rule_id == Rule::DtypeUnresolved.id() || !another_value_may_do()) =>
+            if spec.bears_out(&fault) && (fault.rule_id == Rule::DtypeUnresolved.id() || !another_value_may_do()) =>
         {
             found.adopt(*fault)
         }

@@ -36,7 +36,7 @@ pub(in crate::lint) fn check(spec: &Subject<'_>, found: &mut Findings<'_>) {
         Err(fault) => {
             let rule = match fault.code {
                 Code::Parse => Rule::FormulaSyntax,
-                _ if fault.message.contains("limit") => Rule::FormulaTooLarge,
+                Code::TooLarge => Rule::FormulaTooLarge,
                 _ => Rule::FormulaConstruct,
             };
             let complaint = reworded(*fault, "formula", Span::new(0, text.len()));

@@ -1,8 +1,7 @@
 //! Declarations that contradict each other: repeated names, dangling references, bad defaults and empty ranges.
 
 use super::{Field, Findings, Rule, Subject};
-use crate::diagnostic::Diagnostic;
-use crate::diagnostic::nearest;
+use crate::diagnostic::{Diagnostic, nearest};
 use crate::spec::Inputs;
 
 pub(in crate::lint) fn check(spec: &Subject<'_>, found: &mut Findings<'_>) {
@@ -13,8 +12,12 @@ pub(in crate::lint) fn check(spec: &Subject<'_>, found: &mut Findings<'_>) {
     references(spec, found);
     defaults(spec, found);
     let symbols = spec.root.at("shape_constraints.symbols").entries().map(|(_, symbol)| symbol.get("range"));
-    for range in spec.inputs.entries.iter().map(|input| input.get("rank_range")).chain(symbols) {
-        if let Some((low, high)) = range.int_pair().filter(|(low, high)| low > high) {
+    let invariants = spec.root.at("math_semantics.invariants").items().map(|invariant| invariant.get("range"));
+    for range in spec.inputs.entries.iter().map(|input| input.get("rank_range")).chain(symbols).chain(invariants) {
+        if let [low, high] = range.list()
+            && low.as_f64().zip(high.as_f64()).is_some_and(|(low, high)| low > high)
+            && let Some((low, high)) = low.written().zip(high.written())
+        {
             found.add(
                 Rule::EmptyRange,
                 &range,

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use super::python::Usage;
 use super::{Field, Findings, Rule, Subject, Vocabulary, cases, portability, quoted, tables};
-use crate::diagnostic::{Diagnostic, Severity, Span, nearest};
+use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::rule::Dim;
 use crate::spec::{Inputs, Output, Trial};
 use crate::words::series;
 
-const MOST_AXES: usize = 16;
+const MOST_LIKELY_AXES: usize = 16;
 /// How many axes a rule may add to the largest input before it looks like a slip.
 const MOST_ADDED_AXES: usize = 4;
 
@@ -143,8 +143,8 @@ fn rule_is_sound(
         );
     }
     let (shape, findings) = trial.shape(output);
-    let is_sound = !findings.iter().any(is_error);
-    findings.into_iter().filter(|finding| is_telling(spec, finding)).for_each(|finding| found.adopt(finding));
+    let is_sound = !findings.iter().any(Diagnostic::is_error);
+    findings.into_iter().filter(|finding| spec.bears_out(finding)).for_each(|finding| found.adopt(finding));
     if !is_sound {
         return false;
     }
@@ -165,7 +165,7 @@ fn rule_is_sound(
     }
     let axes = shape.iter().flatten().filter(|dim| matches!(dim, Dim::Size(_))).count();
     let largest = spec.inputs.names().filter_map(|name| Some(*spec.probe.declared_shape(name)?.1.end())).max();
-    let limit = largest.map_or(MOST_AXES, |rank| MOST_AXES.min(rank + MOST_ADDED_AXES));
+    let limit = largest.map_or(MOST_LIKELY_AXES, |rank| MOST_LIKELY_AXES.min(rank + MOST_ADDED_AXES));
     if axes > limit {
         found.add(
             Rule::RankOverflow,
@@ -183,7 +183,7 @@ fn under_other_values(spec: &Subject<'_>, output: &Output, found: &mut Findings<
     for (name, values) in spec.probe.switches(output, false) {
         let mut failures = values.iter().flatten().filter_map(|value| {
             let (_, findings) = spec.probe.symbolic(&Inputs::default().attr(name, value))?.shape(output);
-            Some((value, findings.into_iter().find(|finding| is_error(finding) && is_telling(spec, finding))?))
+            Some((value, findings.into_iter().find(|finding| finding.is_error() && spec.bears_out(finding))?))
         });
         if let Some((first, fault)) = failures.next() {
             let values = [first].into_iter().chain(failures.map(|(value, _)| value));
@@ -192,15 +192,6 @@ fn under_other_values(spec: &Subject<'_>, output: &Output, found: &mut Findings<
             found.adopt_as(Rule::ShapeFailsOnAttribute, &when, fault);
         }
     }
-}
-
-pub(super) fn is_error(finding: &Diagnostic) -> bool {
-    finding.severity == Severity::Error
-}
-
-/// A name may be unresolved only because its declaration could not be read.
-pub(super) fn is_telling(spec: &Subject<'_>, finding: &Diagnostic) -> bool {
-    spec.knows_every_name() || !finding.rule_id.ends_with(".unresolved_symbol")
 }
 
 fn placeholder(spec: &Subject<'_>, rule: &str) -> Option<Span> {

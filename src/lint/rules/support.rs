@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::tables::{usual_dtype, usual_format};
 use super::{Field, Findings, Rule, Subject, Vocabulary, quoted, role, tables};
-use crate::rule::canonical_dtype;
+
 use crate::words::series;
 
 type Names<'a> = BTreeSet<&'a str>;
@@ -41,21 +42,6 @@ const FORMATS: Family = Family {
     conflict: Rule::LayoutConflict,
     contract: Rule::LayoutContract,
 };
-
-pub(super) fn usual_dtype(name: &str) -> &str {
-    match name {
-        "DT_UNDEFINED" => "undefined",
-        "DT_MAX" => "max",
-        _ => canonical_dtype(name).unwrap_or(name),
-    }
-}
-
-fn usual_format(name: &str) -> &str {
-    match name.strip_prefix("FORMAT_").unwrap_or(name) {
-        "NZ" => "FRACTAL_NZ",
-        bare => bare,
-    }
-}
 
 pub(in crate::lint) fn check(spec: &Subject<'_>, found: &mut Findings<'_>) {
     let universe = spec.root.get("support_universe");

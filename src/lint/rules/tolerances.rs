@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::support::usual_dtype;
+use super::tables::usual_dtype;
 use super::{Field, Findings, Rule, Subject, Vocabulary, tables};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::dtype::Dtype;

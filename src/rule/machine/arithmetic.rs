@@ -1,7 +1,7 @@
 //! Python's operators on numbers, and rounding.
 
 use super::ratio::Ratio;
-use super::{Machine, Value};
+use super::{GIVE_A_VALUE, Machine, Value};
 use crate::diagnostic::Span;
 use crate::rule::finding::{Finding, Flow, Need, Stop, fail};
 use crate::rule::size::{Checked, Excess, Size};
@@ -84,7 +84,7 @@ impl Machine<'_> {
     pub(super) fn misfit(&self, left: &Value, sign: &str, right: &Value) -> Stop {
         let is_either = |is: fn(&Value) -> bool| is(left) || is(right);
         let fix = if is_either(|value| matches!(value, Value::None)) {
-            "give the attribute a `default`, or pass `--attr NAME=VALUE`"
+            GIVE_A_VALUE
         } else if is_either(|value| matches!(value, Value::Input(..))) {
             "use the input's `.shape`"
         } else if sign != "+" || !is_either(|value| matches!(value, Value::Sequence(_))) {
@@ -175,7 +175,7 @@ pub(super) fn integer_fix(value: &Value) -> &'static str {
     match value {
         Value::Float(_) | Value::Ratio(_) => "divide with `//`, or wrap it in `int()`",
         Value::Bool(_) => "wrap it in `int()`",
-        Value::None => "give the attribute a `default`, or pass `--attr NAME=VALUE`",
+        Value::None => GIVE_A_VALUE,
         Value::Sequence(_) => "take one item of it, or spread it with `*`",
         _ => "use a size, such as `x.shape[-1]`",
     }

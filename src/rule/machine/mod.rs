@@ -24,6 +24,9 @@ use value::{Sequence, Value};
 /// The steps that all runs for one answer may take together.
 pub(super) const MOST_STEPS: usize = 1_000_000;
 
+/// The fix for a `None` that was probably an attribute.
+const GIVE_A_VALUE: &str = "give the attribute a `default`, or pass `--attr NAME=VALUE`";
+
 /// What a driver has fixed for one run, beyond the scope.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Setting<'a> {

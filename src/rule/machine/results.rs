@@ -1,12 +1,13 @@
 //! Running a whole rule, and holding what it assigned to what a shape, a dtype or a bound must be.
 
 use super::arithmetic::integer_fix;
-use super::{Machine, Value};
+use super::{GIVE_A_VALUE, Machine, Value};
 use crate::diagnostic::Span;
 use crate::rule::finding::{Code, Finding, Flow, Stop, fail};
-use crate::rule::shape::{Dim, MOST_AXES};
+use crate::rule::shape::Dim;
 use crate::rule::size::{Form, Size};
 use crate::rule::syntax::{Collection, Field, Statement};
+use crate::tensor::MOST_AXES;
 
 /// What a shape rule assigned.
 pub(in crate::rule) enum Shaped {
@@ -65,7 +66,7 @@ impl Machine<'_> {
             let fix = match value {
                 Value::Input(..) => "use its `.shape`",
                 Value::Sequence(_) => "wrap it in `tuple()`",
-                Value::None => "give the attribute a `default`, or pass `--attr NAME=VALUE`",
+                Value::None => GIVE_A_VALUE,
                 _ => "a shape of one axis is written `(n,)`",
             };
             return fail(format!("a shape must be a tuple or a list, not {}", self.describe(value)), fix);

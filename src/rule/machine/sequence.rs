@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::builtins::Arguments;
-use super::{Machine, Sequence, Value};
+use super::{GIVE_A_VALUE, Machine, Sequence, Value};
 use crate::diagnostic::Span;
 use crate::rule::finding::{Code, Finding, Flow, Stop, fail};
 use crate::rule::size::Size;
@@ -97,7 +97,7 @@ impl Machine<'_> {
     fn not_a_sequence(&self, value: &Value) -> Stop {
         let fix = match value {
             Value::Input(..) => "use its `.shape`; a rule cannot see the values of a tensor",
-            Value::None | Value::Unset(_) => "give the attribute a `default`, or pass `--attr NAME=VALUE`",
+            Value::None | Value::Unset(_) => GIVE_A_VALUE,
             Value::Sequence(_) => "wrap it in `tuple()`",
             _ => "make it a tuple: `(n,)`",
         };

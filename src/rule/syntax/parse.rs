@@ -100,7 +100,8 @@ pub(super) fn too_deep(span: Span) -> Box<Finding> {
 }
 
 fn past_limit(limit: &str) -> Box<Finding> {
-    Finding::eval(format!("the rule is past the limit of {limit}")).with_fix("shorten it, or name its parts")
+    Finding::new(Code::TooLarge, format!("the rule is past the limit of {limit}"))
+        .with_fix("shorten it, or name its parts")
 }
 
 fn syntax_error(text: &str, error: &ParseError) -> Box<Finding> {

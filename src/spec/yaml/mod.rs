@@ -14,7 +14,7 @@ use crate::diagnostic::{Error, Reason, Result, Source, Span};
 use crate::files;
 pub(crate) use node::Node;
 
-const MOST_MIB: u64 = 4;
+pub(crate) const MOST_MIB: u64 = 4;
 
 /// One YAML document, with aliases and merges resolved.
 #[derive(Debug, Clone)]

@@ -7,8 +7,7 @@ use crate::dtype::Dtype;
 use crate::spec::yaml::{Document, Node};
 use crate::spec::{Inputs, Spec};
 use crate::suite::align::{Layout, read_lengths};
-use crate::suite::infer::{Hints, Told};
-use crate::suite::show::header_of;
+use crate::suite::infer::{Hints, Told, header_of};
 use crate::tensor::{Listing, NameHints, parse_shape};
 use crate::words::natural_order;
 
@@ -22,7 +21,8 @@ pub(super) struct CaseFile {
     /// Why the case is expected to fail.
     pub xfail: Option<String>,
     /// The inputs whose shape, and whose dtype, `case.yaml` states.
-    stated: [Vec<String>; 2],
+    shaped: Vec<String>,
+    typed: Vec<String>,
 }
 
 struct Reader<'a> {
@@ -67,12 +67,12 @@ impl CaseFile {
                     },
                 )?;
             let (shape, dtype) = header_of(entry)?;
-            let is_stated = |which: usize| self.stated[which].iter().any(|stated| stated == name);
+            let is_among = |stated: &[String]| stated.iter().any(|stated| stated == name);
             let mut inputs = std::mem::take(&mut self.inputs);
-            if let Some(shape) = shape.filter(|_| name != list || name == base || !is_stated(0)) {
+            if let Some(shape) = shape.filter(|_| name != list || name == base || !is_among(&self.shaped)) {
                 inputs = inputs.shape(name, shape);
             }
-            self.inputs = match dtype.filter(|_| !is_stated(1)) {
+            self.inputs = match dtype.filter(|_| !is_among(&self.typed)) {
                 Some(dtype) => inputs.dtype(name, dtype),
                 None => inputs,
             };
@@ -171,11 +171,11 @@ impl Reader<'_> {
         }
         if let Some(shape) = if node.entries().is_some() { node.get("shape") } else { Some(node) } {
             inputs = inputs.shape(name, self.sizes(shape)?);
-            case.stated[0].push(name.to_owned());
+            case.shaped.push(name.to_owned());
         }
         if let Some(dtype) = node.get("dtype") {
             inputs = inputs.dtype(name, self.parsed(dtype)?);
-            case.stated[1].push(name.to_owned());
+            case.typed.push(name.to_owned());
         }
         case.inputs = inputs;
         Ok(())

@@ -13,9 +13,10 @@ use rayon::prelude::*;
 use super::pairing::Selection;
 use super::{OutputReport, Report, Tolerance};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Verdict};
-use crate::tensor::name_of;
+use crate::files::{self, name_of};
+use crate::progress;
+use crate::spec::yaml;
 use crate::words::natural_order;
-use crate::{files, progress};
 pub(crate) use repository::check_repository;
 pub(crate) use shard::{Shard, ShardStamp, merge};
 pub(crate) use ttk::check_dump;
@@ -88,7 +89,7 @@ fn select<'a, Case: Send>(
         .into_iter()
         .flatten()
         .chain(options.tolerance_file.as_deref())
-        .filter_map(|spec| files::read_text(spec, 4).ok())
+        .filter_map(|spec| files::read_text(spec, yaml::MOST_MIB).ok())
         .collect();
     let stamp = shard.stamp(names.into_iter().chain(specs.iter().flat_map(|text| text.lines())), options);
     cases.retain(|(name, _)| shard.owns(name));

@@ -1,6 +1,6 @@
 //! The layout of an operator repository: `specs/OP.yaml`, `golden/OP/CASE/` and `OUT_ROOT/OP/CASE/`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -13,11 +13,12 @@ use crate::files;
 use crate::spec::{Binding, Spec};
 use crate::suite::conform::Rules;
 use crate::suite::job::{Context, Job};
-use crate::suite::pairing::{Slot, pair_by_name, sort_slots};
-use crate::suite::run::unidentified;
-use crate::suite::tolerance::Policy;
+use crate::suite::pairing::{Slot, pair_by_name, passed_over, sort_slots};
+use crate::suite::plan::unidentified;
+use crate::suite::policy::Policy;
 use crate::suite::{OutputReport, Report};
 use crate::tensor::{Entry, Listing, NameHints};
+use crate::words::series;
 
 #[derive(Default)]
 struct Case {
@@ -113,17 +114,17 @@ fn spec_files(folder: &Path) -> Result<HashMap<String, Vec<PathBuf>>> {
 }
 
 fn specs_without_cases(specs: &HashMap<String, Vec<PathBuf>>, cases: &[(String, Case)]) -> Option<Diagnostic> {
-    let mut idle: std::collections::BTreeSet<&str> = specs.keys().map(String::as_str).collect();
+    let mut idle: BTreeSet<&str> = specs.keys().map(String::as_str).collect();
     for (_, case) in cases.iter().filter(|(_, case)| case.golden.is_some()) {
         idle.remove(case.operator.as_str());
     }
-    let message = format!("there is a spec but no golden for {}", crate::words::series(&idle, "and"));
+    let message = format!("there is a spec but no golden for {}", series(&idle, "and"));
     (!idle.is_empty()).then(|| Diagnostic::new(Severity::Info, "no_cases", message))
 }
 
 fn load_spec(operator: &str, folder: &Path, found: &HashMap<String, Vec<PathBuf>>) -> Result<Spec> {
     match found.get(operator).map_or(&[][..], Vec::as_slice) {
-        [file] => Spec::load(file).and_then(|spec| spec.usable_outputs().map(drop).map(|()| spec)),
+        [file] => Spec::load(file).and_then(|spec| spec.usable_outputs().map(drop).and(Ok(spec))),
         [first, second, ..] => {
             Err(Error::in_file(Reason::BadSpec, first, format!("and {} are specs of one operator", second.display()))
                 .with_fix("remove one"))
@@ -147,6 +148,8 @@ fn run_case(case: &Case, operator: Result<&(&Spec, Policy), &Error>, options: &C
         list(case.output.as_ref().filter(|_| has_third_party).map(|folder| folder.join("third_party")).as_deref());
     let problems = [&golden, &actual, &third_party].into_iter().flat_map(|listing| listing.problems.clone());
     let mut diagnostics: Vec<Diagnostic> = problems.map(Diagnostic::from).collect();
+
+    diagnostics.extend(passed_over(&actual, &golden));
 
     let spec = operator.ok().map(|(spec, _)| *spec);
     let mut slots = pair_by_name(actual.entries, golden.entries, third_party.entries, spec);
@@ -220,7 +223,7 @@ fn judge_case(
         _ => error,
     })?;
     let mut diagnostics: Vec<Diagnostic> = binding.diagnostics.iter().cloned().map(in_case).collect();
-    if let Some(at) = diagnostics.iter().position(|found| found.severity == Severity::Error) {
+    if let Some(at) = diagnostics.iter().position(Diagnostic::is_error) {
         return Err(Error::caused_by(Reason::BadCase, diagnostics.swap_remove(at)));
     }
     add_list_members(&mut slots, spec, policy, &binding);

@@ -12,7 +12,7 @@ use crate::suite::align::Layout;
 use crate::suite::infer::FROM_NAME;
 use crate::suite::job::{Context, Job};
 use crate::suite::pairing::Slot;
-use crate::suite::tolerance::Policy;
+use crate::suite::policy::Policy;
 use crate::tensor::{Entry, Listing, NameHints};
 use crate::words::natural_order;
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::diagnostic::{Error, Reason, Result};
 use crate::tensor::Ragged;
 use crate::tensor::ragged::{Leaf, place};
-use crate::tensor::shape::MAX_RANK;
+use crate::tensor::shape::MOST_AXES;
 use crate::words::excerpt;
 
 pub(in crate::tensor) fn parse(label: &Path, text: &str) -> Result<Ragged> {
@@ -55,8 +55,8 @@ impl Parser<'_> {
 
     fn list(&mut self) -> Result<()> {
         let depth = self.path.len();
-        if depth == MAX_RANK {
-            let predicate = format!("nests lists deeper than the limit of {MAX_RANK} levels");
+        if depth == MOST_AXES {
+            let predicate = format!("nests lists deeper than the limit of {MOST_AXES} levels");
             return Err(Error::in_file(Reason::LimitExceeded, self.label, predicate).with_fix("use fewer axes"));
         }
         if self.rank == Some(depth) {

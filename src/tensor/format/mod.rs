@@ -2,6 +2,7 @@
 
 mod foreign;
 pub(super) mod json;
+pub(super) mod lists;
 pub(super) mod npy;
 mod npz;
 mod safetensors;
@@ -14,7 +15,11 @@ use super::storage::Storage;
 use super::stored::{Content, Identity};
 use super::{Ragged, Stored};
 use crate::diagnostic::Result;
+use crate::dtype::Scalar;
 use crate::files;
+
+/// How much of a file is read to tell what it is.
+const HEAD: usize = 1024;
 
 /// What a file's extension says that it is. The `.npy` magic outranks that.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -81,9 +86,23 @@ impl Format {
     }
 }
 
+/// Whether a file of no tensor format is binary or all numbers, unlike a log or settings.
+pub(super) fn seems_data(path: &Path) -> bool {
+    let head = head_of(path).unwrap_or_default();
+    let is_utf16 = matches!(head[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+    let is_binary = !is_utf16 && head.iter().any(|&byte| byte < b'\x07');
+    let text = String::from_utf8_lossy(&head);
+    let mut words =
+        text.split(|letter: char| letter.is_whitespace() || ",;[]\u{feff}".contains(letter)).collect::<Vec<_>>();
+    // The last word of a longer file may be cut.
+    words.truncate(words.len() - usize::from(head.len() == HEAD));
+    words.retain(|word| !word.is_empty());
+    is_binary || !words.is_empty() && words.iter().all(|word| word.parse::<Scalar>().is_ok())
+}
+
 fn head_of(path: &Path) -> Result<Vec<u8>> {
-    let mut head = Vec::with_capacity(1024);
-    files::open(path)?.0.take(1024).read_to_end(&mut head).map_err(|cause| files::read_error(path, &cause))?;
+    let mut head = Vec::with_capacity(HEAD);
+    files::open(path)?.0.take(HEAD as u64).read_to_end(&mut head).map_err(|cause| files::read_error(path, &cause))?;
     Ok(head)
 }
 
@@ -91,7 +110,7 @@ fn head_of(path: &Path) -> Result<Vec<u8>> {
 pub(super) fn open_file(path: &Path) -> Result<Stored> {
     let (file, metadata) = files::open(path)?;
     let storage = Storage::file(path, file, 0, metadata.len())?;
-    let head = storage.head(1024)?;
+    let head = storage.head(HEAD)?;
     foreign::refuse_pointer(path, &head)?;
     let content = match Format::of(path) {
         _ if head.starts_with(npy::MAGIC) => Content::Described(npy::read_header(&storage)?, storage),

@@ -13,7 +13,7 @@ use crate::tensor::{Encoding, Tensor, element_count, shape};
 use crate::words::{bracketed, counted, excerpt, grouped};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
-const MAX_HEADER: usize = 64 << 10;
+const LONGEST_HEADER: usize = 64 << 10;
 const SAVE_AGAIN: &str = "save or copy the file again";
 
 /// The descriptor, whether the order is Fortran's, and the shape.
@@ -31,9 +31,9 @@ pub(super) fn read_header(storage: &Storage) -> Result<Header> {
             return Err(damaged(format!("has the unknown .npy version {major}.{minor}")));
         }
         Some(_) => return Err(cut()),
-        None => return Err(super::foreign::mislabelled(label, ".npy", &storage.head(1024)?)),
+        None => return Err(super::foreign::mislabelled(label, ".npy", &storage.head(super::HEAD)?)),
     };
-    if text_length > MAX_HEADER {
+    if text_length > LONGEST_HEADER {
         let predicate = format!("claims a header of {}, past the limit of 64 KiB", counted(text_length as u64, "byte"));
         return Err(Error::in_file(Reason::LimitExceeded, label, predicate).with_fix(SAVE_AGAIN));
     }

@@ -13,7 +13,7 @@ use crate::tensor::stored::{ElementType, Header};
 use crate::tensor::{Encoding, shape};
 use crate::words::{counted, grouped};
 
-const MAX_HEADER: u64 = 100_000_000;
+const LONGEST_HEADER: u64 = 100_000_000;
 
 #[derive(Clone)]
 pub(in crate::tensor) struct Member {
@@ -28,7 +28,7 @@ pub(super) fn members(path: &Path, head: &[u8]) -> Result<Vec<(String, super::Me
         return Err(foreign::mislabelled(path, ".safetensors", head));
     };
     let header_length = u64::from_le_bytes(*length);
-    if header_length > MAX_HEADER {
+    if header_length > LONGEST_HEADER {
         let predicate = format!("claims a header of {}, past the limit of 100 MB", counted(header_length, "byte"));
         return Err(Error::in_file(Reason::LimitExceeded, path, predicate).with_fix("save or copy it again"));
     }

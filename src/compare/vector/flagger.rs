@@ -7,24 +7,24 @@ use crate::compare::exact::Rows;
 use crate::cpu::Cpu;
 
 #[derive(Default)]
-pub(crate) struct Marker {
+pub(crate) struct Flagger {
     single: [Vec<f32>; 2],
     double: [Vec<f64>; 2],
     flags: Vec<bool>,
     unsettled: Vec<bool>,
 }
 
-impl Marker {
-    pub(crate) fn mark(&mut self, criterion: &Criterion, rows: &Rows) -> &[bool] {
+impl Flagger {
+    pub(crate) fn flag(&mut self, criterion: &Criterion, rows: &Rows) -> &[bool] {
         let Self { single, double, flags, unsettled } = self;
         flags.resize(rows.len, false);
         unsettled.clear();
         match (rows.actual.dtype, rows.golden.dtype) {
             (actual, golden) if actual.is_complex() || golden.is_complex() => unsettled.resize(rows.len, true),
             (actual, golden) if actual.fits_f32() && golden.fits_f32() => {
-                mark_lanes(criterion, rows, single, flags, unsettled)
+                flag_lanes(criterion, rows, single, flags, unsettled)
             }
-            _ => mark_lanes(criterion, rows, double, flags, unsettled),
+            _ => flag_lanes(criterion, rows, double, flags, unsettled),
         }
         for_each_set(unsettled, |at| {
             flags[at] = criterion.mismatches(rows.actual.dtype, rows.actual.get(at), rows.golden.get(at))
@@ -35,7 +35,7 @@ impl Marker {
 }
 
 /// Leaves unsettled what lanes cannot decide: an infinity that may be a rounded golden, and integers past 2^52.
-fn mark_lanes<L: Lanes>(
+fn flag_lanes<L: Lanes>(
     criterion: &Criterion,
     rows: &Rows,
     buffers: &mut [Vec<L>; 2],

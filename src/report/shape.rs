@@ -1,11 +1,39 @@
-//! An output's shape in a few lines of words.
+//! What `shape` prints for people.
 
-use super::{Axis, OutputShape, RankShape, ShapeBounds};
+use super::digest;
+use super::terminal::{BOLD, Columns, Look, Page};
 use crate::diagnostic::Verdict;
+use crate::spec::{Axis, OutputShape, RankShape, ShapeBounds};
+use crate::suite::Report;
 use crate::words::{bracketed, counted, joined};
 
 /// A longer list shows its first lines and its last.
 const MOST_LINES: usize = 6;
+
+pub(crate) fn text(report: &Report<OutputShape>, look: Look) -> String {
+    let mut page = Page::new(look);
+    let specs: Vec<&[OutputShape]> = report.outputs.chunk_by(|left, right| left.spec == right.spec).collect();
+    for outputs in &specs {
+        let shown = outputs.iter().filter(|output| !look.quiet || output.verdict > Verdict::Pass);
+        let shown: Vec<(&OutputShape, Vec<String>, Vec<String>)> = shown
+            .map(|output| {
+                let (headline, details) = output.summary();
+                (output, vec![output.verdict.to_string(), output.name.clone(), headline], details)
+            })
+            .collect();
+        if specs.len() > 1 && !shown.is_empty() {
+            page.gap();
+            page.styled(&[(BOLD, &outputs[0].spec)]);
+        }
+        let columns = Columns::of(shown.iter().map(|(_, row, _)| row), |_| false);
+        for (output, row, details) in &shown {
+            page.verdict_row(output.verdict, &columns, row);
+            details.iter().for_each(|line| page.line(&format!("        {line}")));
+        }
+    }
+    page.diagnostics(&report.diagnostics, report.strict, usize::MAX);
+    page.conclude(report, &digest::tally(report, 0))
+}
 
 impl OutputShape {
     /// A headline such as `float32[...batch, M, N]  (optional)`, and lines of detail.
