@@ -1,12 +1,18 @@
-//! A short cut for complex blocks. It adds up the ordinary elements, and leaves every other to the definition.
+//! A short cut for complex blocks. It adds up groups of ordinary elements, and leaves every other to the definition.
 
 use crate::compare::criterion::relative_error;
 use crate::compare::exact::{self, Rows};
 use crate::compare::record::Errors;
-use crate::compare::{Criterion, Distance, Record, Test};
+use crate::compare::{Criterion, Record, Test};
 use crate::cpu::Cpu;
 
-/// Both sides must be complex. An element is ordinary if it is finite, moderate, right, and no new largest error.
+/// How many elements one odd element sends down the exact path.
+const GROUP: usize = 128;
+const LANES: usize = 4;
+
+type Complex = [f64; 2];
+
+/// Both sides must be complex. An element is ordinary if it is active, moderate, right, and no new largest error.
 pub(super) fn add_rows(
     cpu: Cpu,
     record: &mut Record,
@@ -15,47 +21,73 @@ pub(super) fn add_rows(
     buffers: &mut [Vec<f64>; 2],
     flags: &mut [bool],
 ) {
-    let test = criterion.test;
-    if test == Test::Identical && rows.actual.bytes != rows.golden.bytes {
+    if criterion.test == Test::Identical && rows.actual.bytes != rows.golden.bytes {
         return exact::add_rows(record, criterion, rows, flags);
     }
     let [actual, golden] = buffers;
     let actual = rows.actual.dtype.part().widen(cpu, rows.actual.bytes, actual).as_chunks().0;
     let golden = rows.golden.dtype.part().widen(cpu, rows.golden.bytes, golden).as_chunks().0;
-    let largest =
-        |record: &Record| record.largest.and_then(|miss| miss.distance).map_or(-1.0, |distance| distance.value);
-    let squared = |[real, imaginary]: [f64; 2]| {
-        let square = real * real + imaginary * imaginary;
-        (square, (1e-280..1e280).contains(&square) | ((real == 0.0) & (imaginary == 0.0)))
-    };
-
-    let (mut errors, mut best, mut largest_measure) = (Errors::default(), largest(record), 0.0);
-    let [mut error_squares, mut actual_squares, mut golden_squares, mut dot_product] = [0.0; 4];
-    for at in rows.active_places() {
-        let (actual, golden) = (actual[at], golden[at]);
-        let squares = [[actual[0] - golden[0], actual[1] - golden[1]], actual, golden].map(squared);
-        let (error, size) = (squares[0].0.sqrt(), squares[2].0.sqrt());
-        let measure = test.measure(size.into(), size.into(), Distance::between(error.into(), 0.0.into()));
-        let may_fail = test.limit().is_some_and(|limit| measure >= limit * (1.0 - super::SLACK));
-        if !squares.iter().all(|(_, is_moderate)| *is_moderate) || may_fail || error > best {
-            flags[at] = exact::add_element(record, criterion, rows, at);
-            best = largest(record);
-            continue;
+    for start in (0..rows.len).step_by(GROUP) {
+        let group = start..rows.len.min(start + GROUP);
+        let is_active = rows.active.is_none_or(|active| !active[group.clone()].contains(&false));
+        if !(is_active && add_ordinary(cpu, record, criterion.test, &actual[group.clone()], &golden[group.clone()])) {
+            exact::add_rows(record, criterion, &rows.part(group.clone()), &mut flags[group]);
         }
-        let relative = relative_error(error, size);
-        errors.count += 1;
-        errors.sum += error;
-        errors.relative_sum += relative;
-        errors.relative_max = errors.relative_max.max(relative);
-        largest_measure = measure.max(largest_measure);
-        error_squares += squares[0].0;
-        actual_squares += squares[1].0;
-        golden_squares += squares[2].0;
-        dot_product += actual[0] * golden[0] + actual[1] * golden[1];
     }
-    record.errors.merge(Errors { squares: error_squares.into(), ..errors });
+}
+
+/// Adds nothing and returns false, unless every element is ordinary.
+fn add_ordinary(cpu: Cpu, record: &mut Record, test: Test, actual: &[Complex], golden: &[Complex]) -> bool {
+    let ((actual, []), (golden, _)) = (actual.as_chunks::<LANES>(), golden.as_chunks::<LANES>()) else { return false };
+    let (atol, rtol) = if let Test::Within { atol, rtol } = test { (atol, rtol) } else { (f64::INFINITY, 0.0) };
+    let (sums, maxima) = cpu.run(
+        #[inline(always)]
+        move || {
+            let (mut sums, mut maxima) = ([[0.0; LANES]; 6], [[0.0; LANES]; 4]);
+            for (actual, golden) in actual.iter().zip(golden) {
+                for lane in 0..LANES {
+                    let (terms, sizes) = measure(actual[lane], golden[lane], atol, rtol);
+                    (0..6).for_each(|sum| sums[sum][lane] += terms[sum]);
+                    (0..4).for_each(|most| maxima[most][lane] = raised(maxima[most][lane], sizes[most]));
+                }
+            }
+            (sums.map(|lanes| lanes.into_iter().sum::<f64>()), maxima.map(|lanes| lanes.into_iter().fold(0.0, raised)))
+        },
+    );
+    let [sum, relative_sum, squares, actual_squares, golden_squares, dot_product] = sums;
+    let [max_error, relative_max, max_measure, underflow] = maxima;
+    let max_measure = if matches!(test, Test::Relative { .. }) { relative_max } else { max_measure };
+
+    let is_moderate = squares + actual_squares + golden_squares < 1e280 && underflow == 0.0;
+    let may_fail = test.limit().is_some_and(|limit| max_measure >= limit * (1.0 - super::SLACK));
+    if !is_moderate || may_fail || record.largest_distance().is_none_or(|largest| max_error > largest.value) {
+        return false;
+    }
+    let count = (actual.len() * LANES) as u64;
+    record.errors.merge(Errors { count, sum, squares: squares.into(), relative_sum, relative_max });
     record.actual.squares += actual_squares.into();
     record.golden.squares += golden_squares.into();
     record.dot_product += dot_product.into();
-    record.largest_measure = record.largest_measure.max(largest_measure);
+    record.largest_measure = record.largest_measure.max(max_measure);
+    true
+}
+
+/// One pair's terms of the sums, and its candidates for the maxima, in the order that `add_ordinary` names them.
+#[inline(always)]
+fn measure(actual: Complex, golden: Complex, atol: f64, rtol: f64) -> ([f64; 6], [f64; 4]) {
+    let dot = |left: Complex, right: Complex| left[0] * right[0] + left[1] * right[1];
+    let lost = |value: Complex| if dot(value, value) < 1e-280 { value[0].abs() + value[1].abs() } else { 0.0 };
+    let difference = [actual[0] - golden[0], actual[1] - golden[1]];
+    let (error, size) = (dot(difference, difference).sqrt(), dot(golden, golden).sqrt());
+    let relative = relative_error(error, size);
+    (
+        [error, relative, dot(difference, difference), dot(actual, actual), dot(golden, golden), dot(actual, golden)],
+        [error, relative, error / (atol + rtol * size), lost(difference) + lost(actual) + lost(golden)],
+    )
+}
+
+/// Keeps `most` if `candidate` is NaN, as no error over no allowance is.
+#[inline(always)]
+fn raised(most: f64, candidate: f64) -> f64 {
+    if candidate > most { candidate } else { most }
 }
