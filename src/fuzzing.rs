@@ -7,13 +7,16 @@ use std::path::Path;
 
 use crate::report::terminal::Look;
 use crate::report::{Format, shape};
-use crate::suite::{self, Report};
-use crate::{CompareOptions, Inputs, Ragged, Spec, compare_files};
+use crate::suite::Report;
+use crate::suite::check::{CheckOptions, check_repository, merge};
+use crate::{CompareOptions, Inputs, Ragged, Spec, Tolerance, compare_files};
 
 fn with_file(name: &str, bytes: &[u8], read: impl FnOnce(&Path)) {
     thread_local!(static FOLDER: tempfile::TempDir = tempfile::tempdir().expect("a temporary folder"));
     let path = FOLDER.with(|folder| folder.path().join(name));
-    std::fs::write(&path, bytes).expect("a writable temporary folder");
+    std::fs::create_dir_all(path.with_file_name(""))
+        .and_then(|()| std::fs::write(&path, bytes))
+        .expect("a writable temporary folder");
     read(&path);
 }
 
@@ -98,9 +101,32 @@ pub fn rule(bytes: &[u8]) {
     }
 }
 
+/// A `case.yaml`, in a repository of one case with an output that is a little off.
+pub fn case(bytes: &[u8]) {
+    const SPEC: &str = "inputs: [{name: x, shape: [...b, N]}, {name: w, role: tensor_list, optional: true}]\n\
+        attributes: [{name: axis, type: int64, default: -1}, {name: sizes, type: 'list[int64]'}]\n\
+        outputs: [{name: y, shape_rule: y.shape = x.shape, dtype_rule: y.dtype = x.dtype}]";
+    with_file("golden/op/c/case.yaml", bytes, |path| {
+        let root = path.ancestors().nth(4).expect("the case lies four levels down");
+        with_file("specs/op.yaml", SPEC.as_bytes(), |_| ());
+        with_file("golden/op/c/y.json", b"[[1,2,3],[4,5,6]]", |_| ());
+        with_file("out/op/c/y.json", b"[[1,2,3],[4,5,0]]", |_| ());
+        let options = CheckOptions {
+            tolerance: Tolerance::default().preset("torch"),
+            tolerance_file: None,
+            filters: Vec::new(),
+            shard: None,
+            top: 2,
+            strict: false,
+        };
+        let report = check_repository(&root.join("out"), &root.join("golden"), &root.join("specs"), &options);
+        render(&report.expect("a faulty case does not stop a run"));
+    });
+}
+
 /// A saved report, merged and rendered again.
 pub fn report(bytes: &[u8]) {
-    with_file("report.json", bytes, |path| render(&suite::check::merge(&[path.to_owned()], false)));
+    with_file("report.json", bytes, |path| render(&merge(&[path.to_owned()], false)));
 }
 
 #[cfg(test)]
@@ -157,6 +183,11 @@ mod tests {
             "y = np.broadcast_shapes(x.shape[:-2], (1,)) + tuple(d * 2 for d in w.shape if d % 3 != 1)",
         ];
         survives(rule, &rules.map(|rule| rule.as_bytes().to_vec()), 1000);
+    }
+
+    #[test]
+    fn case_files_survive_damage() {
+        survives(case, &[include_bytes!("../tests/fuzz/case.yaml").to_vec()], 500);
     }
 
     #[test]

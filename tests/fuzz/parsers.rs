@@ -13,8 +13,9 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("SPECC
     Ok("ragged") => fuzzing::ragged,
     Ok("spec") => fuzzing::spec,
     Ok("rule") => fuzzing::rule,
+    Ok("case") => fuzzing::case,
     Ok("report") => fuzzing::report,
-    _ => panic!("set SPECCHK_FUZZ to npy, npz, safetensors, ragged, spec, rule or report"),
+    _ => panic!("set SPECCHK_FUZZ to npy, npz, safetensors, ragged, spec, rule, case or report"),
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| TARGET(bytes));
