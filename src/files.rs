@@ -1,13 +1,11 @@
 //! Opening, reading and replacing files, with errors that name them.
 
-use std::ffi::OsStr;
-use std::fmt::Write as _;
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Error, Reason, Result, nearest};
-use crate::words::counted;
+use crate::words::{Spelled, counted};
 
 /// Opens a regular file. A pipe or a device is refused, since reading one could block for ever.
 pub(crate) fn open(path: &Path) -> Result<(File, Metadata)> {
@@ -31,7 +29,7 @@ pub(crate) fn read_error(path: &Path, cause: &io::Error) -> Error {
             Error::unreadable(path, "is a link to nothing").with_fix("restore its target, or remove the link")
         }
         ErrorKind::NotFound => Error::unreadable(path, "does not exist").with_fix(match similar_path(path) {
-            Some(similar) => format!("did you mean `{}`?", similar.display()),
+            Some(similar) => format!("did you mean `{}`?", similar.spelled()),
             None => "check the path and the working folder".to_owned(),
         }),
         ErrorKind::PermissionDenied => {
@@ -63,17 +61,11 @@ pub(crate) fn extension(path: &Path) -> String {
 }
 
 pub(crate) fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_stem().unwrap_or_default().spelled()
 }
 
-/// Spells out bytes that are not UTF-8, so that two different file names never become one name.
-pub(crate) fn name_of(name: &OsStr) -> String {
-    let mut text = String::new();
-    for chunk in name.as_encoded_bytes().utf8_chunks() {
-        text.push_str(chunk.valid());
-        let _ = chunk.invalid().iter().try_for_each(|byte| write!(text, "\\x{byte:02x}"));
-    }
-    text
+pub(crate) fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
 /// Reads a whole text file as UTF-8 or UTF-16, without its byte-order mark.
@@ -125,7 +117,7 @@ impl Staged {
     pub(crate) fn write(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Self> {
         let stage = || {
             // Through a link, replace the file that it points to and keep the link.
-            let destination = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+            let destination = end_of_links(path)?;
             let existing = fs::metadata(&destination).ok();
             if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
                 return Err(io::Error::other("it is not a regular file"));
@@ -155,6 +147,21 @@ impl Staged {
     pub(crate) fn commit(self) -> Result<()> {
         self.draft.persist(&self.destination).map_err(|failure| write_error(&self.destination, failure.error))
     }
+}
+
+/// Empties a file if that can be done. It takes no room on a full disk.
+pub(crate) fn empty(path: &Path) {
+    if path.is_file() {
+        let _ = OpenOptions::new().write(true).truncate(true).open(path);
+    }
+}
+
+/// Where a path leads, whether or not a file is there yet.
+fn end_of_links(path: &Path) -> io::Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let follow = |link: &PathBuf| fs::read_link(link).ok().map(|target| folder_of(link).join(target));
+    let end = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS).find(|path| !path.is_symlink());
+    end.ok_or_else(|| io::Error::other("it is a link that leads into a loop"))
 }
 
 pub(crate) fn write_error(path: &Path, cause: io::Error) -> Error {

@@ -41,7 +41,7 @@ pub use diagnostic::{Diagnostic, Error, Reason, Severity, Verdict};
 pub use dtype::{Dtype, Scalar};
 pub use spec::{Axis, Inputs, OutputShape, RankShape, ShapeBounds, Shapes, Spec, StaticDim};
 pub use suite::{
-    CompareOptions, Mismatch, NonFinite, OutputReport, Report, Summary, Tolerance, compare_arrays, compare_files,
+    CompareOptions, Mismatch, NonfiniteCounts, OutputReport, Report, Summary, Tolerance, compare_arrays, compare_files,
 };
 pub use tensor::{Element, Ragged};
 // The versions whose types this API takes and gives.

@@ -2,14 +2,15 @@
 
 use serde::Serialize;
 
-use crate::compare::standards::{self, Settings};
+use crate::compare::standards::{self, Param, Settings};
 use crate::diagnose::{WARNINGS, causes};
 use crate::diagnostic::{Error, Reason, Result, Verdict, nearest};
 use crate::dtype::Dtype;
 use crate::lint::{Rule, SHAPE_ONLY};
 use crate::suite::Judged;
 use crate::suite::policy::{PRESETS, Preset};
-use crate::words::joined;
+use crate::tolerance::METRICS;
+use crate::words::{joined, series};
 
 #[derive(Clone, Serialize)]
 pub(crate) struct Topic {
@@ -46,6 +47,12 @@ impl Topic {
     }
 }
 
+/// The notes on a run that never fail it.
+const INFOS: [(&str, &str); 2] = [
+    ("no_cases", "An operator has a spec and no golden, so `check` did not test it."),
+    ("case_file_unread", "`compare` failed on a folder whose `case.yaml` only `check` reads."),
+];
+
 pub(crate) fn topics() -> Vec<Topic> {
     let mut topics: Vec<Topic> = standards::REGISTRY.iter().map(|standard| standard_topic(standard)).collect();
     topics.extend(PRESETS.iter().map(preset_topic));
@@ -55,11 +62,7 @@ pub(crate) fn topics() -> Vec<Topic> {
         let exit = if reason.verdict() == Verdict::Fail { 1 } else { 2 };
         Topic::new("Reasons", reason.id(), format!("{} Exit {exit}.", reason.meaning()))
     }));
-    topics.push(Topic::new(
-        "Reasons",
-        "no_cases",
-        "An operator has a spec and no golden, so `check` did not test it. This is only an info.",
-    ));
+    topics.extend(INFOS.map(|(id, text)| Topic::new("Infos", id, text)));
     topics.extend(Rule::ALL.iter().map(|rule| {
         Topic::new("Rules", rule.id(), format!("{} Stage {}, {}.", rule.meaning(), rule.stage(), rule.severity()))
     }));
@@ -76,8 +79,17 @@ pub(crate) fn look_up(name: &str) -> Result<Vec<Topic>> {
         return Ok(found);
     }
     let names = others.iter().flat_map(|topic| [topic.name.as_str()].into_iter().chain(topic.name.rsplit('.').next()));
-    let fix = nearest(name, names)
-        .map_or("`specchk explain` lists every name".to_owned(), |near| format!("did you mean `{near}`?"));
+    let takers = standards::REGISTRY.iter().filter(|standard| standard.parameter(name).is_some());
+    let takers = series(takers.map(|standard| format!("`{}`", standard.name)), "and");
+    let fix = match (METRICS.iter().find(|(metric, _)| *metric == name), nearest(name, names)) {
+        (Some((_, standard)), _) => format!("it is a metric, which selects `{standard}`"),
+        _ if !takers.is_empty() => format!("it is a parameter of {takers}"),
+        _ if Dtype::from_name(name).is_some() => {
+            "it is a dtype; `specchk explain default` gives its tolerance".to_owned()
+        }
+        (_, Some(near)) => format!("did you mean `{near}`?"),
+        _ => "`specchk explain` lists every name".to_owned(),
+    };
     Err(Error::usage(format!("there is no entry for `{name}`")).with_fix(fix))
 }
 
@@ -109,28 +121,26 @@ fn standard_topic(standard: &standards::Definition) -> Topic {
             .iter()
             .map(|parameter| format!("\n- `{}`: {}", parameter.name, parameter.meaning))
             .collect();
-        let defaults = |dtype| {
-            let mut settings = Settings::default();
-            standard.fits(dtype).then(|| (standard.build)(&mut settings, dtype))?;
-            Some(joined(settings.into_used().iter().map(|(name, value)| format!("{name} {value}"))))
-        };
+        let defaults = |dtype| standard.fits(dtype).then(|| joined(in_force(standard, &[], dtype)));
         text += &format!("\n{parameters}\n\n{}", by_dtype("Defaults", defaults));
     }
     Topic { aliases: standard.aliases.to_vec(), ..Topic::new("Standards", standard.name, text) }
 }
 
+/// Each parameter with its value, given or default.
+fn in_force(standard: &standards::Definition, given: &[(&'static str, Param)], dtype: Dtype) -> Vec<String> {
+    let mut settings = Settings::default();
+    given.iter().for_each(|(name, value)| settings.set(name, value.clone()));
+    (standard.build)(&mut settings, dtype);
+    settings.into_used().iter().map(|(name, value)| format!("{name} {value}")).collect()
+}
+
 fn preset_topic(preset: &Preset) -> Topic {
     let rule = |dtype| {
-        let entry = preset
-            .table()
-            .per_dtype
-            .iter()
-            .find(|(known, _)| *known == dtype)
-            .and_then(|(_, entry)| entry.as_ref().ok());
-        let params = entry.iter().flat_map(|entry| &entry.params).map(|(name, value)| format!("{name} {value}"));
-        Some(joined(
-            [format!("`{}`", entry.map_or("binary_equal", |entry| entry.standard.name))].into_iter().chain(params),
-        ))
+        let listed = preset.table().per_dtype.iter().find(|(known, _)| *known == dtype);
+        let Some((_, Ok(entry))) = listed else { return Some("`binary_equal`".to_owned()) };
+        let name = format!("`{}`", entry.standard.name);
+        Some(joined([name].into_iter().chain(in_force(entry.standard, &entry.params, dtype))))
     };
     let description = preset.text.lines().next().unwrap_or_default().trim_start_matches("# ");
     Topic::new("Presets", preset.name, format!("{description}\n\n{}", by_dtype("Standard", rule)))

@@ -23,7 +23,7 @@ pub(crate) struct Entry {
     pub node: Node,
 }
 
-const METRICS: [(&str, &str); 5] = [
+pub(crate) const METRICS: [(&str, &str); 5] = [
     ("max_relative", "allclose"),
     ("max_absolute", "allclose"),
     ("mean_relative", "stat_rel_err"),
@@ -123,6 +123,12 @@ impl Table {
 
         let mut table = Self::default();
         for (key, node) in entries(per_dtype_of(root), "per_dtype")? {
+            if key.as_str().is_some_and(is_any_parameter) {
+                let fix = "put it under a dtype, as in `float16: {rtol: 1.0e-3, atol: 1.0e-3}`";
+                return Err(
+                    bad_tolerance(format!("{} is given for no dtype", key.describe()), fix).at(source, key.span)
+                );
+            }
             // The format has dtypes, such as qint8, that no file here can hold.
             let Some(dtype) = key.as_str().and_then(Dtype::from_name) else { continue };
             if table.per_dtype.iter().any(|(known, _)| *known == dtype) {

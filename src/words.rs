@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::ffi::OsStr;
 use std::fmt::{Display, Write};
+use std::path::Path;
 
 /// `1234567` as `1,234,567`.
 pub(crate) fn grouped(count: u64) -> String {
@@ -95,6 +97,22 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
 pub(crate) fn is_unprintable(letter: char) -> bool {
     letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
+
+/// A path or a file's name as text.
+pub(crate) trait Spelled: AsRef<OsStr> {
+    /// Bytes that are not UTF-8 become `\xff` and the like, so that two different names never become one.
+    fn spelled(&self) -> String {
+        let mut text = String::new();
+        for chunk in self.as_ref().as_encoded_bytes().utf8_chunks() {
+            text.push_str(chunk.valid());
+            let _ = chunk.invalid().iter().try_for_each(|byte| write!(text, "\\x{byte:02x}"));
+        }
+        text
+    }
+}
+
+impl Spelled for OsStr {}
+impl Spelled for Path {}
 
 /// The start of a text that may be very long, for quoting in a message.
 pub(crate) fn excerpt(text: &str) -> Cow<'_, str> {

@@ -1,10 +1,9 @@
 use std::path::{Path, PathBuf};
 
 use super::delivery::ReportArgs;
-use super::flags::ToleranceArgs;
+use super::flags::{self, ToleranceArgs};
 use super::session::Session;
 use crate::diagnostic::{Error, Result, Verdict};
-use crate::spec::Spec;
 use crate::suite::Report;
 use crate::suite::check::{CheckOptions, check_dump, check_repository};
 
@@ -80,9 +79,7 @@ impl Args {
                 Err(Error::usage("a dump folder holds its own goldens, and has no folder of specs")
                     .with_fix("pass just the folder, and --tol SPEC if needed"))
             }
-            Layout::Ttk => {
-                check_dump(&self.out_root, self.tol.as_ref().map(Spec::load).transpose()?.as_ref(), &options)
-            }
+            Layout::Ttk => check_dump(&self.out_root, flags::spec(self.tol.as_deref())?.as_ref(), &options),
         }
     }
 }

@@ -1,10 +1,9 @@
 use std::path::{Path, PathBuf};
 
 use super::delivery::ReportArgs;
-use super::flags::{self, InputArgs, ToleranceArgs};
+use super::flags::{self, Completed, InputArgs, ToleranceArgs};
 use super::session::Session;
 use crate::diagnostic::{Error, Result, Verdict};
-use crate::spec::Spec;
 use crate::suite::{CompareOptions, compare_files, read_lengths};
 use crate::tensor::parse_shape;
 
@@ -20,8 +19,8 @@ pub(super) struct Args {
     out: PathBuf,
     /// What it should be, in any of the same forms
     golden: PathBuf,
-    /// A spec, or a file of tolerances
-    #[arg(long, value_name = "SPEC")]
+    /// The spec, for its tolerances and shape rules, or a file of tolerances alone
+    #[arg(long, visible_alias = "spec", value_name = "SPEC")]
     tol: Option<PathBuf>,
     /// Compare only outputs that match this glob; for a single pair, say which of the spec's outputs it is
     #[arg(long = "output", value_name = "NAME")]
@@ -46,9 +45,11 @@ pub(super) struct Args {
 struct FileArgs {
     /// The output's dtype; it also retypes integers of the same width
     #[arg(long = "dtype", value_name = "[OUTPUT=]DTYPE")]
+    #[arg(value_parser = Completed::dtypes(), hide_possible_values = true)]
     dtypes: Vec<String>,
     /// The golden's dtype
     #[arg(long = "golden-dtype", value_name = "[OUTPUT=]DTYPE")]
+    #[arg(value_parser = Completed::dtypes(), hide_possible_values = true)]
     golden_dtypes: Vec<String>,
     /// The shape of raw files
     #[arg(long = "shape", value_name = "[OUTPUT=]SHAPE")]
@@ -85,7 +86,7 @@ impl Args {
             .chain(self.inputs.paths())
             .collect();
         self.reports.deliver(session, "compare", &inputs, || {
-            let (options, spec) = (self.options(session.strict)?, self.tol.as_ref().map(Spec::load).transpose()?);
+            let (options, spec) = (self.options(session.strict)?, flags::spec(self.tol.as_deref())?);
             Ok(compare_files(&self.out, &self.golden, spec.as_ref(), &options))
         })
     }

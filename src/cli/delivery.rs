@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::session::Session;
 use crate::diagnostic::{Error, Reason, Result, Verdict};
-use crate::files::Staged;
+use crate::files::{self, Staged};
 use crate::report::terminal::Look;
 use crate::report::{self, Format};
 use crate::suite::{Report, refuse_to_replace};
@@ -33,23 +33,40 @@ impl ReportArgs {
         let unfinished = Error::new(Reason::Incomplete, "the run that was to write this report did not finish")
             .with_fix("run it again");
         let unfinished = <Report>::stopped(command, session.strict, unfinished);
-        let claim = |path: &PathBuf| refuse_to_replace(path, inputs).and_then(|()| write_report(path, &unfinished));
-        let claims: Vec<(&PathBuf, Result<()>)> = self.reports.iter().map(|path| (path, claim(path))).collect();
+        let claim = |path: &Path| {
+            refuse_to_replace(path, inputs)?;
+            Format::of_file(path)?;
+            write_report(path, &unfinished).inspect_err(|_| files::empty(path))
+        };
+        let claims: Vec<Result<&PathBuf>> = self.reports.iter().map(|path| claim(path).map(|()| path)).collect();
 
         let mut report = session.conclude(command, session.in_parallel(work));
-        for error in claims.iter().filter_map(|(_, claim)| claim.clone().err()) {
-            report.add_diagnostic(error.into());
-        }
-        for (path, _) in claims.iter().filter(|(_, claim)| claim.is_ok()) {
-            write_report(path, &report).unwrap_or_else(|error| report.add_diagnostic(error.into()));
-        }
+        let mut paths: Vec<&PathBuf> = claims
+            .into_iter()
+            .filter_map(|claim| claim.map_err(|error| report.add_diagnostic(error.into())).ok())
+            .collect();
+        write_reports(&mut paths, &mut report);
         let verdict = match self.format {
             Format::Text => session.print_text(&report, report::text::comparison),
             format => session.print(report.verdict, |out| format.write(&report, Look::default(), out)),
         };
+        if verdict != report.verdict {
+            report.add_diagnostic(Error::new(Reason::Unwritable, "the standard output could not be written").into());
+            write_reports(&mut paths, &mut report);
+        }
         // The process is about to end, and freeing thousands of results one by one would only delay that.
         std::mem::forget(report);
         verdict
+    }
+}
+
+/// A file that cannot be written is dropped from `paths`, and is a fault that all the others must then show.
+fn write_reports(paths: &mut Vec<&PathBuf>, report: &mut Report) {
+    while let Some((at, error)) =
+        paths.iter().enumerate().find_map(|(at, path)| Some((at, write_report(path, report).err()?)))
+    {
+        paths.remove(at);
+        report.add_diagnostic(error.into());
     }
 }
 

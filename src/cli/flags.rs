@@ -1,19 +1,27 @@
 //! Groups of flags that several commands share. Their values are read after clap's turn, so that a bad one is
 //! reported like any other fault, in the format that was asked for.
 
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
+use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
+use clap_lex::OsStrExt;
+
+use crate::compare::standards::REGISTRY;
 use crate::diagnostic::{Error, Result};
-use crate::spec::Inputs;
+use crate::dtype::Dtype;
+use crate::spec::{Inputs, Spec};
+use crate::suite::policy::PRESETS;
 use crate::suite::{Tolerance, header_of};
 use crate::tensor::{Entry, parse_shape};
+use crate::words::{Spelled, exact};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Inputs of the operator")]
 pub(super) struct InputArgs {
     /// An input's shape, or a tensor file to take its shape and dtype from; `none` leaves an optional one out
     #[arg(long = "input", value_name = "NAME=SHAPE|FILE")]
-    inputs: Vec<String>,
+    inputs: Vec<OsString>,
     /// An input's dtype
     #[arg(long = "input-dtype", value_name = "NAME=DTYPE")]
     input_dtypes: Vec<String>,
@@ -25,18 +33,18 @@ pub(super) struct InputArgs {
 impl InputArgs {
     /// What `--input` may name as a file.
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.inputs.iter().filter_map(|flag| Some(Path::new(flag.split_once('=')?.1.trim())))
+        self.inputs.iter().filter_map(|flag| Some(Path::new(flag.split_once("=")?.1)))
     }
 
     pub(super) fn read(&self) -> Result<Inputs> {
         let mut inputs = Inputs::default();
         for flag in &self.inputs {
-            inputs = match assignment("--input", flag, "a=2,3")? {
-                (name, "none" | "None") => inputs.absent(name),
-                (name, value) => match parse_shape(value) {
-                    Some(shape) => inputs.shape(name, shape),
-                    None => from_file(inputs, name, value)?,
-                },
+            let text = flag.spelled();
+            let (name, value) = assignment("--input", &text, "a=2,3")?;
+            inputs = match (parse_shape(value), flag.split_once("=")) {
+                (Some(shape), _) => inputs.shape(name, shape),
+                (None, Some((_, path))) if !matches!(value, "none" | "None") => from_file(inputs, name, path.as_ref())?,
+                (None, _) => inputs.absent(name),
             };
         }
         for flag in &self.input_dtypes {
@@ -51,12 +59,13 @@ impl InputArgs {
     }
 }
 
-fn from_file(inputs: Inputs, name: &str, path: &str) -> Result<Inputs> {
-    if !Path::new(path).exists() && !path.contains(['.', '/']) {
+fn from_file(inputs: Inputs, name: &str, file: &Path) -> Result<Inputs> {
+    let path = file.spelled();
+    if !file.exists() && !path.contains(['.', '/']) {
         return Err(Error::usage(format!("`{path}` is neither a shape nor a file"))
             .with_fix("write a shape like 2,3 or 2x3 or []"));
     }
-    let (shape, dtype) = header_of(&Entry::only(path.as_ref())?)?;
+    let (shape, dtype) = header_of(&Entry::only(file)?)?;
     let shape = shape.ok_or_else(|| {
         Error::usage(format!("{path} is a raw file, which has no shape")).with_fix(format!("pass --input {name}=SHAPE"))
     })?;
@@ -71,6 +80,42 @@ fn assignment<'a>(flag: &str, text: &'a str, example: &str) -> Result<(&'a str, 
     })
 }
 
+/// The spec that `--tol` names.
+pub(super) fn spec(path: Option<&Path>) -> Result<Option<Spec>> {
+    if let Some(number) = path.filter(|path| !path.exists()).and_then(|path| path.to_str()?.parse::<f64>().ok()) {
+        let fix = format!("pass --rtol {0} or --atol {0}", exact(number));
+        return Err(Error::usage("--tol takes a spec's file, not a number").with_fix(fix));
+    }
+    path.map(Spec::load).transpose()
+}
+
+/// Takes any text, and offers these names to a shell's completion.
+#[derive(Clone)]
+pub(super) struct Completed(pub Vec<&'static str>);
+
+impl TypedValueParser for Completed {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        flag: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<String, clap::Error> {
+        StringValueParser::new().parse_ref(command, flag, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(self.0.iter().copied().map(PossibleValue::new)))
+    }
+}
+
+impl Completed {
+    pub(super) fn dtypes() -> Self {
+        Self(Dtype::all().map(Dtype::name).collect())
+    }
+}
+
 pub(super) fn shape(text: &str) -> Result<Vec<u64>> {
     parse_shape(text)
         .ok_or_else(|| Error::usage(format!("`{text}` is not a shape")).with_fix("write it like 2,3 or 2x3 or []"))
@@ -80,10 +125,12 @@ pub(super) fn shape(text: &str) -> Result<Vec<u64>> {
 #[command(next_help_heading = "Tolerance")]
 pub(super) struct ToleranceArgs {
     /// The standard to judge by; `specchk explain` lists them
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", hide_possible_values = true)]
+    #[arg(value_parser = Completed(REGISTRY.iter().map(|standard| standard.name).collect()))]
     standard: Option<String>,
     /// A built-in set of tolerances: default, cann, torch, numpy-testing or onnx
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", hide_possible_values = true)]
+    #[arg(value_parser = Completed(PRESETS.iter().map(|preset| preset.name).collect()))]
     preset: Option<String>,
     /// The relative tolerance
     #[arg(long, value_name = "X", allow_hyphen_values = true)]

@@ -8,6 +8,7 @@ mod flags;
 mod lint;
 mod merge;
 mod pad;
+mod process;
 mod progress;
 mod session;
 mod shape;
@@ -73,7 +74,11 @@ Examples:
 /// Runs the `specchk` command with this process's arguments. It is public only for the binary's sake.
 #[doc(hidden)]
 pub fn run_command_line() -> ExitCode {
-    let Cli { command, common } = Cli::parse();
+    process::survive_file_size_limit();
+    let Cli { command, common } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(outcome) => return process::explain_usage::<Cli>(outcome),
+    };
     let session = Session::new(common);
     let verdict = match command {
         Command::Shape(args) => args.run(&session),

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use super::flags::Completed;
 use super::session::{PlainFormat, Session};
 use crate::diagnostic::{Result, Verdict};
 use crate::report;
@@ -24,7 +25,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "V", default_value = "0", allow_hyphen_values = true)]
     pad_value: String,
     /// Convert to this dtype [default: bool, int64 or float64, as the values need]
-    #[arg(long)]
+    #[arg(long, value_parser = Completed::dtypes(), hide_possible_values = true)]
     dtype: Option<String>,
     /// Write the length of each row of axis 0, as int64
     #[arg(long, value_name = "FILE")]

@@ -17,7 +17,7 @@ pub(super) struct Args {
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// The dtype of files that do not state one
-    #[arg(long)]
+    #[arg(long, value_parser = flags::Completed::dtypes(), hide_possible_values = true)]
     dtype: Option<String>,
     /// The shape of raw files
     #[arg(long)]

@@ -8,7 +8,7 @@ use super::spans::dense_spans;
 use super::survey::{Point, Survey, lot};
 use super::zone::Direction;
 use crate::compare::{Column, Criterion, Pair, RELATIVE_FLOOR, Record, Rows, Standard, Test, count_mismatches};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Error, Result};
 use crate::dtype::{Dtype, Scalar};
 use crate::tensor::Tensor;
 use crate::words::to_digits;
@@ -27,6 +27,8 @@ pub(super) struct Evidence<'a> {
     pub directions: Vec<Direction>,
     /// The fault shows even where the golden is near zero, so every right element lies outside it.
     pub zeros_testify: bool,
+    /// Why no rearrangement can be tried, if a copy failed.
+    pub obstacle: Option<Error>,
     spans: OnceLock<Vec<Vec<Range<u64>>>>,
 }
 
@@ -74,12 +76,15 @@ impl Leeway {
 impl<'a> Evidence<'a> {
     pub(super) fn gather(pair: &Pair<'a>, standard: &dyn Standard, record: &'a Record) -> Result<Self> {
         // Rearrangements are tried at random places, and the copy that this may take then serves every pass.
-        let in_order = |tensor: &Tensor<'a>| match record.mismatches {
+        let mut obstacle = None;
+        let [actual, golden] = [&pair.actual, &pair.golden].map(|tensor| match record.mismatches {
             1..ENOUGH => tensor.clone(),
-            _ => tensor.random_access().unwrap_or_else(|_| tensor.clone()),
-        };
-        let pair =
-            Pair { actual: in_order(&pair.actual), golden: in_order(&pair.golden), third_party: None, ..pair.clone() };
+            _ => tensor.random_access().unwrap_or_else(|error| {
+                obstacle = Some(error);
+                tensor.clone()
+            }),
+        });
+        let pair = Pair { actual, golden, third_party: None, ..pair.clone() };
         let (mut criterion, mut mismatches) = (Criterion { bands: None, ..standard.criterion() }, record.mismatches);
         let stand_in = (mismatches == 0 || criterion.test == Test::Never).then(|| stand_in(standard, record));
         if let Some(atol) = stand_in {
@@ -101,7 +106,17 @@ impl<'a> Evidence<'a> {
             points.iter().filter(|point| point.golden.abs() <= least).count() as f64 / points.len() as f64
         };
         let zeros_testify = blank_share(&survey.mismatches) > 0.8 * blank_share(&survey.elements);
-        Ok(Self { pair, record, criterion, mismatches, survey, directions, zeros_testify, spans: OnceLock::new() })
+        Ok(Self {
+            pair,
+            record,
+            criterion,
+            mismatches,
+            survey,
+            directions,
+            zeros_testify,
+            obstacle,
+            spans: OnceLock::new(),
+        })
     }
 
     pub(super) fn dtype(&self) -> Dtype {

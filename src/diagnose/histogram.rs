@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::patch::Patch;
-use crate::compare::{Criterion, RELATIVE_FLOOR, Test, count_set};
+use crate::compare::{RELATIVE_FLOOR, Test, count_set};
 use crate::cpu::{Cpu, Lookahead};
-use crate::dtype::{Lane, Scalar};
+use crate::dtype::{Dtype, Lane, Scalar};
 use crate::words::exact;
 
 /// One bar of the histogram of errors.
@@ -80,10 +80,11 @@ impl Histogram {
         above.iter_mut().for_each(|count| *count = (*count).min(finite_mismatches));
     }
 
-    pub(super) fn bins(&self, criterion: &Criterion) -> Vec<Bin> {
-        let unit = match (self.stand_in, criterion.test) {
+    pub(super) fn bins(&self, test: Test, dtype: Dtype) -> Vec<Bin> {
+        let unit = match (self.stand_in, test) {
             (Some(allowance), _) => format!(" x {}", exact(allowance)),
             (_, Test::Within { .. } | Test::Relative { .. } | Test::Ulps { .. }) => " x allowed".to_owned(),
+            _ if dtype.is_integer() => String::new(),
             (_, Test::Steps(_) | Test::Identical | Test::Never) => " ulp".to_owned(),
         };
         let at_least = [self.finite].into_iter().chain(self.above);

@@ -21,7 +21,7 @@ mod zone;
 use serde::{Deserialize, Serialize};
 
 use crate::compare::{Comparison, Pair, Standard};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Error, Result};
 use causes::{Class, REGISTRY};
 use confirm::Finding;
 pub(crate) use doubts::doubts;
@@ -48,6 +48,8 @@ pub(crate) struct Diagnosis {
     pub causes: Vec<Cause>,
     pub histogram: Vec<Bin>,
     pub map: Option<ErrorMap>,
+    /// What may have hidden the cause, if none was found.
+    pub obstacle: Option<Error>,
 }
 
 pub(crate) fn explain(pair: &Pair, standard: &dyn Standard, comparison: &Comparison) -> Result<Diagnosis> {
@@ -63,8 +65,9 @@ pub(crate) fn explain(pair: &Pair, standard: &dyn Standard, comparison: &Compari
         causes.iter_mut().for_each(|cause| cause.explains = cause.explains.min(comparison.record.mismatches));
     }
     Ok(Diagnosis {
+        obstacle: evidence.obstacle.clone().filter(|_| causes.is_empty()),
         causes,
-        histogram: evidence.survey.histogram.bins(&evidence.criterion),
+        histogram: evidence.survey.histogram.bins(evidence.criterion.test, evidence.dtype()),
         map: evidence.survey.grid.to_map(),
     })
 }

@@ -43,6 +43,11 @@ pub(crate) const WARNINGS: &[(&str, &str)] = &[
          chance. The kernel probably truncates, which passes each call and drifts over many. It is measured on about \
          512 evenly spaced elements, and needs 16.",
     ),
+    (
+        "scale_bias",
+        "Against a wider golden, the outputs are too large by an ulp or more on average, beyond chance. A scale \
+         is probably a little off, as when a mean divides by a padded length. It is measured as `rounding_bias` is.",
+    ),
     ("same_file", "The output and the golden are one file, which usually means a wrong path in a script."),
     (
         "spec_shape",
@@ -88,5 +93,5 @@ pub(crate) const WARNINGS: &[(&str, &str)] = &[
     ),
     ("unexpected_pass", "A case that `case.yaml` marks `xfail` passed. Remove the mark, so that a relapse fails."),
     ("unused_flag", "A flag or a key of `case.yaml` had nothing to act on, so the run checked less than it seems to."),
-    ("not_diagnosed", "The output failed, and the second look that explains failures could not read it."),
+    ("not_diagnosed", "The output failed, and the second look that explains failures could not read or copy it."),
 ];

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::words::Spelled;
 pub use reason::{Reason, Verdict};
 pub(crate) use source::{Source, Span};
 pub(crate) use suggest::{did_you_mean, nearest};
@@ -166,8 +167,8 @@ impl Error {
 
     /// A fault of one file. The message is a predicate whose subject is the file's name.
     pub(crate) fn in_file(reason: Reason, path: &Path, predicate: impl fmt::Display) -> Self {
-        let mut error = Self::new(reason, format!("{} {predicate}", path.display()));
-        error.diagnostic.file = Some(path.display().to_string());
+        let mut error = Self::new(reason, format!("{} {predicate}", path.spelled()));
+        error.diagnostic.file = Some(path.spelled());
         error
     }
 

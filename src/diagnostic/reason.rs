@@ -59,7 +59,7 @@ macro_rules! reasons {
 }
 
 reasons! {
-    Marker "marker" Fail "A `.status` file stands in for the tensor. A word that waives the output is a skip; any other fails."
+    Marker "marker" Fail "A `.status` file stands in for the tensor. A word that waives the output, such as `SUPPRESSED`, is a skip; any other fails."
     NoOutput "no_output" Fail "A golden has no output."
     ShapeMismatch "shape_mismatch" Fail "The output and the golden differ in shape."
     SpecMismatch "spec_mismatch" Fail "The output's shape or dtype is not what the spec's rule gives for these inputs."

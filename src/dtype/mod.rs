@@ -13,6 +13,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::diagnostic::{Error, did_you_mean};
+use crate::words::series;
 pub(crate) use lanes::Lane;
 pub(crate) use round::{FloatFormat, power_of_two};
 pub use scalar::Scalar;
@@ -160,7 +161,15 @@ impl FromStr for Dtype {
 
     fn from_str(name: &str) -> Result<Self, Error> {
         Self::from_name(name).ok_or_else(|| {
-            Error::usage(format!("`{name}` is not a dtype")).with_fix(did_you_mean(name, Self::all().map(Self::name)))
+            // `fp8` and `float4` are families.
+            let family = format!("{}_", name.trim().to_ascii_lowercase().replace("fp", "float"));
+            let kin: Vec<&str> = Self::all().map(Self::name).filter(|known| known.starts_with(&family)).collect();
+            let fix = if kin.is_empty() {
+                did_you_mean(name, Self::all().map(Self::name))
+            } else {
+                format!("use {}", series(kin, "or"))
+            };
+            Error::usage(format!("`{name}` is not a dtype")).with_fix(fix)
         })
     }
 }
@@ -204,5 +213,6 @@ mod tests {
             [Dtype::Bfloat16, Dtype::Float16, Dtype::Float32, Dtype::Bfloat16, Dtype::Float64].map(Some)
         );
         assert!("flaot16".parse::<Dtype>().unwrap_err().to_string().contains("`float16`"));
+        assert!("fp8".parse::<Dtype>().unwrap_err().to_string().contains("use float8_e4m3fn, float8_e5m2"));
     }
 }

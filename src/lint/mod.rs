@@ -19,7 +19,7 @@ use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Verdict};
 use crate::spec::Probe;
 use crate::spec::yaml::{Document, Node};
 use crate::suite::Judged;
-use crate::words::grouped;
+use crate::words::{Spelled, grouped};
 use findings::Findings;
 pub(crate) use registry::{Rule, SHAPE_ONLY};
 use stages::STAGES;
@@ -42,19 +42,11 @@ pub(crate) struct LintedSpec {
 pub(crate) struct StageResult {
     pub id: u8,
     pub name: &'static str,
-    pub status: Status,
+    pub verdict: Verdict,
     /// Why the stage was not run, or not in full.
     pub reason: Option<&'static str>,
     #[serde(skip)]
     pub findings: Vec<Diagnostic>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub(crate) enum Status {
-    Pass,
-    Fail,
-    Skip,
 }
 
 impl Judged for LintedSpec {
@@ -93,11 +85,11 @@ fn lint_file(path: &Path, selected: &[u8]) -> (LintedSpec, Option<Diagnostic>) {
     let fault = Document::load(path).and_then(|document| run_stages(document, selected, &mut stages)).err();
     let verdict = match fault {
         Some(_) => Verdict::Error,
-        None if stages.iter().any(|stage| stage.status == Status::Fail) => Verdict::Fail,
-        None if stages.iter().all(|stage| stage.status == Status::Skip) => Verdict::Skip,
+        None if stages.iter().any(|stage| stage.verdict == Verdict::Fail) => Verdict::Fail,
+        None if stages.iter().all(|stage| stage.verdict == Verdict::Skip) => Verdict::Skip,
         None => Verdict::Pass,
     };
-    (LintedSpec { name: path.display().to_string(), verdict, stages }, fault.map(Diagnostic::from))
+    (LintedSpec { name: path.spelled(), verdict, stages }, fault.map(Diagnostic::from))
 }
 
 fn run_stages(document: Document, selected: &[u8], results: &mut Vec<StageResult>) -> Result<()> {
@@ -115,12 +107,12 @@ fn run_stages(document: Document, selected: &[u8], results: &mut Vec<StageResult
         let ran_out = stage.runs_rules && probe.within_budget().is_err();
         let reason = stage.left_out.or(found.skip_reason).or(ran_out.then_some("the rules ran out of steps"));
         let findings = found.finish();
-        let status = match reason {
-            _ if findings.iter().any(Diagnostic::is_error) => Status::Fail,
-            Some(_) => Status::Skip,
-            None => Status::Pass,
+        let verdict = match reason {
+            _ if findings.iter().any(Diagnostic::is_error) => Verdict::Fail,
+            Some(_) => Verdict::Skip,
+            None => Verdict::Pass,
         };
-        results.push(StageResult { id: stage.id, name: stage.name, status, reason, findings });
+        results.push(StageResult { id: stage.id, name: stage.name, verdict, reason, findings });
     }
     probe.within_budget()
 }

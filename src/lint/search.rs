@@ -26,15 +26,15 @@ pub(super) fn specs_in(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<Diagnostic>) {
 
 fn search(folder: &Path, specs: &mut Vec<PathBuf>, faults: &mut Vec<Error>) {
     let before = (specs.len(), faults.len());
-    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !files::is_hidden(entry.path());
     for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_visible) {
         match entry {
             Ok(entry) if !entry.file_type().is_dir() && is_spec(entry.path()) => specs.push(entry.into_path()),
             Ok(_) => {}
             Err(fault) => {
                 let path = fault.path().unwrap_or(folder);
-                // A loop of links leads only to files that are found anyway.
-                if let Some(cause) = fault.io_error().filter(|_| is_spec(path) || path.is_dir()) {
+                // A link to a folder above it leads only to files that are found anyway.
+                if let Some(cause) = fault.io_error().filter(|_| fault.depth() == 0 || !files::is_hidden(path)) {
                     faults.push(files::read_error(path, cause));
                 }
             }

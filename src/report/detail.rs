@@ -2,7 +2,7 @@
 
 use super::terminal::Columns;
 use crate::dtype::{Dtype, Scalar};
-use crate::suite::{NonFinite, OutputReport};
+use crate::suite::{NonfiniteCounts, OutputReport};
 use crate::words::{bracketed, counted, grouped, printable};
 
 /// `float16[512, 1000]`.
@@ -28,7 +28,7 @@ pub(super) fn inferred_dtypes(output: &OutputReport) -> Option<String> {
 
 pub(super) fn requirement(output: &OutputReport) -> Option<String> {
     let (requirement, source) = (output.requirement.as_ref()?, output.tolerance_source.as_ref()?);
-    Some(format!("`{}` must {requirement}  ({source})", output.title()))
+    Some(format!("`{}` {requirement}  ({source})", output.title()))
 }
 
 pub(super) fn causes(output: &OutputReport) -> impl Iterator<Item = String> {
@@ -61,7 +61,7 @@ pub(super) fn worst_rows(output: &OutputReport) -> Vec<Vec<String>> {
 }
 
 pub(super) fn nonfinite(output: &OutputReport) -> String {
-    let NonFinite { actual_nan, actual_inf, golden_nan, golden_inf } = output.nonfinite;
+    let NonfiniteCounts { actual_nan, actual_inf, golden_nan, golden_inf } = output.nonfinite_counts;
     let side = |nan, inf| format!("{} NaN and {} inf", grouped(nan), grouped(inf));
     match actual_nan + actual_inf + golden_nan + golden_inf {
         0 => "no NaN or infinity on either side".to_owned(),

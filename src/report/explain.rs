@@ -25,11 +25,14 @@ pub(crate) fn entries(report: &Report<Topic>, look: Look) -> String {
         page.styled(&[(BOLD, &topic.name), (DIM, &format!("  ({})", topic.section))]);
         for paragraph in topic.text.split("\n\n") {
             page.gap();
-            if paragraph.starts_with('|') {
-                let cells = |line: &str| line.trim_matches(['|', ' ']).split(" | ").map(str::to_owned).collect();
-                let rows: Vec<Vec<String>> =
-                    paragraph.lines().filter(|line| !line.starts_with("|-")).map(cells).collect();
-                Columns::lines(&rows, |_| false).iter().for_each(|line| page.line(line));
+            if let Some(header) = paragraph.lines().next().and_then(|line| line.strip_prefix('|')) {
+                page.line(&format!("{} by output dtype:", header.split('|').nth(1).unwrap_or_default().trim()));
+                // Either cell can be most of a line long, so each gets its own.
+                for row in paragraph.lines().skip(2) {
+                    let (dtypes, text) = row.trim_matches(['|', ' ']).split_once(" | ").unwrap_or_default();
+                    page.line(&format!("  {dtypes}:"));
+                    page.line(&format!("      {text}"));
+                }
             } else {
                 textwrap::wrap(paragraph, LINE_WIDTH).iter().for_each(|line| page.line(line));
             }

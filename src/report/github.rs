@@ -1,5 +1,7 @@
 //! GitHub Actions' workflow commands, which become annotations on a pull request.
 
+use std::collections::HashSet;
+
 use super::{detail, digest};
 use crate::diagnostic::{Diagnostic, Severity, Verdict};
 use crate::suite::{Judged, Report};
@@ -38,10 +40,14 @@ pub(crate) fn diagnostics<Output: Judged>(report: &Report<Output>) -> String {
 
 pub(super) fn comparison(report: &Report) -> String {
     let mut text = String::new();
+    // A diagnostic says the same with its place and its fix.
+    let diagnosed: HashSet<&String> = report.diagnostics.iter().map(|found| &found.message).collect();
     for output in &report.outputs {
         let place =
             |kind: &str| [("file", output.golden_file.clone()), ("title", Some(format!("{}: {kind}", output.title())))];
-        if let Some(reason) = output.reason.filter(|_| output.verdict > Verdict::Pass) {
+        if let Some(reason) =
+            output.reason.filter(|_| output.verdict > Verdict::Pass && !diagnosed.contains(&output.message))
+        {
             let causes = detail::causes(output).map(|cause| format!("cause: {cause}"));
             let lines = [format!("{}: {}", output.title(), output.message)].into_iter().chain(causes);
             text += &command(

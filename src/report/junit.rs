@@ -1,5 +1,6 @@
 //! JUnit XML: a suite for each operator, and a test for each output.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -19,11 +20,11 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         junit.add_test_suite(suite);
     }
     // A fault that no output shows must still turn the report red.
-    let is_shown = |found: &Diagnostic| {
-        report.outputs.iter().any(|output| output.verdict == Verdict::Error && output.message == found.message)
-    };
-    let faults =
-        report.diagnostics.iter().filter(|found| found.verdict(report.strict) > Verdict::Pass && !is_shown(found));
+    let errors = report.outputs.iter().filter(|output| output.verdict == Verdict::Error);
+    let shown: HashSet<&String> = errors.map(|output| &output.message).collect();
+    let is_fault =
+        |found: &&Diagnostic| found.verdict(report.strict) > Verdict::Pass && !shown.contains(&found.message);
+    let faults = report.diagnostics.iter().filter(is_fault);
     let mut suite = TestSuite::new("run");
     suite.add_test_cases(faults.enumerate().map(|(number, found)| {
         let status = status_of(

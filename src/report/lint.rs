@@ -1,13 +1,13 @@
 //! What `lint` prints for people.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::digest;
 use super::terminal::{Columns, DIM, Look, Page};
 use crate::diagnostic::{Severity, Verdict};
-use crate::lint::{LintedSpec, Status};
+use crate::lint::LintedSpec;
 use crate::suite::Report;
-use crate::words::{counted, joined};
+use crate::words::{counted, joined, series};
 
 /// With more specs than this, only those that need attention are listed.
 const MOST_LISTED: usize = 40;
@@ -30,10 +30,14 @@ pub(crate) fn text(report: &Report<LintedSpec>, look: Look) -> String {
     }
     page.gap();
     let stages = report.outputs.iter().flat_map(|spec| &spec.stages);
-    let skipped: BTreeSet<_> =
-        stages.filter(|stage| stage.status == Status::Skip).map(|stage| (stage.id, stage.reason)).collect();
-    for (id, reason) in skipped.into_iter().filter(|_| !look.quiet) {
-        page.styled(&[(DIM, &format!("stage {id:>2} not run: {}", reason.unwrap_or_default()))]);
+    let skipped = stages.filter(|stage| stage.verdict == Verdict::Skip && !look.quiet);
+    let mut by_reason: BTreeMap<&str, BTreeSet<u8>> = BTreeMap::new();
+    for stage in skipped {
+        by_reason.entry(stage.reason.unwrap_or_default()).or_default().insert(stage.id);
+    }
+    for (reason, ids) in by_reason {
+        let noun = if ids.len() > 1 { "stages" } else { "stage" };
+        page.styled(&[(DIM, &format!("{noun} {} not run: {reason}", series(ids, "and")))]);
     }
     page.conclude(report, &digest::tally(report, 0))
 }

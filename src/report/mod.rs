@@ -28,6 +28,7 @@ use serde::Serialize;
 use crate::diagnostic::{Error, Result};
 use crate::files;
 use crate::suite::Report;
+use crate::words::Spelled;
 use terminal::Look;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -47,7 +48,7 @@ impl Format {
             "xml" => Ok(Self::Junit),
             "md" => Ok(Self::Markdown),
             "html" | "htm" => Ok(Self::Html),
-            _ => Err(Error::usage(format!("the extension of {} names no report format", path.display()))
+            _ => Err(Error::usage(format!("the extension of {} names no report format", path.spelled()))
                 .with_fix("end it in .json, .xml (JUnit), .md or .html")),
         }
     }

@@ -11,7 +11,11 @@ use crate::words::{bracketed, grouped, joined};
 pub(crate) fn text(report: &Report<Shown>, look: Look) -> String {
     let mut page = Page::new(look);
     let names: HashSet<&String> = report.outputs.iter().map(|shown| &shown.name).collect();
-    let name_of = |shown: &Shown| if names.len() < report.outputs.len() { &shown.file } else { &shown.name }.clone();
+    let name_of = |shown: &Shown| match &shown.member {
+        _ if names.len() == report.outputs.len() => shown.name.clone(),
+        Some(member) => format!("{}[{member}]", shown.file),
+        None => shown.file.clone(),
+    };
     let row = |shown: &Shown| {
         let (Some(dtype), Some(shape)) = (shown.dtype, &shown.shape) else {
             return vec![

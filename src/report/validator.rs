@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::diagnostic::Severity;
-use crate::lint::{LintedSpec, StageResult, Status};
+use crate::lint::{LintedSpec, StageResult};
 
 #[derive(Serialize)]
 struct Layout<'a> {
@@ -16,7 +16,7 @@ struct Layout<'a> {
 #[derive(Serialize)]
 struct Stage<'a> {
     stage_id: u8,
-    status: Status,
+    status: String,
     findings: Vec<Finding<'a>>,
 }
 
@@ -56,5 +56,5 @@ fn stage(result: &StageResult) -> Stage<'_> {
         message,
         suggested_fix: None,
     });
-    Stage { stage_id: result.id, status: result.status, findings: findings.chain(skip).collect() }
+    Stage { stage_id: result.id, status: result.verdict.to_string(), findings: findings.chain(skip).collect() }
 }

@@ -7,7 +7,7 @@ use super::attribute::Attribute;
 use super::constraint::show;
 use super::given::Fact;
 use super::input::{Declared, Input};
-use super::output::ListLength;
+use super::list_length::ListLength;
 use super::section::{Section, shape_error};
 use super::{Inputs, Spec};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Span, did_you_mean};
@@ -20,6 +20,8 @@ use crate::words::{bracketed, counted, excerpt, series};
 pub(crate) struct Binding<'a> {
     pub(super) spec: &'a Spec,
     pub(super) scope: Scope<'a>,
+    /// Whether the call gives each attribute.
+    pub(super) is_given: Vec<bool>,
     /// `input_mismatch`, `attr_out_of_range` and `symbol_conflict`.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -49,14 +51,14 @@ impl Spec {
             scope.attributes[position].1 = attributes[position].value_of(setting)?;
             is_given[position] = true;
         }
-        let mut binding = Binding { spec: self, scope, diagnostics: Vec::new() };
+        let mut binding = Binding { spec: self, scope, is_given, diagnostics: Vec::new() };
         let mut sightings = HashMap::new();
         for (input, tensor) in inputs.iter().zip(&binding.scope.inputs) {
-            binding.diagnostics.extend(input.check_length(tensor, &binding.scope));
+            binding.diagnostics.extend(binding.check_length(input, tensor));
             input.check(tensor, &mut sightings, &mut binding.diagnostics);
         }
         for (position, attribute) in attributes.iter().enumerate() {
-            binding.diagnostics.extend(binding.check_attribute(attribute, position, is_given[position]));
+            binding.diagnostics.extend(binding.check_attribute(attribute, position));
         }
         Ok(binding)
     }
@@ -136,16 +138,6 @@ impl Input {
         found.into_iter().find(Diagnostic::is_error)
     }
 
-    fn check_length(&self, tensor: &Tensor<'_>, scope: &Scope<'_>) -> Option<Diagnostic> {
-        let given = Some(tensor.shapes.len() as u64).filter(|&given| self.is_list && given > 0)?;
-        let length = ListLength::read(&self.entry)?;
-        (!length.range(scope)?.contains(&given.into())).then(|| {
-            let message =
-                format!("`{}` has {}, but its `list_length` is {length}", self.name, counted(given, "member"));
-            self.entry.place("list_length", mismatch(message, "give one shape for each member".into()))
-        })
-    }
-
     fn check<'a>(
         &'a self,
         tensor: &Tensor<'_>,
@@ -217,8 +209,18 @@ impl Input {
 }
 
 impl Binding<'_> {
-    fn check_attribute(&self, attribute: &Attribute, position: usize, is_given: bool) -> Option<Diagnostic> {
-        let constraint = attribute.constraint.as_ref()?;
+    fn check_length(&self, input: &Input, tensor: &Tensor<'_>) -> Option<Diagnostic> {
+        let given = Some(tensor.shapes.len() as u64).filter(|&given| input.is_list && given > 0)?;
+        let length = ListLength::read(&input.entry)?;
+        (!self.declared_lengths(&input.entry, |_| 0)?.contains(&given)).then(|| {
+            let message =
+                format!("`{}` has {}, but its `list_length` is {length}", input.name, counted(given, "member"));
+            input.entry.place("list_length", mismatch(message, "give one shape for each member".into()))
+        })
+    }
+
+    fn check_attribute(&self, attribute: &Attribute, position: usize) -> Option<Diagnostic> {
+        let (constraint, is_given) = (attribute.constraint.as_ref()?, self.is_given[position]);
         let target = constraint.target.as_ref().and_then(|name| self.spec.inputs.position(name));
         let ranks =
             match target.map(|target| (&self.spec.inputs.entries[target], self.scope.inputs[target].shapes.first())) {

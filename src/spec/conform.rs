@@ -1,7 +1,8 @@
 //! Whether a tensor's shape and dtype are ones that the spec's rules can give.
 
 use super::Binding;
-use super::output::{Kind, ListLength, Output};
+use super::output::{Kind, Output};
+use super::rule_text::RuleText;
 use super::yaml::Node;
 use crate::diagnostic::{Diagnostic, Reason, Severity};
 use crate::dtype::Dtype;
@@ -52,9 +53,20 @@ impl Binding<'_> {
             Answer::Members(shapes) if candidates.is_empty() => {
                 format!("the rule gives a list of {}", counted(shapes.len() as u64, "tensor"))
             }
-            _ => format!("the rule gives {}", alternatives(&candidates)),
+            _ => format!("the rule gives {}{}", alternatives(&candidates), self.defaults_in(text)),
         };
         Conformance::Differs(text.place(entry, Conformance::difference(message)))
+    }
+
+    /// Names the attributes that a rule reads and the call does not give, since those are the likely oversight.
+    fn defaults_in(&self, text: &RuleText) -> String {
+        let attributes = self.scope.attributes.iter().zip(&self.is_given);
+        let left =
+            attributes.filter(|((name, _), is_given)| !**is_given && text.rule().is_ok_and(|rule| rule.mentions(name)));
+        match series(left.map(|((name, _), _)| format!("`{name}`")), "and") {
+            names if names.is_empty() => names,
+            names => format!(" with {names} not given"),
+        }
     }
 
     pub(crate) fn check_dtype(&self, tensor_name: &str, dtype: Dtype) -> Conformance {
@@ -81,18 +93,6 @@ impl Binding<'_> {
             (Answer::Shape(_) | Answer::Members(_), [only]) => only.iter().map(Dim::as_constant).collect(),
             _ => None,
         }
-    }
-
-    /// How many members a list output has at least, by its rule or its `list_length`.
-    pub(crate) fn least_members(&self, output: &Output) -> usize {
-        let rule = output.shape_rule.as_ref().and_then(|text| text.rule().ok());
-        if let Some(Answer::Members(shapes)) =
-            rule.map(|rule| rule.shape(&self.scope, output.question(None, true)).answer)
-        {
-            return shapes.len();
-        }
-        let lengths = ListLength::read(&output.entry).and_then(|length| length.range(&self.scope));
-        lengths.map_or(0, |lengths| (*lengths.start()).clamp(0, 10_000) as usize)
     }
 
     /// The dtypes that the output may have, from the most telling source that names any. Empty if none does.

@@ -7,6 +7,7 @@ mod conform;
 mod constraint;
 mod given;
 mod input;
+mod list_length;
 mod output;
 mod probe;
 mod rule_text;

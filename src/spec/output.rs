@@ -1,14 +1,10 @@
 //! A declared output.
 
-use std::fmt;
-use std::ops::RangeInclusive;
-
 use super::bounds::Bounds;
 use super::rule_text::{Purpose, RuleText};
 use super::section::{Entry, shape_error};
-use super::yaml::Node;
 use crate::diagnostic::{Diagnostic, did_you_mean, nearest};
-use crate::rule::{Question, Scope};
+use crate::rule::Question;
 use crate::words::excerpt;
 
 const KINDS: [(&str, Kind); 3] =
@@ -88,52 +84,5 @@ impl Output {
 
     pub(super) fn question(&self, member: Option<usize>, is_check: bool) -> Question<'_> {
         Question { output: &self.name, is_list: self.is_list, member, is_check }
-    }
-}
-
-/// The `list_length` of an input or an output.
-pub(super) enum ListLength {
-    Between(i128, i128),
-    /// Such as `input.xs`.
-    SameAs(String),
-    /// The format never evaluates one, so it is only shown.
-    Expression(String),
-}
-
-impl ListLength {
-    pub(super) fn read(entry: &Entry) -> Option<Self> {
-        let node = entry.get("list_length")?;
-        let number = |key| node.get(key).and_then(Node::as_int);
-        Some(match node.get("kind")?.written()? {
-            "fixed" => Self::Between(number("value")?, number("value")?),
-            "range" => Self::Between(number("min")?, number("max")?),
-            "same_as" => Self::SameAs(node.get("ref")?.text()?),
-            "expression" => Self::Expression(node.get("value")?.text()?),
-            _ => return None,
-        })
-    }
-
-    /// The lengths that it allows, where the given inputs settle that.
-    pub(super) fn range(&self, scope: &Scope<'_>) -> Option<RangeInclusive<i128>> {
-        match self {
-            Self::Between(least, most) => Some(*least..=*most),
-            Self::SameAs(reference) => {
-                let name = reference.strip_prefix("input.")?;
-                let list = scope.inputs.iter().find(|input| input.name == name && input.is_list)?;
-                Some(list.shapes.len() as i128).filter(|&length| length > 0).map(|length| length..=length)
-            }
-            Self::Expression(_) => None,
-        }
-    }
-}
-
-impl fmt::Display for ListLength {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Between(least, most) if least == most => write!(f, "{least}"),
-            Self::Between(least, most) => write!(f, "{least} to {most}"),
-            Self::SameAs(reference) => write!(f, "that of {reference}"),
-            Self::Expression(text) => f.write_str(text),
-        }
     }
 }

@@ -32,8 +32,16 @@ pub(super) struct Entry {
 impl<T> Section<T> {
     pub(super) fn read(document: &Document, key: &str, mut read: impl FnMut(Entry) -> Result<T>) -> Self {
         let mut section = Self { entries: Vec::new(), positions: HashMap::new(), fault: None };
-        let Some(list) = document.root.get(key) else { return section };
         let source = &document.source;
+        let Some(list) = document.root.get(key) else {
+            let is_meant = |name: &str| (name, key) == ("attrs", "attributes") || key.strip_suffix('s') == Some(name);
+            let mut names = document.root.entries().unwrap_or_default().iter().map(|(name, _)| name);
+            section.fault = names.find(|name| name.as_str().is_some_and(is_meant)).map(|name| {
+                let message = format!("{} is not a section of a spec", name.describe());
+                bad_spec(source, name.span, key, message, &format!("did you mean `{key}`?"))
+            });
+            return section;
+        };
         let Some(nodes) = list.items() else {
             let message = format!("`{key}` must be a list, not {}", list.describe());
             section.fault = Some(bad_spec(source, list.span, key, message, "start each entry with `- name: NAME`"));
@@ -98,9 +106,12 @@ impl Entry {
         self.get(key).and_then(Node::as_bool).unwrap_or(false)
     }
 
-    /// The distinct names in `dtype_set`, each in its usual spelling if it has one.
+    /// The distinct names in `dtype_set`, or in `dtype` for short, each in its usual spelling if it has one.
     pub(super) fn dtype_set(&self) -> Vec<String> {
-        let nodes = self.get("dtype_set").map_or(&[][..], |set| set.items().unwrap_or(std::slice::from_ref(set)));
+        let nodes = self
+            .get("dtype_set")
+            .or(self.get("dtype"))
+            .map_or(&[][..], |set| set.items().unwrap_or(std::slice::from_ref(set)));
         let mut seen = std::collections::HashSet::new();
         let names = nodes.iter().filter_map(Node::written).map(|name| canonical_dtype(name).unwrap_or(name));
         names.filter(|name| seen.insert(*name)).map(str::to_owned).collect()

@@ -5,7 +5,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::output::{Kind, ListLength, Output};
+use super::list_length::ListLength;
+use super::output::{Kind, Output};
 use super::section::shape_error;
 use super::{Binding, Inputs, ShapeBounds, Spec};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Verdict};

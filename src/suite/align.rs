@@ -27,8 +27,18 @@ impl Layout {
     }
 }
 
+/// How two shapes differ, and the flag that would get past it.
+pub(super) struct Difference {
+    pub fact: String,
+    pub advice: Option<&'static str>,
+}
+
 /// The pair, or how the shapes differ.
-pub(super) fn align<'a>(actual: &Tensor<'a>, golden: &Tensor<'a>, layout: &Layout) -> Result<Result<Pair<'a>, String>> {
+pub(super) fn align<'a>(
+    actual: &Tensor<'a>,
+    golden: &Tensor<'a>,
+    layout: &Layout,
+) -> Result<Result<Pair<'a>, Difference>> {
     let (mut actual, mut golden) = (actual.clone(), golden.clone());
     if let Some(difference) = shape_difference(&actual, &golden, layout) {
         return Ok(Err(difference));
@@ -73,31 +83,33 @@ pub(super) fn align<'a>(actual: &Tensor<'a>, golden: &Tensor<'a>, layout: &Layou
     Ok(Ok(pair))
 }
 
-fn shape_difference(actual: &Tensor, golden: &Tensor, layout: &Layout) -> Option<String> {
+fn shape_difference(actual: &Tensor, golden: &Tensor, layout: &Layout) -> Option<Difference> {
     let (ours, theirs) = (&actual.shape, &golden.shape);
     let covers = ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| ours >= theirs);
-    let shapes = || format!("the output is {} and the golden {}", bracketed(ours), bracketed(theirs));
     if actual.is_ragged() {
         let fits = match &layout.lengths {
             _ if golden.is_ragged() => actual.has_lists_of(golden),
             Some(lengths) => actual.has_lengths(lengths, theirs) && ours[0] == theirs[0],
             None => {
-                return Some(
-                    "the output is ragged and the golden is not; --lengths says what it should hold".to_owned(),
-                );
+                let fact = "the output is ragged and the golden is not".to_owned();
+                return Some(Difference { fact, advice: Some("--lengths says what it should hold") });
             }
         };
-        return (!fits).then(|| "the output's lists do not have the expected lengths".to_owned());
+        let fact = || "the output's lists do not have the expected lengths".to_owned();
+        return (!fits).then(|| Difference { fact: fact(), advice: None });
     }
-    let (fits, advice) = match (layout.flatten, layout.prefix) {
-        _ if golden.is_ragged() => (covers && (layout.prefix || ours[0] == theirs[0]), " once padded"),
-        (true, true) => (actual.len() >= golden.len(), ", which has more elements"),
-        (true, false) => (actual.len() == golden.len(), ", with another number of elements"),
-        (false, true) => (covers, ", which does not fit inside it"),
-        _ if actual.len() == golden.len() => (ours == theirs, "; --flatten would compare them in row-major order"),
-        _ => (false, if covers { "; --prefix would compare the part that the golden covers" } else { "" }),
+    let (fits, remark, advice) = match (layout.flatten, layout.prefix) {
+        _ if golden.is_ragged() => (covers && (layout.prefix || ours[0] == theirs[0]), " once padded", None),
+        (true, true) => (actual.len() >= golden.len(), ", which has more elements", None),
+        (true, false) => (actual.len() == golden.len(), ", with another number of elements", None),
+        (false, true) => (covers, ", which does not fit inside it", None),
+        _ if actual.len() == golden.len() => {
+            (ours == theirs, "", Some("--flatten would compare them in row-major order"))
+        }
+        _ => (false, "", covers.then_some("--prefix would compare the part that the golden covers")),
     };
-    (!fits).then(|| shapes() + advice)
+    let fact = || format!("the output is {} and the golden {}{remark}", bracketed(ours), bracketed(theirs));
+    (!fits).then(|| Difference { fact: fact(), advice })
 }
 
 /// Gives a third party's result the output's layout.

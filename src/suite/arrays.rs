@@ -45,7 +45,7 @@ pub(crate) fn compare_tensors(actual: &Tensor, golden: &Tensor, tolerance: &Tole
     match align(actual, golden, &Layout::default())? {
         Ok(pair) => judge_pair(&pair, &resolved, DEFAULT_TOP, &mut report)?,
         Err(difference) => {
-            report.reject(Reason::ShapeMismatch, difference);
+            report.reject(Reason::ShapeMismatch, difference.fact);
             report.causes = explain_shapes(actual, golden, &*resolved.standard);
         }
     }

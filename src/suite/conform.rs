@@ -6,7 +6,7 @@ use crate::diagnostic::{Diagnostic, Error, Reason, Result};
 use crate::dtype::Dtype;
 use crate::spec::{Binding, Conformance, Inputs};
 use crate::tensor::element_count;
-use crate::words::{bracketed, series};
+use crate::words::{Spelled, bracketed, series};
 
 /// A spec with the inputs of one run of its operator.
 pub(super) struct Rules<'a> {
@@ -84,10 +84,10 @@ impl Rules<'_> {
             // The rule may describe the padded buffer or what it holds.
             [None, Some(_)] | [Some(_), None] if is_padded => return Ok(None),
             [_, Some(finding)] if self.is_case => {
-                let (label, shape) = (golden.tensor.label().display(), bracketed(&golden.tensor.shape));
+                let (label, shape) = (golden.tensor.label().spelled(), bracketed(&golden.tensor.shape));
                 let message = format!("{label} is {shape}, but {}", finding.message);
                 return Err(Error::caused_by(Reason::BadGolden, Diagnostic { message, ..finding })
-                    .with_fix("generate the golden again, or correct the case's inputs and attributes"));
+                    .with_fix("give the case's inputs and attributes in its case.yaml, or generate the golden again"));
             }
             [Some(finding), _] => ("output", actual, finding),
             [None, Some(finding)] => ("golden", golden, finding),

@@ -11,7 +11,7 @@ use crate::diagnose::{self, Warning};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Verdict};
 use crate::dtype::Dtype;
 use crate::tensor::{Entry, NameHints, Stored};
-use crate::words::{counted, excerpt};
+use crate::words::{Spelled, counted, excerpt};
 
 /// What all the outputs of one run of an operator share.
 #[derive(Clone, Copy)]
@@ -39,13 +39,28 @@ impl Job {
     /// The diagnostic explains a verdict of error.
     pub(super) fn run(&self, context: Context) -> (OutputReport, Option<Diagnostic>) {
         let mut report = OutputReport::new(&self.slot.name);
-        let label = |entries: &[Entry]| entries.first().map(|entry| entry.label().display().to_string());
-        (report.file, report.golden_file) = (label(&self.slot.actual), label(&self.slot.golden));
+        let place = |entries: &[Entry]| {
+            (
+                entries.first().map(|entry| entry.path.spelled()),
+                entries.first().and_then(Entry::member).map(str::to_owned),
+            )
+        };
+        (report.file, report.member) = place(&self.slot.actual);
+        (report.golden_file, report.golden_member) = place(&self.slot.golden);
         let error = self.judge(context, &mut report).err();
         if let Some(error) = &error {
             report.reject(error.reason(), &error.diagnostic().message);
         }
-        (report, error.map(Diagnostic::from))
+        let mut fault = error.map(Diagnostic::from);
+        if let Some(fault) = &mut fault {
+            self.slot
+                .actual
+                .iter()
+                .chain(&self.slot.golden)
+                .chain(&self.slot.third_party)
+                .for_each(|entry| entry.locate(fault));
+        }
+        (report, fault)
     }
 
     fn judge(&self, context: Context, report: &mut OutputReport) -> Result<()> {
@@ -59,7 +74,11 @@ impl Job {
         match (actual, golden) {
             (Some(actual), Some(golden)) => return self.judge_files(context, actual, golden, report),
             (None, Some(golden)) => {
-                report.reject(Reason::NoOutput, format!("no output for {}", golden.label().display()))
+                let is_input =
+                    context.policy.spec().is_some_and(|spec| spec.input_names().any(|name| name == self.slot.name));
+                let advice =
+                    if is_input && self.declared_name.is_none() { "; an input belongs in inputs/" } else { "" };
+                report.reject(Reason::NoOutput, format!("no output for {}{advice}", golden.label().spelled()));
             }
             (Some(actual), None) => {
                 return Err(Error::in_file(Reason::NoGolden, &actual.label(), "has no golden")
@@ -109,11 +128,15 @@ impl Job {
         let shape_breach = rules.map_or(Ok(None), check_shapes)?;
         match (align(&actual.tensor, &golden.tensor, &self.layout)?, shape_breach) {
             (Err(difference), breach) => {
-                match breach.filter(|_| context.rules.is_some_and(|rules| rules.is_case)) {
-                    Some(breach) => report.reject(Reason::SpecMismatch, breach),
-                    None => report.reject(Reason::ShapeMismatch, difference),
-                }
                 report.causes = diagnose::explain_shapes(&actual.tensor, &golden.tensor, &*resolved.standard);
+                let advice = difference.advice.filter(|_| report.causes.is_empty());
+                match (breach.filter(|_| context.rules.is_some_and(|rules| rules.is_case)), advice) {
+                    (Some(breach), _) => report.reject(Reason::SpecMismatch, breach),
+                    (None, Some(advice)) => {
+                        report.reject(Reason::ShapeMismatch, format!("{}; {advice}", difference.fact))
+                    }
+                    (None, None) => report.reject(Reason::ShapeMismatch, difference.fact),
+                }
             }
             (Ok(mut pair), breach) => match breach.or(dtype_breach) {
                 Some(breach) => report.reject(Reason::SpecMismatch, breach),
@@ -154,7 +177,7 @@ fn only(entries: &[Entry]) -> Result<Option<&Entry>> {
     let [first, second, ..] = entries else { return Ok(entries.first()) };
     let [first, second] =
         if first.label() < second.label() { [first, second] } else { [second, first] }.map(Entry::label);
-    Err(Error::in_file(Reason::DuplicateTensor, &first, format!("and {} give one name twice", second.display()))
+    Err(Error::in_file(Reason::DuplicateTensor, &first, format!("and {} give one name twice", second.spelled()))
         .with_fix("remove the stale one, or give each a folder of its own"))
 }
 
@@ -163,7 +186,7 @@ fn record_marker(report: &mut OutputReport, side: &str, word: &str) {
         matches!(mode, "DYN" | "STC" | "CST" | "BIN") && matches!(state, "OFF" | "UNSUPPORTED" | "OPERATOR_NOT_FOUND")
     });
     let word = excerpt(word);
-    report.reject(Reason::Marker, format!("the {side} is the marker `{word}`, which waives nothing"));
+    report.reject(Reason::Marker, format!("the {side} is the marker `{word}`, which waives nothing (SUPPRESSED does)"));
     if is_waived_mode || matches!(&*word, "SUPPRESSED" | "DYN_INPUT_MISSING") {
         (report.verdict, report.message) = (Verdict::Skip, word.to_string());
     }
@@ -172,11 +195,11 @@ fn record_marker(report: &mut OutputReport, side: &str, word: &str) {
 
 fn file_warnings(actual: &Stored, golden: &Stored) -> impl Iterator<Item = Warning> {
     let same_file = (actual.identity == golden.identity).then(|| {
-        Warning::new("same_file", format!("the output and the golden are one file, {}", golden.label.display()))
+        Warning::new("same_file", format!("the output and the golden are one file, {}", golden.label.spelled()))
     });
     let trailing = [actual, golden].map(|stored| {
         let extra = Some(stored.trailing_bytes()).filter(|&extra| extra > 0)?;
-        let message = format!("{} has {} after its last element", stored.label.display(), counted(extra, "byte"));
+        let message = format!("{} has {} after its last element", stored.label.spelled(), counted(extra, "byte"));
         Some(Warning::new("trailing_bytes", message))
     });
     trailing.into_iter().chain([same_file]).flatten()

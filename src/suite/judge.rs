@@ -1,7 +1,7 @@
 //! Judges the values of an aligned pair, and writes what was found into its report.
 
 use super::policy::Resolved;
-use super::{Mismatch, NonFinite, OutputReport};
+use super::{Mismatch, NonfiniteCounts, OutputReport};
 use crate::compare::{self, Comparison, Pair, Test};
 use crate::diagnose::{self, Warning};
 use crate::diagnostic::{Reason, Result, Verdict};
@@ -31,7 +31,8 @@ pub(super) fn judge_pair(pair: &Pair, resolved: &Resolved, top: usize, report: &
         None => {
             (report.verdict, report.message) = (Verdict::Pass, pass_message(report));
             report.warnings.extend(diagnose::doubts(pair, standard, &comparison));
-            if let excess @ 1.. = report.nonfinite.actual_nan.saturating_sub(report.nonfinite.golden_nan) {
+            if let excess @ 1.. = report.nonfinite_counts.actual_nan.saturating_sub(report.nonfinite_counts.golden_nan)
+            {
                 let message = format!(
                     "the output has {} more than the golden, excused only by the third party's",
                     counted(excess, "NaN")
@@ -40,11 +41,16 @@ pub(super) fn judge_pair(pair: &Pair, resolved: &Resolved, top: usize, report: &
             }
         }
         Some((reason, message)) => {
-            report.reject(*reason, message);
+            let masked = (report.masked > 0 && *reason != Reason::PaddingViolated)
+                .then(|| format!(", with {} masked", grouped(report.masked)));
+            report.reject(*reason, format!("{message}{}", masked.unwrap_or_default()));
             if *reason != Reason::PaddingViolated {
                 match diagnose::explain(pair, standard, &comparison) {
                     Ok(found) => {
-                        (report.causes, report.histogram, report.map) = (found.causes, found.histogram, found.map)
+                        report
+                            .warnings
+                            .extend(found.obstacle.map(|error| Warning::new("not_diagnosed", error.to_string())));
+                        (report.causes, report.histogram, report.map) = (found.causes, found.histogram, found.map);
                     }
                     Err(error) => report.warnings.push(Warning::new("not_diagnosed", error.to_string())),
                 }
@@ -58,7 +64,7 @@ fn record_statistics(report: &mut OutputReport, comparison: &Comparison, pair: &
     let record = &comparison.record;
     (report.compared, report.masked) = (record.compared, record.masked);
     (report.mismatches, report.nonfinite_mismatches) = (record.mismatches, record.nonfinite_mismatches);
-    report.nonfinite = NonFinite {
+    report.nonfinite_counts = NonfiniteCounts {
         actual_nan: record.actual.nan,
         actual_inf: record.actual.infinite,
         golden_nan: record.golden.nan,
@@ -78,7 +84,7 @@ fn record_statistics(report: &mut OutputReport, comparison: &Comparison, pair: &
 
 fn pass_message(report: &OutputReport) -> String {
     let error = report.metric("max_abs_error").filter(|error| error.to_f64() > 0.0);
-    let NonFinite { actual_nan, actual_inf, golden_nan, golden_inf } = report.nonfinite;
+    let NonfiniteCounts { actual_nan, actual_inf, golden_nan, golden_inf } = report.nonfinite_counts;
     let has_nonfinite = actual_nan + actual_inf + golden_nan + golden_inf > 0;
     let mut parts = vec![match error {
         _ if report.compared == 0 => "empty".to_owned(),

@@ -25,5 +25,5 @@ pub(crate) use infer::header_of;
 pub use options::{CompareOptions, Tolerance};
 pub(crate) use overwrite::refuse_to_replace;
 pub(crate) use results::Judged;
-pub use results::{Mismatch, NonFinite, OutputReport, Report, Summary};
+pub use results::{Mismatch, NonfiniteCounts, OutputReport, Report, Summary};
 pub use run::compare_files;

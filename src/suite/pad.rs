@@ -11,6 +11,7 @@ use crate::diagnostic::{Error, Result, Verdict};
 use crate::dtype::{Dtype, Scalar};
 use crate::files::{self, Staged};
 use crate::tensor::{Ragged, Tensor, write_lists, write_npy};
+use crate::words::Spelled;
 
 pub(crate) struct PadOptions<'a> {
     pub value: Scalar,
@@ -57,14 +58,14 @@ pub(crate) fn pad(input: &Path, options: &PadOptions) -> Result<(Tensor<'static>
             refuse_to_replace(path, &[input])?;
             let file = stage(&tensor, path)?;
             if staged.iter().any(|other| other.has_destination_of(&file)) {
-                let message = format!("{} is named for two arrays", path.display());
+                let message = format!("{} is named for two arrays", path.spelled());
                 return Err(Error::usage(message).with_fix("give each its own file"));
             }
             staged.push(file);
         }
         let values = (path.is_none() && options.keeps_values).then(|| as_json(&tensor));
         let values = values.transpose().map_err(|cause| files::write_error("the report".as_ref(), cause))?;
-        let file = path.map(|path| path.display().to_string());
+        let file = path.map(|path| path.spelled());
         made.push(Made { name, dtype: tensor.dtype, shape: tensor.shape, file, values });
     }
     staged.into_iter().try_for_each(Staged::commit)?;
@@ -80,7 +81,7 @@ fn stage(tensor: &Tensor, path: &Path) -> Result<Staged> {
     match files::extension(path).as_str() {
         "npy" => Staged::write(path, |out| write_npy(tensor, out)),
         "json" => Staged::write(path, |out| write_line(tensor, out)),
-        _ => Err(Error::usage(format!("the extension of {} names no format to write", path.display()))
+        _ => Err(Error::usage(format!("the extension of {} names no format to write", path.spelled()))
             .with_fix("end it in .npy or .json")),
     }
 }

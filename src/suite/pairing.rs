@@ -7,7 +7,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, did_you_mean};
 use crate::spec::Spec;
 use crate::tensor::{Entry, Listing, NameHints};
-use crate::words::{natural_order, series};
+use crate::words::{Spelled, natural_order, series};
 
 /// What each side holds under one name. More than one is a fault.
 #[derive(Default)]
@@ -89,11 +89,14 @@ fn adopt_other_names(side: &mut [(String, Entry)], other: &[(String, Entry)]) {
 }
 
 /// Warns of results in a format that cannot be read, which would otherwise go unchecked in silence.
-pub(super) fn passed_over(actual: &Listing, golden: &Listing) -> Option<Diagnostic> {
-    let paths = golden.data_passed_over_with(actual);
-    let file = Some(paths.first()?.display().to_string());
-    let message =
-        format!("{} went unchecked, though both sides have it", series(paths.iter().map(|path| path.display()), "and"));
+pub(super) fn passed_over(actual: &Listing, golden: &Listing, patterns: &[String]) -> Option<Diagnostic> {
+    let selection = Selection::new("", patterns);
+    let is_selected =
+        |(name, _): &&(String, _)| selection.includes(name.rsplit_once('.').map_or(name, |(stem, _)| stem));
+    let found = golden.data_passed_over_with(actual);
+    let paths: Vec<String> = found.into_iter().filter(is_selected).map(|(_, path)| path.spelled()).collect();
+    let file = Some(paths.first()?.clone());
+    let message = format!("{} went unchecked, though on both sides", series(paths, "and"));
     let fix = "save a result as .npy, .bin or a JSON list, and keep other data outside these folders";
     Some(Diagnostic { file, ..Diagnostic::warning("passed_over", message).with_fix(fix.to_owned()) })
 }

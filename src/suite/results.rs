@@ -155,13 +155,17 @@ pub struct OutputReport {
     pub message: String,
     /// The output's file.
     pub file: Option<String>,
+    /// The output's name in that file, if it is a container.
+    pub member: Option<String>,
     /// The golden's file.
     pub golden_file: Option<String>,
+    /// The golden's name in that file, if it is a container.
+    pub golden_member: Option<String>,
     /// The standard that applied.
     pub standard: Option<String>,
     /// Its parameters, defaults included.
     pub params: BTreeMap<String, Param>,
-    /// What the standard asks of the output, in words.
+    /// What the standard asks of the output, as words to follow its name.
     pub requirement: Option<String>,
     /// Where the standard and its parameters came from.
     pub tolerance_source: Option<String>,
@@ -186,7 +190,7 @@ pub struct OutputReport {
     /// How many mismatch with a NaN or an infinity on a side.
     pub nonfinite_mismatches: u64,
     /// The NaNs and infinities among the compared elements.
-    pub nonfinite: NonFinite,
+    pub nonfinite_counts: NonfiniteCounts,
     /// Figures such as `max_abs_error`. One that is undefined is `None`.
     pub metrics: BTreeMap<String, Option<Scalar>>,
     /// The worst mismatches, non-finite ones first.
@@ -204,7 +208,7 @@ pub struct OutputReport {
 /// Counts of non-finite values on each side.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct NonFinite {
+pub struct NonfiniteCounts {
     /// NaNs in the output.
     pub actual_nan: u64,
     /// Infinities in the output.
@@ -242,7 +246,9 @@ impl OutputReport {
             marker: None,
             message: String::new(),
             file: None,
+            member: None,
             golden_file: None,
+            golden_member: None,
             standard: None,
             params: BTreeMap::new(),
             requirement: None,
@@ -257,7 +263,7 @@ impl OutputReport {
             masked: 0,
             mismatches: 0,
             nonfinite_mismatches: 0,
-            nonfinite: NonFinite::default(),
+            nonfinite_counts: NonfiniteCounts::default(),
             metrics: BTreeMap::new(),
             worst: Vec::new(),
             causes: Vec::new(),

@@ -48,11 +48,14 @@ fn run(output: &Path, golden: &Path, spec: Option<&Spec>, options: &CompareOptio
     let mut diagnostics: Vec<Diagnostic> = problems.map(Diagnostic::from).collect();
     if actual.entries.is_empty() {
         let error = Error::in_file(Reason::NothingToCompare, output, "holds no tensor and no marker");
-        diagnostics.push(error.with_fix("check that the kernel ran and wrote its outputs there").into());
+        let error = error.with_fix("check that the kernel ran and wrote its outputs there");
+        diagnostics.extend(actual.problems.is_empty().then(|| error.into()));
         return Ok(Report::new("compare", options.strict, Vec::new(), diagnostics));
     }
 
-    diagnostics.extend(passed_over(&actual, &golden).filter(|_| options.outputs.is_empty()));
+    diagnostics.extend(passed_over(&actual, &golden, &options.outputs));
+
+    let has_case_file = golden.aside.iter().any(|name| name.starts_with("case."));
 
     let policy = Policy::new(spec, &options.tolerance);
     let rules = bind(spec, options, &mut diagnostics)?;
@@ -69,6 +72,10 @@ fn run(output: &Path, golden: &Path, spec: Option<&Spec>, options: &CompareOptio
     let (outputs, faults): (Vec<OutputReport>, Vec<_>) = results.unzip();
     diagnostics.extend(faults.into_iter().flatten().chain(policy.fault().map(Diagnostic::from)));
     diagnostics.extend(idle_options(&outputs, options));
+    if has_case_file && outputs.iter().any(|output| output.verdict > Verdict::Pass) {
+        let unread = Diagnostic::new(Severity::Info, "case_file_unread", "the golden's case.yaml was not applied");
+        diagnostics.push(unread.with_fix("only `specchk check` reads it; give its settings as flags here".to_owned()));
+    }
     Ok(Report::new("compare", options.strict, outputs, diagnostics))
 }
 

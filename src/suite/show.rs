@@ -10,13 +10,14 @@ use super::{Judged, Report};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Verdict};
 use crate::dtype::{Dtype, Scalar};
 use crate::tensor::{Entry, Listing, summarize};
-use crate::words::natural_order;
+use crate::words::{Spelled, natural_order};
 
 /// One tensor. The figures are over its finite values, and over the moduli of complex ones.
 #[derive(Serialize)]
 pub(crate) struct Shown {
     pub name: String,
     pub file: String,
+    pub member: Option<String>,
     pub verdict: Verdict,
     pub reason: Option<Reason>,
     pub marker: Option<String>,
@@ -62,10 +63,12 @@ pub(crate) fn show(paths: &[PathBuf], dtype: Option<Dtype>, shape: Option<&[u64]
         let mut shown = Shown::blank(entry);
         let fault = shown.fill(entry, dtype.as_ref(), shape.as_ref()).err();
         shown.reason = shown.reason.or(fault.as_ref().map(Error::reason));
+        let mut fault = fault.map(Diagnostic::from);
+        fault.iter_mut().for_each(|fault| entry.locate(fault));
         (shown, fault)
     });
     let (outputs, faults): (Vec<_>, Vec<_>) = results.unzip();
-    diagnostics.extend(faults.into_iter().flatten().map(Diagnostic::from));
+    diagnostics.extend(faults.into_iter().flatten());
     Report::new("show", strict, outputs, diagnostics)
 }
 
@@ -73,7 +76,8 @@ impl Shown {
     fn blank(entry: &Entry) -> Self {
         Self {
             name: entry.name.clone(),
-            file: entry.label().display().to_string(),
+            file: entry.path.spelled(),
+            member: entry.member().map(str::to_owned),
             verdict: Verdict::Error,
             reason: None,
             marker: None,

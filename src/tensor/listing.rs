@@ -1,15 +1,16 @@
 //! Finds the tensors and markers in a file, a container or a folder.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
 use super::Stored;
-use super::format::{self, Format, Member};
-use crate::diagnostic::{Error, Reason, Result};
-use crate::files::{self, name_of};
+use super::format::{self, Format, Member, seems_data};
+use crate::diagnostic::{Diagnostic, Error, Reason, Result};
+use crate::files;
+use crate::words::Spelled;
 
 /// A tensor or a marker that has been found, and not yet opened.
 #[derive(Clone)]
@@ -39,7 +40,7 @@ pub(crate) struct Listing {
     /// The case file and the folders of other tensors that a folder has at its top.
     pub aside: Vec<String>,
     /// The files that are no tensors, by their path in the folder.
-    others: Vec<(String, PathBuf)>,
+    pub others: Vec<(String, PathBuf)>,
     is_folder: bool,
 }
 
@@ -48,7 +49,7 @@ impl Entry {
     pub(crate) fn only(path: &Path) -> Result<Self> {
         let listing = Listing::of(path)?;
         listing.single().cloned().ok_or_else(|| {
-            Error::usage(format!("{} holds {} tensors where one is needed", path.display(), listing.entries.len()))
+            Error::usage(format!("{} holds {} tensors where one is needed", path.spelled(), listing.entries.len()))
                 .with_fix("name a file that holds just that tensor")
         })
     }
@@ -63,10 +64,20 @@ impl Entry {
         Self { kind: Kind::Word(word), ..self }
     }
 
+    /// Its name within a container.
+    pub(crate) fn member(&self) -> Option<&str> {
+        if let Kind::Member(name, _) = &self.kind { Some(name) } else { None }
+    }
+
+    /// The file, or the member of a container, as messages name it.
     pub(crate) fn label(&self) -> PathBuf {
-        match &self.kind {
-            Kind::Member(name, _) => format!("{}[{name}]", self.path.display()).into(),
-            _ => self.path.clone(),
+        self.member().map_or_else(|| self.path.clone(), |name| format!("{}[{name}]", self.path.spelled()).into())
+    }
+
+    /// Makes a finding about this member name its container, which is a file that an editor can open.
+    pub(crate) fn locate(&self, finding: &mut Diagnostic) {
+        if finding.file == Some(self.label().spelled()) {
+            finding.file = Some(self.path.spelled());
         }
     }
 
@@ -114,21 +125,23 @@ impl Listing {
         let mut listing = Self { is_folder: true, ..Self::default() };
         let mut aside = Vec::new();
         let is_searched = |found: &walkdir::DirEntry| {
-            let name = found.file_name().as_encoded_bytes();
-            let is_aside = match name {
+            let is_aside = match found.file_name().as_encoded_bytes() {
                 b"inputs" | b"third_party" | b"__MACOSX" => found.file_type().is_dir(),
-                _ => matches!(name, b"case.yaml" | b"case.yml"),
+                name => matches!(name, b"case.yaml" | b"case.yml"),
             };
-            aside.extend((is_aside && found.depth() == 1).then(|| name_of(found.file_name())));
-            found.depth() == 0 || !(is_aside || name.starts_with(b"."))
+            aside.extend((is_aside && found.depth() == 1).then(|| found.file_name().spelled()));
+            found.depth() == 0 || !(is_aside || files::is_hidden(found.path()))
         };
         for found in WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_searched) {
             match found {
                 Ok(found) if found.file_type().is_dir() => {}
                 Ok(found) => listing.add_from_folder(root, found.path()),
                 Err(error) => match (error.path().unwrap_or(root), error.io_error()) {
-                    // A link to nothing is a fault only if its name says that it was a tensor.
-                    (path, Some(_)) if path.is_symlink() && !path.exists() => listing.add_from_folder(root, path),
+                    (path, _) if error.depth() > 0 && files::is_hidden(path) => {}
+                    // A broken link with a tensor's name is that output's fault. Any other may have hidden anything.
+                    (path, Some(_)) if path.is_symlink() && !path.exists() && Format::of(path) != Format::Unknown => {
+                        listing.add_from_folder(root, path);
+                    }
                     (path, Some(cause)) => listing.problems.push(files::read_error(path, cause)),
                     (path, None) => listing.problems.push(
                         Error::unreadable(path, "is a link to a folder that contains it").with_fix("remove the link"),
@@ -137,21 +150,22 @@ impl Listing {
             }
         }
         aside.sort();
+        listing.others.sort();
         Self { aside, ..listing }
     }
 
-    /// Whether searching its folder would take this file for a tensor or a marker.
+    /// Whether searching its folder would take this file for a tensor or a marker, or would have to say that it cannot tell.
     pub(crate) fn would_include(file: &Path) -> bool {
-        Format::of(file).counts_in_a_folder(file)
+        Format::of(file).counts_in_a_folder(file).unwrap_or(true)
     }
 
-    /// The files that both searches passed over, and that seem to hold data all the same.
-    pub(crate) fn data_passed_over_with(&self, other: &Self) -> Vec<&Path> {
-        let theirs: HashSet<&String> = other.others.iter().map(|(name, _)| name).collect();
-        let shared = self.others.iter().filter(|(name, path)| theirs.contains(name) && format::seems_data(path));
-        let mut paths: Vec<&Path> = shared.map(|(_, path)| path.as_path()).collect();
-        paths.sort();
-        paths
+    /// Our files that both searches passed over, and that seem to hold data on either side.
+    pub(crate) fn data_passed_over_with(&self, other: &Self) -> Vec<&(String, PathBuf)> {
+        let theirs: HashMap<&String, &PathBuf> = other.others.iter().map(|(name, path)| (name, path)).collect();
+        let is_shared_data = |(name, ours): &&(String, PathBuf)| {
+            theirs.get(name).is_some_and(|theirs| seems_data(ours) || seems_data(theirs))
+        };
+        self.others.iter().filter(is_shared_data).collect()
     }
 
     /// The one tensor or marker of a file that holds just one.
@@ -161,16 +175,16 @@ impl Listing {
 
     fn add_from_folder(&mut self, root: &Path, path: &Path) {
         let folders = path.strip_prefix(root).ok().and_then(Path::parent).into_iter().flatten();
-        let (prefix, format) = (folders.map(|folder| name_of(folder) + "/").collect::<String>(), Format::of(path));
-        if format.counts_in_a_folder(path) {
-            self.add(path, &prefix, format);
-        } else {
-            self.others.push((prefix + &name_of(path.file_name().unwrap_or_default()), path.to_owned()));
+        let (prefix, format) = (folders.map(|folder| folder.spelled() + "/").collect::<String>(), Format::of(path));
+        match format.counts_in_a_folder(path) {
+            Ok(true) => self.add(path, &prefix, format),
+            Ok(false) => self.others.push((prefix + &path.file_name().unwrap_or_default().spelled(), path.to_owned())),
+            Err(error) => self.problems.push(error),
         }
     }
 
     fn add(&mut self, path: &Path, prefix: &str, format: Format) {
-        let by_file = format!("{prefix}{}", name_of(path.file_stem().unwrap_or_default()));
+        let by_file = format!("{prefix}{}", files::stem(path));
         let entry = |name, name_by_file, kind| Entry { name, name_by_file, path: path.to_owned(), kind };
         match format.members(path) {
             Ok(None) if format == Format::Marker => self.entries.push(entry(by_file, None, Kind::Marker)),

@@ -26,6 +26,7 @@ use crate::dtype::{Dtype, Scalar};
 use extent::Extent;
 pub(crate) use format::lists::write as write_lists;
 pub(crate) use format::npy::write as write_npy;
+pub(crate) use format::seems_data;
 pub(crate) use hints::NameHints;
 pub(crate) use listing::{Entry, Listing};
 pub use memory::Element;

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::extent::Extent;
+use super::summary::{Summary, summarize};
 use super::{Tensor, element_count};
 use crate::diagnostic::{Error, Result};
-use crate::words::{bracketed, counted};
+use crate::words::{Spelled, bracketed, counted};
 
 /// The positions at which every one of some masks is true. With no mask, that is everywhere.
 #[derive(Clone, Default)]
@@ -27,7 +28,7 @@ impl<'a> Region<'a> {
     pub(crate) fn keep_to_lengths(&mut self, lengths: &[u64], shape: &[u64]) -> Result<()> {
         let misfit = |problem: String| {
             Error::usage(format!("the lengths do not fit the shape {}: {problem}", bracketed(shape)))
-                .with_fix("give one length for each index of axis 0, each at most the size of axis 1")
+                .with_fix("give one length for each index of axis 0, each at most the size of axis 1; for another axis, use a mask")
         };
         let &[rows, longest, ref rest @ ..] = shape else { return Err(misfit("it has no axis 1".to_owned())) };
         if lengths.len() as u64 != rows {
@@ -45,14 +46,38 @@ impl<'a> Region<'a> {
 
     /// Keeps to where `mask`, broadcast to the shape, is not zero.
     pub(crate) fn keep_to_mask(&mut self, mask: &Tensor<'a>, shape: &[u64]) -> Result<()> {
+        let label = mask.label().spelled();
         let broadcast = mask.broadcast_to(shape).filter(|_| !mask.dtype.is_complex()).ok_or_else(|| {
-            let (label, own, wanted) = (mask.label().display(), bracketed(&mask.shape), bracketed(shape));
+            let (own, wanted) = (bracketed(&mask.shape), bracketed(shape));
+            let fix = match with_axes_of_one(&mask.shape, shape).filter(|lifted| *lifted != mask.shape) {
+                Some(lifted) => format!("if its axes are those of the same sizes, reshape it to {}", bracketed(lifted)),
+                None => "save a rectangular mask whose axes, counted from the last, are the output's or 1".to_owned(),
+            };
             Error::usage(format!("the mask {label} is {}{own}, which does not broadcast to bool{wanted}", mask.dtype))
-                .with_fix("save a rectangular mask whose axes, counted from the last, are the output's or 1")
+                .with_fix(fix)
         })?;
+        // Such a mask is 0 just where it means to keep, so it would select the padding and nothing else.
+        if mask.dtype.is_real_float() && is_additive(&summarize(mask)?) {
+            let message =
+                format!("the mask {label} holds -inf, NaN or large negative values, like one that is added to scores");
+            return Err(
+                Error::usage(message).with_fix("save `mask == 0`, which is true where values are to be compared")
+            );
+        }
         self.masks.push(broadcast);
         Ok(())
     }
+}
+
+/// The sizes of `own` placed, in order, on axes of `shape` that have them, with 1 on the others.
+fn with_axes_of_one(own: &[u64], shape: &[u64]) -> Option<Vec<u64>> {
+    let mut sizes = own.iter().filter(|&&size| size != 1).peekable();
+    let lifted = shape.iter().map(|size| *sizes.next_if_eq(&size).unwrap_or(&1)).collect();
+    sizes.next().is_none().then_some(lifted)
+}
+
+fn is_additive(mask: &Summary) -> bool {
+    mask.nan + mask.infinite > 0 || mask.range.is_some_and(|(least, _)| least.to_f64() <= -100.0)
 }
 
 impl Tensor<'_> {

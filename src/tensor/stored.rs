@@ -164,7 +164,7 @@ impl Stored {
         if !self.can_be_read_as(dtype) {
             let predicate = format!("holds {}, which cannot be read as {dtype}", self.describe());
             return Err(Error::in_file(Reason::BadUsage, &self.label, predicate).with_fix(
-                "give no dtype for this file; only untyped or integer data of the same width can be retyped",
+                "give no dtype for this file, or save it in that type; only untyped or integer data can be retyped",
             ));
         }
         let flat = self.raw_count(dtype);

@@ -26,7 +26,7 @@ fn metrics_match_values_worked_by_hand() {
     );
     report.expect("tolerance_exceeded").has(json!({
         "compared": 5, "masked": 0, "mismatches": 1, "nonfinite_mismatches": 0,
-        "nonfinite": {"actual_nan": 1, "actual_inf": 0, "golden_nan": 1, "golden_inf": 0},
+        "nonfinite_counts": {"actual_nan": 1, "actual_inf": 0, "golden_nan": 1, "golden_inf": 0},
         "worst": [{"index": [2], "actual": -4, "golden": -8, "error": 4, "allowed": 3}],
     }));
     check_metrics(

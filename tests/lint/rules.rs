@@ -131,7 +131,7 @@ fn a_spec_cannot_ask_for_endless_work() {
     spec["boundary_conditions"] = vec![spec["boundary_conditions"][0].clone(); 2000].into();
     let report = json(folder_with([("s.yaml", written(&spec))]).path(), &["lint", ".", "--format", "json"]);
     assert!(list(&report["diagnostics"]).iter().any(|finding| finding["rule_id"] == "limit_exceeded"));
-    assert_eq!(report["outputs"][0]["stages"][2]["status"], "SKIP");
+    assert_eq!(report["outputs"][0]["stages"][2]["verdict"], "skip");
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     }
     let (rtol, atol) = passing_tolerance(evidence, size);
     let message = format!(
-        "the errors are small and show no structure; allclose with --rtol {} --atol {} would pass",
+        "the errors are small and show no structure, as from sums in another order or a narrower type; allclose with --rtol {} --atol {} would pass",
         exact(rtol),
         exact(atol)
     );

@@ -72,7 +72,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         false => (Class::Fallback, format!("about {} in the wrong ones", factor_text(least))),
     };
     let message = format!(
-        "each row is its golden times a factor of its own, {factors}, as if padding entered a per-row reduction"
+        "each row is its golden times a factor of its own, {factors}, as if a per-row sum, maximum or variance were wrong"
     );
     vec![Guess::new(class, Check::Values(Box::new(test)), message)]
 }

@@ -34,6 +34,10 @@ pub(super) fn leeway(evidence: &Evidence, factor: f64) -> Leeway {
 fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     let points: Vec<Point> = evidence.finite_mismatches().take(512).collect();
     let Some(fitted) = fit(points.iter().copied()).filter(|_| evidence.has_real_values()) else { return Vec::new() };
+    // Within one step of the dtype, any factor fits any error of one step.
+    if (fitted - 1.0).abs() < evidence.leeway().epsilon {
+        return Vec::new();
+    }
     let fitting = |factor: f64| {
         let leeway = leeway(evidence, factor);
         points.iter().filter(|point| leeway.accepts(**point, factor * point.golden, factor.abs())).count()

@@ -66,22 +66,24 @@ fn two_tails<'e>(evidence: &'e Evidence<'e>) -> Option<Guess<'e>> {
     let sample = &evidence.survey.mismatches[..evidence.survey.mismatches.len().min(512)];
     let indices: Vec<[u64; 2]> =
         sample.iter().map(|point| [rows, columns].map(|axis| axis.coordinate(point.position))).collect();
-    let is_needed = |starts: &[u64; 2]| {
+    let is_needed = |starts: &[u64; 2], stray_percent: usize| {
         let count = |wanted: [bool; 2]| {
             indices.iter().filter(|index| [0, 1].map(|axis| index[axis] >= starts[axis]) == wanted).count()
         };
-        count([false, false]) * 100 <= indices.len() && count([true, false]).min(count([false, true])) >= 4
+        count([false, false]) * 100 <= indices.len() * stray_percent
+            && count([true, false]).min(count([false, true])) >= 4
     };
     let [row_starts, column_starts] = [rows, columns].map(|axis| whole_tiles(axis.size));
     let mut candidates: Vec<[u64; 2]> =
         row_starts.iter().flat_map(|&row| column_starts.iter().map(move |&column| [row, column])).collect();
     candidates.sort_by_key(|[row, column]| Reverse(row * column));
-    let starts = candidates.into_iter().find(is_needed)?;
+    // Strays are allowed only if no tails do without, or a later start would be taken for the true one.
+    let starts = [1, 3, 9].into_iter().find_map(|strays| candidates.iter().find(|starts| is_needed(starts, strays)))?;
 
     let tails = [(rows, starts[0]), (columns, starts[1])];
     let text = |(axis, start): (Direction, u64)| index_text(axis, &format!("{start}:"), evidence.shape().len());
     let zone = Zone::Union(tails.map(|(axis, start)| Stripe::span(axis, start..axis.size)).to_vec());
     let place = format!("each of {} and {}", text(tails[0]), text(tails[1]));
-    let [first, second] = tails.map(|(axis, start)| name(start, axis.size));
-    Some(Guess::zone(zone, 1, place, move |fate| format!("{first} in the rows, like {second} in the columns, {fate}")))
+
+    Some(Guess::zone(zone, 1, place, move |fate| format!("the edge that whole tiles leave in both directions {fate}")))
 }

@@ -11,7 +11,7 @@ use super::{Field, Findings, Rule, Subject, portability, quoted, tables};
 use crate::diagnostic::{did_you_mean, nearest};
 use crate::rule::canonical_dtype;
 use crate::spec::yaml::Node;
-use crate::words::{counted, series};
+use crate::words::{counted, joined, series};
 
 static VALIDATOR: LazyLock<Validator> =
     LazyLock::new(|| jsonschema::draft202012::new(&tables::SCHEMA).expect("a test compiles the schema"));
@@ -97,8 +97,31 @@ fn missing_key(error: &ValidationError<'_>, mapping: &Field<'_>, key: &str, foun
             found.add(Rule::Schema, &typo, message, format!("did you mean `{key}`?"));
         }
         None => {
-            found.add(Rule::Schema, mapping, format!("{} has no `{key}`", subject_of(mapping)), format!("add `{key}`"))
+            let fix = format!("add `{key}: {}`", skeleton(&subschema(error)["properties"][key], 2));
+            found.add(Rule::Schema, mapping, format!("{} has no `{key}`", subject_of(mapping)), fix);
         }
+    }
+}
+
+/// The least that a part of the schema asks for, as YAML with `...` for what only the author knows.
+fn skeleton(schema: &Value, depth: usize) -> String {
+    const MOST_CHOICES: usize = 5;
+    let schema = schema["$ref"].as_str().and_then(|pointer| tables::SCHEMA.pointer(&pointer[1..])).unwrap_or(schema);
+    let words = |key: &str| schema[key].as_array().into_iter().flatten().filter_map(Value::as_str);
+    match schema["type"].as_str() {
+        _ if !schema["const"].is_null() => schema["const"].to_string(),
+        _ if words("enum").count() > 0 => {
+            let more = (words("enum").count() > MOST_CHOICES).then_some("...");
+            words("enum").take(MOST_CHOICES).chain(more).collect::<Vec<_>>().join(" | ")
+        }
+        Some("boolean") => "true | false".to_owned(),
+        Some("array") => "[...]".to_owned(),
+        Some("object") if depth > 0 && words("required").count() > 0 => {
+            let entry = |key| format!("{key}: {}", skeleton(&schema["properties"][key], depth - 1));
+            format!("{{{}}}", joined(words("required").map(entry)))
+        }
+        Some("object") => "{...}".to_owned(),
+        _ => "...".to_owned(),
     }
 }
 
@@ -124,6 +147,7 @@ fn explain(error: &ValidationError<'_>, field: &Field<'_>) -> (String, String) {
                     "remove the quotes".to_owned()
                 }
                 None if wanted == "a list" => "write `[]` for an empty one".to_owned(),
+                _ if wanted == "a mapping" => format!("write it like `{}`", skeleton(subschema(error), 2)),
                 _ => format!("write {wanted}"),
             };
             (format!("must be {wanted}, not {}", field.node.map_or(value, Node::describe)), fix)

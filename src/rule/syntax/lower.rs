@@ -203,6 +203,9 @@ impl Lowering {
             (Some("np"), Some(dtype)) => return Ok(ExprKind::Literal(Literal::Text(dtype.into()))),
             (Some(module), _) => Finding::eval(format!("`{module}.{}` is not a dtype", excerpt(name)))
                 .with_fix(did_you_mean(&format!("np.{name}"), all_names().map(|dtype| format!("np.{dtype}")))),
+            (None, Some(dtype)) if is_framework(&attribute.value) => {
+                Finding::eval("a rule names a dtype as numpy does").with_fix(format!("write `np.{dtype}`"))
+            }
             (None, _) => Finding::eval(format!("a rule cannot read `.{}`", excerpt(name)))
                 .with_fix(did_you_mean(name, Field::ALL.map(Field::name))),
         };
@@ -306,6 +309,7 @@ impl Lowering {
         let same_member = names.clone().find(|known| known.rsplit('.').next() == name.rsplit('.').next());
         let fix = match same_member.or_else(|| nearest(name, names)) {
             _ if name == "rank" => "use `x.ndim`".to_owned(),
+            _ if matches!(name, "cdiv" | "ceil_div" | "ceildiv") => "write `math.ceil(a / b)`".to_owned(),
             Some(near) => format!("did you mean `{near}`?"),
             None => "use arithmetic, or a function that docs/rules.md lists".to_owned(),
         };
@@ -316,9 +320,15 @@ impl Lowering {
         let owner = self.expr(&member.value)?;
         let (name, name_of) = (member.attr.as_str(), |method: &Method| method.signature().names[0]);
         let Some(&method) = Method::ALL.iter().find(|method| name_of(method) == name) else {
-            let fix = match Field::ALL.iter().any(|field| field.name() == name) {
-                true => "it is not a function: use `x.shape`, `x.shape[axis]` or `x.ndim`".to_owned(),
-                false => did_you_mean(name, Method::ALL.iter().map(name_of)),
+            let fix = match name {
+                _ if is_framework(&member.value) => {
+                    format!("a rule has only `np` and `math`; try `np.{}`", excerpt(name))
+                }
+                "shape" | "size" | "ndim" | "dtype" | "dim" | "numel" => {
+                    "use `x.shape`, `x.shape[axis]`, `x.ndim`, `x.size` or `x.dtype`, which are not functions"
+                        .to_owned()
+                }
+                _ => did_you_mean(name, Method::ALL.iter().map(name_of)),
             };
             return refuse(&format!("`.{}()`", excerpt(name)), &fix);
         };
@@ -336,6 +346,10 @@ fn module_of(expr: &ast::Expr) -> Option<&'static str> {
         "math" => Some("math"),
         _ => None,
     }
+}
+
+fn is_framework(expr: &ast::Expr) -> bool {
+    expr.as_name_expr().is_some_and(|name| matches!(name.id.as_str(), "torch" | "tl" | "triton" | "jnp" | "tf"))
 }
 
 fn literal(constant: &Constant) -> ExprKind {

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Error, Reason, Result, Source, Span};
 use crate::files;
+use crate::words::Spelled;
 pub(crate) use node::Node;
 
 pub(crate) const MOST_MIB: u64 = 4;
@@ -26,12 +27,12 @@ pub(crate) struct Document {
 impl Document {
     /// Reads a file whose root is a mapping.
     pub(crate) fn load(path: &Path) -> Result<Self> {
-        Self::parse_mapping(&path.display().to_string(), &files::read_text(path, MOST_MIB)?)
+        Self::parse_mapping(&path.spelled(), &files::read_text(path, MOST_MIB)?)
     }
 
     /// The same for a file that may also be empty.
     pub(crate) fn load_or_empty(path: &Path) -> Result<Self> {
-        let document = Self::parse(&path.display().to_string(), &files::read_text(path, MOST_MIB)?)?;
+        let document = Self::parse(&path.spelled(), &files::read_text(path, MOST_MIB)?)?;
         if document.root.is_null() { Ok(document) } else { Self::require_mapping(document) }
     }
 

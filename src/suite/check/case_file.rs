@@ -34,7 +34,12 @@ impl CaseFile {
     /// `output_names` are those that `outputs` may use.
     pub(super) fn load(folder: &Path, aside: &[String], spec: &Spec, output_names: &[&str]) -> Result<Self> {
         let mut case = Self::default();
-        if let Some(name) = aside.iter().find(|name| name.starts_with("case.")) {
+        let mut names = aside.iter().filter(|name| name.starts_with("case."));
+        if let Some(name) = names.next() {
+            if names.next().is_some() {
+                let error = Error::in_file(Reason::BadCase, folder, "holds both case.yaml and case.yml");
+                return Err(error.with_fix("remove one"));
+            }
             let document = Document::load_or_empty(&folder.join(name)).map_err(|error| match error.reason() {
                 Reason::BadSpec => Error::caused_by(Reason::BadCase, error.into()),
                 _ => error,
@@ -111,6 +116,9 @@ impl Reader<'_> {
                     "set tolerances in the spec's numerical_tolerance".to_owned()
                 }
                 "attributes" => "did you mean `attrs`?".to_owned(),
+                "skip" | "disabled" | "ignore" => {
+                    "write `xfail: REASON`, or waive an output with a .status file".to_owned()
+                }
                 name if known == TOP_KEYS && OUTPUT_KEYS.contains(&name) => {
                     "move it under `outputs: {NAME: ...}`".to_owned()
                 }

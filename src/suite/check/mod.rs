@@ -1,5 +1,6 @@
 //! `check`: every case of an operator repository, or of an ops-test-kit dump.
 
+mod case;
 mod case_file;
 mod repository;
 mod shard;
@@ -13,10 +14,10 @@ use rayon::prelude::*;
 use super::pairing::Selection;
 use super::{OutputReport, Report, Tolerance};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Verdict};
-use crate::files::{self, name_of};
+use crate::files;
 use crate::progress;
 use crate::spec::yaml;
-use crate::words::natural_order;
+use crate::words::{Spelled, natural_order};
 pub(crate) use repository::check_repository;
 pub(crate) use shard::{Shard, ShardStamp, merge};
 pub(crate) use ttk::check_dump;
@@ -46,7 +47,7 @@ fn children(folder: &Path) -> Result<Children> {
     let unreadable = |cause| files::read_error(folder, &cause);
     for entry in fs::read_dir(folder).map_err(unreadable)? {
         let entry = entry.map_err(unreadable)?;
-        let (name, path, kind) = (name_of(&entry.file_name()), entry.path(), entry.file_type().map_err(unreadable)?);
+        let (name, path, kind) = (entry.file_name().spelled(), entry.path(), entry.file_type().map_err(unreadable)?);
         // A link to nothing may have been a case, so it counts as one and fails when it is read.
         let is_folder = kind.is_dir() || kind.is_symlink() && !path.is_file();
         match name.as_str() {

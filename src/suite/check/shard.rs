@@ -9,7 +9,7 @@ use super::{CheckOptions, case_order, conclude};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result};
 use crate::files;
 use crate::suite::Report;
-use crate::words::series;
+use crate::words::{Spelled, series};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Shard {
@@ -35,7 +35,8 @@ impl FromStr for Shard {
             text.split_once('/').and_then(|(index, count)| index.trim().parse().ok().zip(count.trim().parse().ok()));
         let shard = numbers.map(|(index, count)| Self { index, count });
         shard.filter(|shard| (1..=shard.count).contains(&shard.index) && shard.count <= 1_000_000).ok_or_else(|| {
-            Error::usage(format!("`{text}` is not a shard")).with_fix("write I/N with I from 1 to N, as in --shard 2/8")
+            Error::usage(format!("`{text}` is not a shard"))
+                .with_fix("write I/N with I from 1 to N and N up to 1,000,000, as in --shard 2/8")
         })
     }
 }
@@ -115,14 +116,14 @@ pub(crate) fn merge(paths: &[PathBuf], mut strict: bool) -> Report {
             )),
             Some(stamp) => {
                 if let Some((other, _)) = stamps.iter().find(|known| is_other_run(known, &stamp)) {
-                    let predicate = format!("and {} come from different runs", other.display());
+                    let predicate = format!("and {} come from different runs", other.spelled());
                     diagnostics.push(fault(
                         path,
                         predicate,
                         "give every shard the same specs, goldens, flags and shard count",
                     ));
                 } else if let Some((other, _)) = stamps.iter().find(|(_, known)| known.index == stamp.index) {
-                    let predicate = format!("and {} are both shard {}", other.display(), stamp.index);
+                    let predicate = format!("and {} are both shard {}", other.spelled(), stamp.index);
                     diagnostics.push(fault(path, predicate, "name each shard once"));
                 } else {
                     stamps.push((path, stamp));

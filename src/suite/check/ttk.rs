@@ -13,8 +13,8 @@ use crate::suite::infer::FROM_NAME;
 use crate::suite::job::{Context, Job};
 use crate::suite::pairing::Slot;
 use crate::suite::policy::Policy;
-use crate::tensor::{Entry, Listing, NameHints};
-use crate::words::natural_order;
+use crate::tensor::{Entry, Listing, NameHints, seems_data};
+use crate::words::{Spelled, natural_order};
 
 struct Case {
     folder: PathBuf,
@@ -27,7 +27,7 @@ pub(crate) fn check_dump(root: &Path, spec: Option<&Spec>, options: &CheckOption
     let mut found = children(root)?;
     if found.files.iter().any(|file| files::stem(file).starts_with("golden_")) {
         // The root is itself one case.
-        let name = root.canonicalize().ok().and_then(|root| Some(root.file_name()?.to_string_lossy().into_owned()));
+        let name = root.canonicalize().ok().and_then(|root| Some(root.file_name()?.spelled()));
         found.folders.push((name.unwrap_or_else(|| ".".to_owned()), root.to_owned()));
     }
     let mut beside: HashMap<String, Vec<(u64, PathBuf)>> = HashMap::new();
@@ -97,6 +97,13 @@ fn run_case(case: &Case, context: Context) -> CaseResults {
             _ => {}
         }
     }
+    let is_dump = |(name, _): &&(String, PathBuf)| {
+        parts(&files::stem(name.as_ref())).is_some_and(|(kind, ..)| matches!(kind, "golden" | "output"))
+    };
+    let foreign = listing.others.iter().filter(is_dump).filter(|(name, path)| !name.contains('/') && seems_data(path));
+    listing.problems.extend(foreign.map(|(_, path)| {
+        Error::unreadable(path, "is named like a dump, and is in no tensor format").with_fix("save it as .bin or .npy")
+    }));
     for (index, file) in &case.third_party {
         match Entry::only(file) {
             Ok(entry) if !third_party.contains_key(index) => third_party.extend([(*index, entry)]),

@@ -10,6 +10,7 @@ use crate::compare::standards::{Definition, Param, Settings};
 use crate::diagnostic::{Error, Result, did_you_mean};
 use crate::dtype::Dtype;
 use crate::spec::Spec;
+use crate::spec::yaml::Node;
 use crate::tensor::NameHints;
 use crate::tolerance::{
     Entry, Table, bad_tolerance, check_flag, parameter_of, per_dtype_of, standard_named, unfit, value_of,
@@ -41,7 +42,7 @@ impl Resolved {
     pub(super) fn describe(&self, report: &mut OutputReport) {
         report.standard = Some(self.name.to_owned());
         report.params.clone_from(&self.params);
-        report.requirement = Some(self.standard.requirement());
+        report.requirement = Some(format!("must {}", self.standard.requirement()));
         report.tolerance_source = Some(self.source.clone());
     }
 }
@@ -189,13 +190,15 @@ impl<'a> Policy<'a> {
             return preset_entry(self.fallback, dtype);
         };
         let document = spec.document();
+        let keys = per_dtype_of(&document.root).and_then(Node::entries).unwrap_or_default();
+        let has_narrow = keys.iter().any(|(key, _)| key.written().and_then(Dtype::from_name) == Some(Dtype::Bfloat16));
+        let widened = if has_narrow && dtype == Dtype::Float32 { "save a bfloat16 result as bfloat16, " } else { "" };
         let fix = format!(
-            "add `{dtype}: {{rtol: .., atol: ..}}` under numerical_tolerance.per_dtype, or pass --preset {}",
+            "{widened}add `{dtype}: {{rtol: .., atol: ..}}` under numerical_tolerance.per_dtype, or pass --preset {}",
             self.fallback.name
         );
         let error = bad_tolerance(format!("{} has no tolerance for {dtype}", document.source.name), fix);
-        let first_key = per_dtype_of(&document.root).and_then(|section| section.entries()?.first());
-        Err(first_key.map_or(error.clone(), |(key, _)| error.at(&document.source, key.span)))
+        Err(keys.first().map_or(error.clone(), |(key, _)| error.at(&document.source, key.span)))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::diagnostic::{Error, Result};
+use crate::files;
 
 const SAVE_FROM_TORCH: &str = "save it with `safetensors.torch.save_file({\"y\": y.contiguous()}, \"y.safetensors\")`";
 
@@ -47,4 +48,25 @@ pub(super) fn mislabelled(path: &Path, expected: &str, head: &[u8]) -> Error {
         }
     };
     Error::unreadable(path, format!("is not a {expected} file: it {found}")).with_fix(fix)
+}
+
+/// Whether a file of no tensor format is binary or mostly numbers, unlike a log, settings or a picture.
+pub(crate) fn seems_data(path: &Path) -> bool {
+    const NEVER_DATA: [&str; 9] = ["log", "md", "xml", "html", "svg", "png", "jpg", "pdf", "pyc"];
+    let head = super::head_of(path).unwrap_or_default();
+    if NEVER_DATA.contains(&files::extension(path).as_str()) || head.trim_ascii_start().starts_with(b"{") {
+        return false;
+    }
+    let text = match head[..] {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            head[2..].iter().filter(|&&byte| byte != 0).map(|&byte| char::from(byte)).collect()
+        }
+        _ => String::from_utf8_lossy(&head),
+    };
+    // The head may end inside a character.
+    let is_binary = text.trim_end_matches('\u{fffd}').contains(|letter| matches!(letter, ..'\x07' | '\u{fffd}'));
+    let words = text.split(|letter: char| letter.is_whitespace() || ",;[]()#\u{feff}".contains(letter));
+    let is_number = |word: &&str| word.parse::<f64>().is_ok() || word.ends_with('j') && word.contains(char::is_numeric);
+    let (numbers, others): (Vec<&str>, Vec<&str>) = words.filter(|word| !word.is_empty()).partition(is_number);
+    is_binary || numbers.len() > others.len()
 }

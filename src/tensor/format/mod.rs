@@ -15,8 +15,8 @@ use super::storage::Storage;
 use super::stored::{Content, Identity};
 use super::{Ragged, Stored};
 use crate::diagnostic::Result;
-use crate::dtype::Scalar;
 use crate::files;
+pub(crate) use foreign::seems_data;
 
 /// How much of a file is read to tell what it is.
 const HEAD: usize = 1024;
@@ -56,18 +56,22 @@ impl Format {
     }
 
     /// Logs and settings lie beside tensors, and are left alone.
-    pub(super) fn counts_in_a_folder(self, path: &Path) -> bool {
+    pub(super) fn counts_in_a_folder(self, path: &Path) -> Result<bool> {
         // Only an object, a string or a lone value is surely not a tensor. An empty file may be one that was lost.
         let is_other_json = |head: &[u8]| {
             let first = head.iter().find(|byte| byte.is_ascii_graphic());
             first.is_some_and(|first| b"{\"-0123456789tfn".contains(first)) && !head.starts_with(npy::MAGIC)
         };
-        match self {
+        Ok(match self {
             Self::Json => !head_of(path).is_ok_and(|head| is_other_json(&head)),
             Self::Unknown if matches!(files::extension(path).as_str(), "yaml" | "yml") => false,
-            Self::Unknown => head_of(path).is_ok_and(|head| head.starts_with(npy::MAGIC)),
+            Self::Unknown => match head_of(path) {
+                Ok(head) => head.starts_with(npy::MAGIC),
+                Err(error) if path.is_file() => return Err(error),
+                Err(_) => false,
+            },
             _ => true,
-        }
+        })
     }
 
     /// The named tensors of a container, or `None` for any other file.
@@ -84,20 +88,6 @@ impl Format {
         foreign::refuse_pointer(path, &head)?;
         list(path, &head).map(Some)
     }
-}
-
-/// Whether a file of no tensor format is binary or all numbers, unlike a log or settings.
-pub(super) fn seems_data(path: &Path) -> bool {
-    let head = head_of(path).unwrap_or_default();
-    let is_utf16 = matches!(head[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-    let is_binary = !is_utf16 && head.iter().any(|&byte| byte < b'\x07');
-    let text = String::from_utf8_lossy(&head);
-    let mut words =
-        text.split(|letter: char| letter.is_whitespace() || ",;[]\u{feff}".contains(letter)).collect::<Vec<_>>();
-    // The last word of a longer file may be cut.
-    words.truncate(words.len() - usize::from(head.len() == HEAD));
-    words.retain(|word| !word.is_empty());
-    is_binary || !words.is_empty() && words.iter().all(|word| word.parse::<Scalar>().is_ok())
 }
 
 fn head_of(path: &Path) -> Result<Vec<u8>> {

@@ -1,6 +1,6 @@
 //! numpy's `.npz`: a zip archive of `.npy` files.
 
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::path::Path;
 
 use zip::{CompressionMethod, ZipArchive};
@@ -23,6 +23,9 @@ pub(super) fn members(path: &Path, head: &[u8]) -> Result<Vec<(String, Member)>>
     if archive.has_duplicate_names() {
         return Err(Error::in_file(Reason::DuplicateTensor, path, "holds two members of one name")
             .with_fix("write a new archive instead of appending to it"));
+    }
+    if directory_records(path, archive.central_directory_start())? != archive.len() {
+        return Err(Error::unreadable(path, "has more members than its zip directory counts").with_fix("save it again"));
     }
     let mut members = Vec::new();
     for index in 0..archive.len() {
@@ -57,4 +60,19 @@ pub(super) fn members(path: &Path, head: &[u8]) -> Result<Vec<(String, Member)>>
         members.push((name.strip_suffix(".npy").unwrap_or(&name).to_owned(), Member::Npz(member)));
     }
     Ok(members)
+}
+
+/// The `zip` crate reads as many records as the archive claims. numpy reads them all, and so would see more tensors.
+fn directory_records(path: &Path, start: u64) -> Result<usize> {
+    let mut reader = BufReader::new(files::open(path)?.0);
+    let (mut count, mut record) = (0, [0; 46]);
+    let mut skip = start as i64;
+    while reader.seek_relative(skip).and_then(|()| reader.read_exact(&mut record)).is_ok()
+        && record.starts_with(b"PK\x01\x02")
+    {
+        // The lengths of the name, the extra field and the comment.
+        skip = record[28..34].as_chunks().0.iter().map(|&length| i64::from(u16::from_le_bytes(length))).sum();
+        count += 1;
+    }
+    Ok(count)
 }
