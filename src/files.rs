@@ -64,6 +64,16 @@ pub(crate) fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().spelled()
 }
 
+/// Whether the name is that of a log, a report or a picture, and so of no tensor, spec or folder of them.
+pub(crate) fn is_for_people(path: &Path) -> bool {
+    matches!(extension(path).as_str(), "log" | "md" | "xml" | "html" | "svg" | "png" | "jpg" | "pdf")
+}
+
+/// Whether a search loses nothing by passing over this entry, which it could not follow or read.
+pub(crate) fn hides_nothing(path: &Path) -> bool {
+    is_hidden(path) || is_for_people(path) && !path.is_dir()
+}
+
 pub(crate) fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }

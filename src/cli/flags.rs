@@ -33,7 +33,7 @@ pub(super) struct InputArgs {
 impl InputArgs {
     /// What `--input` may name as a file.
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.inputs.iter().filter_map(|flag| Some(Path::new(flag.split_once("=")?.1)))
+        self.inputs.iter().filter_map(|flag| Some(trimmed(flag.split_once("=")?.1)))
     }
 
     pub(super) fn read(&self) -> Result<Inputs> {
@@ -43,7 +43,7 @@ impl InputArgs {
             let (name, value) = assignment("--input", &text, "a=2,3")?;
             inputs = match (parse_shape(value), flag.split_once("=")) {
                 (Some(shape), _) => inputs.shape(name, shape),
-                (None, Some((_, path))) if !matches!(value, "none" | "None") => from_file(inputs, name, path.as_ref())?,
+                (None, Some((_, path))) if !matches!(value, "none" | "None") => from_file(inputs, name, trimmed(path))?,
                 (None, _) => inputs.absent(name),
             };
         }
@@ -57,6 +57,10 @@ impl InputArgs {
         }
         Ok(inputs)
     }
+}
+
+fn trimmed(path: &OsStr) -> &Path {
+    path.to_str().map_or(path.as_ref(), |text| text.trim().as_ref())
 }
 
 fn from_file(inputs: Inputs, name: &str, file: &Path) -> Result<Inputs> {

@@ -32,9 +32,7 @@ impl Distance {
 
     pub(crate) fn exceeds(self, allowance: f64) -> bool {
         // Where `f64` overflows, nothing shows that the distance is allowed.
-        self > Self { value: allowance, residue: 0 }
-            || self.value.is_infinite()
-            || (allowance.is_nan() && self.value > 0.0)
+        self > Self { value: allowance, residue: 0 } || self.value.is_infinite()
     }
 
     pub(crate) fn to_scalar(self, between_integers: bool) -> Scalar {
@@ -67,7 +65,7 @@ impl Test {
             Self::Within { .. } | Self::Ulps { .. } => {
                 self.allowance(golden).is_some_and(|most| distance.exceeds(most))
             }
-            Self::Relative { limit } => relative_error(distance.value, golden.to_f64()) >= limit,
+            Self::Relative { limit } => relative_error(distance.value, magnitude(golden)) >= limit,
             Self::Steps(dtype) => dtype.ladder().steps(actual.to_f64(), golden.to_f64()) > 1,
             Self::Identical => {
                 let signs = |value: Scalar| (value.parts().0.is_sign_negative(), value.parts().1.is_sign_negative());
@@ -79,7 +77,7 @@ impl Test {
     /// The largest error that passes at this golden, if the test has such a thing.
     #[inline]
     pub(crate) fn allowance(self, golden: Scalar) -> Option<f64> {
-        let size = golden.to_f64().abs();
+        let size = magnitude(golden);
         match self {
             Self::Within { atol, rtol } => Some(atol + rtol * size),
             Self::Relative { limit } => Some(limit * (size + RELATIVE_FLOOR)),
@@ -91,7 +89,7 @@ impl Test {
     /// The error in the test's own unit: allowances, relative error, ulps or steps.
     #[inline]
     pub(crate) fn measure(self, actual: Scalar, golden: Scalar, distance: Distance) -> f64 {
-        let size = golden.to_f64().abs();
+        let size = magnitude(golden);
         match self {
             _ if distance.value == 0.0 => 0.0,
             Self::Never | Self::Identical => 0.0,
@@ -111,6 +109,12 @@ impl Test {
             Self::Ulps { most, .. } => Some(most),
         }
     }
+}
+
+/// The modulus of a finite complex value may overflow, which must not make every error small beside it.
+#[inline]
+fn magnitude(golden: Scalar) -> f64 {
+    golden.to_f64().abs().clamp(0.0, f64::MAX)
 }
 
 #[inline(always)]

@@ -216,23 +216,50 @@ fn what_any_tile_finds_reaches_the_whole() {
         assert_eq!(record.worst.sorted()[0].position, position as u64);
         assert_eq!(record.max_abs_error().to_f64(), if bad.is_nan() { 0.0 } else { 2.0 });
     }
+
+    let scan =
+        |pair: &Pair, criterion| Scan { pair, criterion, top: 1, path: Path::Vector(Cpu::best()) }.run().unwrap().0;
+    let mut pair = Pair::new(with(len - 1, -3.0), with(0, 1.0));
+    let (record, count) = (scan(&pair, criterion), len as f64);
+    assert_eq!((record.errors.count, record.errors.sum), (len as u64, 4.0));
+    assert!((record.cosine().unwrap() - (count - 4.0) / (count * (count + 8.0)).sqrt()).abs() < 1e-9);
+
+    pair.third_party = Some(with(len - 1, 2.0));
+    let bands = Some(Bands { small_value: 0.5, small_value_atol: 0.5 });
+    let cross = scan(&pair, Criterion { bands, ..Criterion::new(Test::Never) }).cross;
+    assert_eq!((cross.ours.errors.sum, cross.theirs.errors.sum), (4.0, 1.0));
+
+    pair.region.keep_to_mask(&with(len - 1, 0.0), &[len as u64]).unwrap();
+    pair.padding = Padding::Exactly(0.0.into());
+    assert_eq!(scan(&pair, criterion).padding.first.map(|(position, _)| position), Some(len as u64 - 1));
 }
 
 #[test]
 fn a_sum_that_lanes_round_under_its_limit_still_fails() {
-    let mut rounded_down = 0;
-    for golden in (1..40).map(|step| f64::from(step) / 7.0) {
-        let constant = |value: f64| tensor(Dtype::Float32, (0..BLOCK).map(move |_| value));
-        let pair = Pair::new(constant(golden * 1.01), constant(golden));
-        let mean = |path| {
-            let scan = Scan { pair: &pair, criterion: Criterion::new(Test::Never), top: 0, path };
-            scan.run().unwrap().0.errors.relative_mean()
+    type Statistic = fn(&Record) -> f64;
+    let rows: [(&str, &str, Statistic); 3] = [
+        ("stat_rel_err", "threshold", |record| record.errors.relative_mean()),
+        ("cosine", "rtol", |record| 1.0 - record.cosine().unwrap()),
+        ("cross_check", "rmse_ratio", |record| record.cross.ours.errors.rmse() / record.cross.theirs.errors.rmse()),
+    ];
+    for (name, parameter, statistic) in rows {
+        let standard = |limit: f64| {
+            let mut settings = standards::Settings::default();
+            settings.set(parameter, standards::Param::Number(limit));
+            (standards::Definition::named(name).unwrap().build)(&mut settings, Dtype::Float32)
         };
-        rounded_down += usize::from(mean(Path::Vector(Cpu::best())) < mean(Path::Exact));
-        let mut settings = standards::Settings::default();
-        settings.set("threshold", standards::Param::Number(mean(Path::Exact)));
-        let standard = (standards::Definition::named("stat_rel_err").unwrap().build)(&mut settings, Dtype::Float32);
-        assert!(compare(&pair, &*standard, 0).unwrap().breach.is_some(), "{golden}");
+        let mut rounded_down = 0;
+        for golden in (1..40).map(|step| f64::from(step) / 7.0) {
+            let off_by =
+                |error: f64| tensor(Dtype::Float32, (0..BLOCK).map(|at| golden * (1.0 + error * (at % 2) as f64)));
+            let third_party = (name == "cross_check").then(|| off_by(0.11));
+            let pair = Pair { third_party, ..Pair::new(off_by(0.1), off_by(0.0)) };
+            let criterion = standard(0.1).criterion();
+            let measured = |path| statistic(&Scan { pair: &pair, criterion, top: 0, path }.run().unwrap().0);
+            let limit = measured(Path::Exact).next_down();
+            rounded_down += usize::from(measured(Path::Vector(Cpu::best())) < limit);
+            assert!(compare(&pair, &*standard(limit), 0).unwrap().breach.is_some(), "{name} at {golden}");
+        }
+        assert!(rounded_down > 0, "{name}");
     }
-    assert!(rounded_down > 0);
 }

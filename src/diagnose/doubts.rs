@@ -12,7 +12,6 @@ pub(crate) fn doubts(pair: &Pair, standard: &dyn Standard, comparison: &Comparis
     if comparison.record.compared < ENOUGH_ELEMENTS {
         return Vec::new();
     }
-    let lean = lean_toward_zero(comparison);
     let degenerate = comparison.sightings.only_golden.map(|value| {
         let value = pair.golden.dtype.display(value);
         format!("the golden is {value} throughout, so this case cannot tell kernels apart")
@@ -21,20 +20,7 @@ pub(crate) fn doubts(pair: &Pair, standard: &dyn Standard, comparison: &Comparis
         ("weak_tolerance", weak_tolerance(pair, standard, comparison).filter(|_| degenerate.is_none())),
         ("degenerate_golden", degenerate),
         ("clustered_outliers", clustered_outliers(pair, comparison)),
-        (
-            "rounding_bias",
-            lean.filter(|&lean| lean >= 0.25).map(|lean| {
-                let culprit =
-                    if lean < 0.75 { "the kernel truncates instead of rounding" } else { "a scale were a little off" };
-                format!("errors lean toward zero by {lean:.2} ulp on average, as if {culprit}")
-            }),
-        ),
-        (
-            "scale_bias",
-            lean.filter(|&lean| lean <= -1.0).map(|lean| {
-                format!("errors lean away from zero by {:.2} ulp on average, as if a scale were a little off", -lean)
-            }),
-        ),
+        ("rounding_bias", rounding_bias(comparison)),
     ]
     .into_iter()
     .filter_map(|(code, message)| Some(Warning::new(code, message?)))
@@ -71,10 +57,12 @@ fn clustered_outliers(pair: &Pair, comparison: &Comparison) -> Option<String> {
     })
 }
 
-/// The mean shortfall of the outputs in ulps, unless chance could account for it.
-fn lean_toward_zero(comparison: &Comparison) -> Option<f64> {
+fn rounding_bias(comparison: &Comparison) -> Option<String> {
     let bias = comparison.sightings.bias;
     let mean = bias.sum / bias.count;
     let standard_error = ((bias.squares / bias.count - mean * mean).max(1.0 / 12.0) / bias.count).sqrt();
-    (bias.count >= ENOUGH_ELEMENTS as f64 && mean.abs() >= 5.0 * standard_error).then_some(mean)
+    (bias.count >= ENOUGH_ELEMENTS as f64 && mean >= 0.25 && mean >= 5.0 * standard_error).then(|| {
+        let culprit = if mean < 0.75 { "the kernel truncates" } else { "many steps truncate, or a shared sum is off" };
+        format!("errors lean toward zero by {mean:.2} ulp on average, as if {culprit}")
+    })
 }

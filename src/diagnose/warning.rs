@@ -41,12 +41,8 @@ pub(crate) const WARNINGS: &[(&str, &str)] = &[
         "rounding_bias",
         "Against a wider golden, the errors lean toward zero by a quarter of an ulp or more on average, beyond \
          chance. The kernel probably truncates, which passes each call and drifts over many. It is measured on about \
-         512 evenly spaced elements, and needs 16.",
-    ),
-    (
-        "scale_bias",
-        "Against a wider golden, the outputs are too large by an ulp or more on average, beyond chance. A scale \
-         is probably a little off, as when a mean divides by a padded length. It is measured as `rounding_bias` is.",
+         512 evenly spaced elements, and needs 16. A right float32 kernel can draw it when all of those share one \
+         rounded sum, as in a softmax of a single row.",
     ),
     ("same_file", "The output and the golden are one file, which usually means a wrong path in a script."),
     (

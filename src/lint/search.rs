@@ -34,7 +34,7 @@ fn search(folder: &Path, specs: &mut Vec<PathBuf>, faults: &mut Vec<Error>) {
             Err(fault) => {
                 let path = fault.path().unwrap_or(folder);
                 // A link to a folder above it leads only to files that are found anyway.
-                if let Some(cause) = fault.io_error().filter(|_| fault.depth() == 0 || !files::is_hidden(path)) {
+                if let Some(cause) = fault.io_error().filter(|_| fault.depth() == 0 || !files::hides_nothing(path)) {
                     faults.push(files::read_error(path, cause));
                 }
             }

@@ -87,6 +87,11 @@ impl Spec {
         &self.outputs.entries
     }
 
+    /// Even if the section is misspelt.
+    pub(crate) fn means_to_declare_outputs(&self) -> bool {
+        self.outputs.fault.is_some() || self.document.root.get("outputs").is_some()
+    }
+
     /// The output that a tensor of this name is, or is a member of: `ys/0`, `ys_0`, `ys.0` or `ys[0]`.
     pub(crate) fn output_named(&self, tensor_name: &str) -> Option<&Output> {
         self.output_and_member(tensor_name).map(|(output, _)| output)

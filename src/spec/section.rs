@@ -16,7 +16,7 @@ const MOST_ENTRIES: usize = 1000;
 pub(super) struct Section<T> {
     pub entries: Vec<T>,
     positions: HashMap<String, usize>,
-    fault: Option<Error>,
+    pub fault: Option<Error>,
 }
 
 /// One entry as it was written.
@@ -29,12 +29,17 @@ pub(super) struct Entry {
     pub source: Arc<Source>,
 }
 
+/// One edit at most, since `inputs` and `outputs` are themselves near each other.
+fn is_slip_for(name: &str, key: &str) -> bool {
+    name.len() <= key.len() + 1 && strsim::osa_distance(&name.to_lowercase(), key) <= 1
+}
+
 impl<T> Section<T> {
     pub(super) fn read(document: &Document, key: &str, mut read: impl FnMut(Entry) -> Result<T>) -> Self {
         let mut section = Self { entries: Vec::new(), positions: HashMap::new(), fault: None };
         let source = &document.source;
         let Some(list) = document.root.get(key) else {
-            let is_meant = |name: &str| (name, key) == ("attrs", "attributes") || key.strip_suffix('s') == Some(name);
+            let is_meant = |name: &str| (name, key) == ("attrs", "attributes") || is_slip_for(name, key);
             let mut names = document.root.entries().unwrap_or_default().iter().map(|(name, _)| name);
             section.fault = names.find(|name| name.as_str().is_some_and(is_meant)).map(|name| {
                 let message = format!("{} is not a section of a spec", name.describe());
@@ -108,9 +113,13 @@ impl Entry {
 
     /// The distinct names in `dtype_set`, or in `dtype` for short, each in its usual spelling if it has one.
     pub(super) fn dtype_set(&self) -> Vec<String> {
+        // `dtype` may also be a note, or a type variable such as `T`.
+        let is_dtype = |node: &Node| node.written().and_then(canonical_dtype).is_some();
+        let names_dtypes =
+            |node: &&Node| is_dtype(node) || node.items().is_some_and(|items| items.iter().all(is_dtype));
         let nodes = self
             .get("dtype_set")
-            .or(self.get("dtype"))
+            .or(self.get("dtype").filter(names_dtypes))
             .map_or(&[][..], |set| set.items().unwrap_or(std::slice::from_ref(set)));
         let mut seen = std::collections::HashSet::new();
         let names = nodes.iter().filter_map(Node::written).map(|name| canonical_dtype(name).unwrap_or(name));

@@ -165,7 +165,7 @@ pub struct OutputReport {
     pub standard: Option<String>,
     /// Its parameters, defaults included.
     pub params: BTreeMap<String, Param>,
-    /// What the standard asks of the output, as words to follow its name.
+    /// What the standard asks of the output, as words to follow its name. The wording may change.
     pub requirement: Option<String>,
     /// Where the standard and its parameters came from.
     pub tolerance_source: Option<String>,

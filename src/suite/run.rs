@@ -86,7 +86,7 @@ fn bind<'a>(
 ) -> Result<Option<Rules<'a>>> {
     let (inputs, is_bare) = (&options.inputs, options.inputs.is_empty());
     // A file of tolerances alone has no outputs to declare.
-    let has_rules = |spec: &Spec| !is_bare || spec.document().root.get("outputs").is_some();
+    let has_rules = |spec: &Spec| !is_bare || spec.means_to_declare_outputs();
     let bind = |spec: &'a Spec| spec.usable_outputs().and_then(|_| spec.bind(inputs));
     let binding = match spec.filter(|spec| has_rules(spec)).map(bind) {
         Some(Ok(binding)) => binding,

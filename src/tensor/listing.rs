@@ -64,6 +64,10 @@ impl Entry {
         Self { kind: Kind::Word(word), ..self }
     }
 
+    pub(crate) fn is_marker(&self) -> bool {
+        matches!(self.kind, Kind::Marker | Kind::Word(_))
+    }
+
     /// Its name within a container.
     pub(crate) fn member(&self) -> Option<&str> {
         if let Kind::Member(name, _) = &self.kind { Some(name) } else { None }
@@ -137,7 +141,7 @@ impl Listing {
                 Ok(found) if found.file_type().is_dir() => {}
                 Ok(found) => listing.add_from_folder(root, found.path()),
                 Err(error) => match (error.path().unwrap_or(root), error.io_error()) {
-                    (path, _) if error.depth() > 0 && files::is_hidden(path) => {}
+                    (path, _) if error.depth() > 0 && files::hides_nothing(path) => {}
                     // A broken link with a tensor's name is that output's fault. Any other may have hidden anything.
                     (path, Some(_)) if path.is_symlink() && !path.exists() && Format::of(path) != Format::Unknown => {
                         listing.add_from_folder(root, path);

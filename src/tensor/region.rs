@@ -6,6 +6,7 @@ use super::extent::Extent;
 use super::summary::{Summary, summarize};
 use super::{Tensor, element_count};
 use crate::diagnostic::{Error, Result};
+use crate::dtype::Dtype;
 use crate::words::{Spelled, bracketed, counted};
 
 /// The positions at which every one of some masks is true. With no mask, that is everywhere.
@@ -57,9 +58,9 @@ impl<'a> Region<'a> {
                 .with_fix(fix)
         })?;
         // Such a mask is 0 just where it means to keep, so it would select the padding and nothing else.
-        if mask.dtype.is_real_float() && is_additive(&summarize(mask)?) {
+        if mask.dtype != Dtype::Bool && is_additive(&summarize(mask)?) {
             let message =
-                format!("the mask {label} holds -inf, NaN or large negative values, like one that is added to scores");
+                format!("the mask {label} holds values below -1 or not finite, like one that is added to scores");
             return Err(
                 Error::usage(message).with_fix("save `mask == 0`, which is true where values are to be compared")
             );
@@ -77,7 +78,8 @@ fn with_axes_of_one(own: &[u64], shape: &[u64]) -> Option<Vec<u64>> {
 }
 
 fn is_additive(mask: &Summary) -> bool {
-    mask.nan + mask.infinite > 0 || mask.range.is_some_and(|(least, _)| least.to_f64() <= -100.0)
+    // Vector comparisons write -1 for true.
+    mask.nan + mask.infinite > 0 || mask.range.is_some_and(|(least, _)| least.to_f64() < -1.0)
 }
 
 impl Tensor<'_> {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{INF, NAN, Scratch, text_of};
+use crate::support::{INF, NAN, Scratch, compare, text_of};
 
 const VALUES: [f64; 9] = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0];
 
@@ -108,4 +108,46 @@ fn an_output_never_chooses_its_region() {
         let report = scratch.json(&format!("compare a.npy g.npy {flags}"));
         assert_ne!(text_of(&report["verdict"]), "pass", "{flags}");
     }
+}
+
+#[test]
+fn padding_is_wrong_on_either_side_of_its_value() {
+    for (padding, outcome) in [(-1.0, "padding_violated"), (0.0, "pass"), (1.0, "padding_violated")] {
+        let scratch = Scratch::new();
+        scratch.vector("o.npy", "float32", &[5.0, padding]).vector("g.npy", "float32", &[5.0]);
+        scratch.json("compare o.npy g.npy --prefix --padding 0").expect(outcome);
+    }
+}
+
+#[test]
+fn padding_is_checked_exactly_in_every_kind_of_dtype() {
+    for (dtype, actual, golden, padding, outcome) in [
+        ("float32", &[5.0, NAN][..], &[5.0][..], "nan", "pass"),
+        ("float32", &[5.0, INF], &[5.0], "nan", "padding_violated"),
+        ("complex64", &[5.0, 0.0, 0.0, 0.0], &[5.0, 0.0], "0", "pass"),
+        ("complex64", &[5.0, 0.0, 0.0, 1.0], &[5.0, 0.0], "0", "padding_violated"),
+        ("int64", &[5.0, 9007199254740992.0], &[5.0], "9007199254740992", "pass"),
+        ("int64", &[5.0, 9007199254740992.0], &[5.0], "9007199254740993", "padding_violated"),
+    ] {
+        compare(&format!("--prefix --padding {padding}"), (dtype, actual), (dtype, golden)).expect(outcome);
+    }
+}
+
+#[test]
+fn any_value_but_zero_in_a_mask_is_true() {
+    let scratch = Scratch::new();
+    scratch.write("o.json", "[1, 9]").write("g.json", "[1, 2]");
+    for (dtype, value) in [("uint8", 255.0), ("int8", -1.0), ("int32", -1.0), ("float32", 0.5)] {
+        scratch
+            .vector("m.npy", dtype, &[1.0, value])
+            .json("compare o.json g.json --mask m.npy")
+            .expect("tolerance_exceeded");
+    }
+}
+
+#[test]
+fn a_share_of_mismatches_is_of_the_compared_elements() {
+    let scratch = Scratch::new();
+    scratch.write("o.json", "[1.0, 9, 0, 0, 0, 0, 0, 0]").write("g.json", "[1.0, 2]");
+    scratch.expect_each("compare o.json g.json --prefix --ptol", &[("0.5", "pass"), ("0.4", "tolerance_exceeded")]);
 }

@@ -1,6 +1,6 @@
 //! Slips that would leave something unchecked while the run still passed.
 
-use crate::support::{Scratch, npy};
+use crate::support::{Archive, Scratch, npy};
 
 const VALUES: [f64; 4] = [1.0, 2.0, 3.0, 4.0];
 const ONE_PERCENT_OFF: [f64; 4] = [1.01, 2.02, 3.03, 4.04];
@@ -18,7 +18,7 @@ fn slightly_off() -> Scratch {
 }
 
 /// One case of an operator with this output, whose tensors of these names are right.
-fn repository(output: &str, names: &[&str]) -> Scratch {
+pub fn repository(output: &str, names: &[&str]) -> Scratch {
     let scratch = Scratch::new();
     let spec =
         format!("inputs: [{{name: x, shape: [R, C]}}]\noutputs: [{output}]\ntolerance: {{float32: {{rtol: 0}}}}");
@@ -37,6 +37,7 @@ fn a_tolerance_that_was_written_is_never_dropped() {
         "tolerance: {float32: {metric: cosine_similarity, rtol：0}}".to_owned(),
         format!("numerical_tolerance: {{per_dtype: {{{loose}}}, per_output: {{scael: {{standard: exact}}}}}}"),
         format!("numerical_tolerance: {{per_dtype: {{{loose}, per_output: {{scale: {{standard: exact}}}}}}}}"),
+        format!("tolerance: {{{loose}, atol: 0}}"),
         format!("tolerance: {{{loose}}}\nper_output: {{scale: {{standard: exact}}}}"),
     ] {
         slightly_off().write("t.yaml", file).json("compare o g --tol t.yaml").stopped_by("bad_tolerance");
@@ -94,22 +95,8 @@ fn a_report_never_replaces_an_input() {
     scratch.write("x.json", "[1]").write("t.json", r#"{"tolerance": {"float32": {"rtol": 1}}}"#);
     scratch.json("compare o g --tol t.json --input x=x.json --report x.json").says("would be overwritten");
     scratch.json("check . --layout ttk --tol t.json --report t.json").says("would be overwritten");
+    scratch.write("g/loss.json", "0.25").json("compare o g --report g/loss.json").says("would be overwritten");
     assert_eq!((scratch.read("x.json").as_str(), scratch.read("t.json").contains("rtol")), ("[1]", true));
-}
-
-#[test]
-fn a_list_output_owes_every_member() {
-    let list = "{name: y, role: tensor_list, shape_rule: 'y.shape = [x.shape] * 3'}";
-    repository(list, &["y_0", "y_2"]).json("check out").expect("pass no_golden pass");
-    repository(list, &["y_0", "y_1", "y_2"]).json("check out").expect("pass pass pass");
-}
-
-#[test]
-fn a_list_as_long_as_an_input_owes_a_member_for_each_of_its_tensors() {
-    let scratch = repository("{name: y, role: tensor_list, list_length: {kind: same_as, ref: input.x}}", &["y_0"]);
-    scratch.write("specs/op.yaml", scratch.read("specs/op.yaml").replace("name: x,", "name: x, role: tensor_list,"));
-    scratch.json("check out").expect("pass");
-    scratch.write("golden/op/c/case.yaml", "inputs: {x: [[2, 2], [2, 2]]}").json("check out").expect("pass no_golden");
 }
 
 #[test]
@@ -118,6 +105,12 @@ fn data_on_both_sides_that_is_not_read_gets_a_warning() {
         ("loss.json", &b"0.25\n"[..], true),
         ("z.dat", b"\0\0\x80\x3f", true),
         ("z.csv", b"1.5,-2e3\r\nnan,4\r\n", true),
+        ("z.csv", b"a,b\n1.5,2\n3,4\n", true),
+        ("z.txt", b"(1.0+2.0j)\n(3.0-4.0j)\n", true),
+        ("z.dat", b"{\0\0\0", true),
+        ("z.txt", b"0x3f80 0x4000\n", true),
+        ("z.txt", b"True\nFalse\n", true),
+        ("plot.png", b"\x89PNG\0\0", false),
         ("run.log", b"took 12 ms\n", false),
         ("settings.json", b"{}", false),
     ] {
@@ -139,10 +132,63 @@ fn a_mistyped_rule_key_does_not_turn_its_check_off() {
 }
 
 #[test]
+fn a_mistyped_section_does_not_turn_its_checks_off() {
+    let scratch = repository("{name: y}", &["y"]);
+    let spec = scratch.read("specs/op.yaml");
+    let slips = ["output:", "Outputs:", "ouputs:"].map(|slip| (spec.replace("outputs:", slip), "`outputs`"));
+    for (text, meant) in slips.into_iter().chain([(spec + "\nattrs: []", "`attributes`")]) {
+        scratch.write("specs/op.yaml", text).json("check out").stopped_by("bad_spec").says(meant);
+        scratch.json("compare out/op/c golden/op/c --tol specs/op.yaml").warns("bad_spec").says(meant);
+    }
+}
+
+#[test]
+fn a_lone_dtype_binds_as_a_set_of_one_does() {
+    for key in ["dtype: float16", "dtype_set: [float16]"] {
+        let scratch = repository(&format!("{{name: y, {key}}}"), &["y"]);
+        scratch.json("compare out/op/c golden/op/c --tol specs/op.yaml").warns("spec_dtype");
+    }
+    let scratch = repository("{name: y}", &["y"]);
+    scratch.write("specs/op.yaml", scratch.read("specs/op.yaml").replace("name: x,", "name: x, dtype: T,"));
+    scratch.json("check out --strict").expect("pass");
+}
+
+#[test]
+fn two_case_files_are_refused() {
+    repository("{name: y}", &["y"]).write("golden/op/c/case.yml", "{}").json("check out").expect("bad_case");
+}
+
+#[test]
+fn a_mask_that_is_added_to_scores_is_refused() {
+    let scratch = slightly_off();
+    for (dropped, outcome) in [(f64::NEG_INFINITY, "bad_usage"), (-1e4, "bad_usage"), (1.0, "tolerance_exceeded")] {
+        scratch.vector("m.npy", "float32", &[0.0, dropped]).json("compare o g --mask m.npy").expect(outcome);
+    }
+    scratch.write("m.json", "[0, -50]").json("compare o g --mask m.json").expect("bad_usage");
+    scratch.write("m.json", "[0, -1]").json("compare o g --mask m.json").expect("tolerance_exceeded");
+}
+
+#[test]
+fn an_archive_that_counts_too_few_members_is_refused() {
+    let mut archive = Archive::of(&npy("float32", &[4], &VALUES), false).bytes();
+    let end = archive.split_off(archive.len() - 22);
+    let record = archive[archive.len() - 51..].to_vec();
+    let mut with_second = [archive, record[..46].to_vec(), b"z.npy".to_vec(), end].concat();
+    // The directory's size is right, and only its count is short.
+    let size = with_second.len() - 10;
+    with_second[size] *= 2;
+    slightly_off().write("a.npz", with_second).json("show a.npz").stopped_by("unreadable").says("more members");
+}
+
+#[test]
 fn a_key_at_the_wrong_level_of_a_case_is_refused() {
-    for text in
-        ["padding: 0", "input_shapes: {x: [9, 9]}", "inputs: {x: {dims: [9, 9]}}", "outputs: {y: {pad_value: 0}}"]
-    {
+    for text in [
+        "padding: 0",
+        "skip: true",
+        "input_shapes: {x: [9, 9]}",
+        "inputs: {x: {dims: [9, 9]}}",
+        "outputs: {y: {pad_value: 0}}",
+    ] {
         repository("{name: y}", &["y"]).write("golden/op/c/case.yaml", text).json("check out").expect("bad_case");
     }
     for text in ["xfail: none", "xfail: 0", "xfail: ''"] {
@@ -171,6 +217,17 @@ fn a_dump_below_a_case_is_not_passed_over() {
 }
 
 #[test]
+fn a_dump_in_a_foreign_format_is_not_passed_over() {
+    let scratch = Scratch::new();
+    for name in ["golden_0_float32.bin", "output_0_float32.bin", "output_1_float32.dat"] {
+        scratch.raw(&format!("dump/case/{name}"), "float32", &VALUES);
+    }
+    scratch.json("check dump --layout ttk").stopped_by("unreadable").says("output_1_float32.dat");
+    scratch.remove("dump/case/output_1_float32.dat").write("dump/case/output_0_float32.txt", "1 2 3 4");
+    scratch.json("check dump --layout ttk").expect("pass");
+}
+
+#[test]
 fn a_doubtful_pass_says_so() {
     let scratch = slightly_off();
     scratch.vector("o_bfloat16.npy", "uint16", &VALUES).vector("g_bfloat16.npy", "uint16", &VALUES);
@@ -185,28 +242,4 @@ fn a_doubtful_pass_says_so() {
     let crossed = "g/scale.npy --standard cross_check --third-party theirs.npy";
     scratch.json(&format!("compare nan.npy {crossed}")).expect("pass").warns("shared_nan");
     scratch.json(&format!("compare o/scale.npy {crossed}")).expect("nonfinite_mismatch").says("third party");
-}
-
-#[test]
-fn an_error_that_overflows_is_not_allowed() {
-    let scratch = Scratch::new();
-    scratch.vector("o.npy", "float64", &[1.7e308]).vector("g.npy", "float64", &[-1.7e308]);
-    scratch.json("compare o.npy g.npy --rtol 1.5").expect("tolerance_exceeded");
-}
-
-#[test]
-fn an_integer_error_is_held_to_its_allowance_exactly() {
-    let scratch = Scratch::new();
-    scratch.write("zero.json", "[0]").write("at.json", "[9007199254740992]").write("past.json", "[9007199254740993]");
-    let rows = [("at.json zero.json", "pass"), ("past.json zero.json", "tolerance_exceeded")];
-    scratch.expect_each("compare --atol 9007199254740992", &rows);
-}
-
-#[test]
-fn padding_is_wrong_on_either_side_of_its_value() {
-    for (padding, outcome) in [(-1.0, "padding_violated"), (0.0, "pass"), (1.0, "padding_violated")] {
-        let scratch = Scratch::new();
-        scratch.vector("o.npy", "float32", &[5.0, padding]).vector("g.npy", "float32", &[5.0]);
-        scratch.json("compare o.npy g.npy --prefix --padding 0").expect(outcome);
-    }
 }

@@ -9,12 +9,18 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use crate::support::{BINARY, Run, Scratch, npy_bytes};
+use serde_json::json;
+
+use crate::support::{Archive, BINARY, Run, Scratch, npy, npy_bytes};
 
 fn with_pair() -> Scratch {
     let scratch = Scratch::new();
     scratch.vector("o/y.npy", "float32", &[1.0, 2.0]).vector("g/y.npy", "float32", &[1.0, 2.0]);
     scratch
+}
+
+fn full_disk() -> File {
+    File::options().write(true).open("/dev/full").unwrap()
 }
 
 fn resize(path: &Path, length: u64) {
@@ -66,8 +72,7 @@ fn a_file_that_shrinks_during_the_run_is_unreadable() {
 fn a_full_disk_is_an_error_in_every_format() {
     let scratch = with_pair();
     for format in ["text", "json", "junit", "github", "markdown", "html"] {
-        let full = File::options().write(true).open("/dev/full").unwrap();
-        let run = Run::of(scratch.command(&format!("compare o g --format {format}")).stdout(full)).exits(2);
+        let run = Run::of(scratch.command(&format!("compare o g --format {format}")).stdout(full_disk())).exits(2);
         assert!(run.stderr.contains("standard output"), "{run:?}");
     }
 }
@@ -92,12 +97,80 @@ fn links_are_followed_and_broken_ones_reported() {
     symlink("y.npy", scratch.path("o/z.npy")).unwrap();
     scratch.json("compare o g").expect("pass pass");
     scratch.vector("o/w.npy", "float32", &[1.0, 2.0]);
-    for (link, target) in [("g/again", "."), ("g/w.npy", "w.npy"), ("g/w.npy", "nowhere.npy")] {
+    for (link, target) in [("g/again", "."), ("g/more", "nowhere"), ("g/w.npy", "w.npy"), ("g/w.npy", "nowhere.npy")] {
         symlink(target, scratch.path(link)).unwrap();
         let report = scratch.json("compare o g");
         assert_eq!(report.stopped_by("unreadable").says(link)["summary"]["pass"], 2);
         fs::remove_file(scratch.path(link)).unwrap();
     }
+}
+
+#[test]
+fn a_broken_link_is_a_fault_unless_it_can_hide_nothing() {
+    for (link, line) in [
+        ("golden/add/outer_bf16/case.yml", "check out"),
+        ("golden/add/outer_bf16/more", "show golden/add"),
+        ("specs/more", "lint specs"),
+    ] {
+        let scratch = Scratch::with_samples();
+        for harmless in ["latest.log", ".#lock"] {
+            symlink("nowhere", scratch.path(link).with_file_name(harmless)).unwrap();
+        }
+        let before = scratch.json(line);
+        assert!(before.faults("error").iter().all(|&id| id != "unreadable"), "{}", *before);
+        symlink("nowhere", scratch.path(link)).unwrap();
+        scratch.json(line).stopped_by("unreadable").says(link);
+    }
+}
+
+#[test]
+fn a_report_is_written_through_a_link() {
+    let scratch = with_pair();
+    symlink("later.json", scratch.path("r.json")).unwrap();
+    symlink("loop.json", scratch.path("loop.json")).unwrap();
+    scratch.json("compare o g --report r.json --report loop.json").stopped_by("unwritable").says("loop");
+    scratch.saved("later.json").stopped_by("unwritable");
+    assert!(scratch.path("r.json").is_symlink() && scratch.path("loop.json").is_symlink());
+}
+
+#[test]
+fn no_report_reads_as_a_pass_when_a_write_fails() {
+    let scratch = with_pair();
+    Run::of(scratch.command("compare o g --report r.json").stdout(full_disk())).exits(2);
+    scratch.saved("r.json").stopped_by("unwritable");
+
+    // With a few outputs, the JSON is far over three blocks and the Markdown far under.
+    for name in ["o/a", "g/a", "o/b", "g/b", "o/c", "g/c"] {
+        scratch.write(format!("{name}.json"), "[1]");
+    }
+    for blocks in [0, 3] {
+        scratch.run("compare o g --report r.md").exits(0);
+        let line = format!("ulimit -f {blocks}; exec \"$0\" compare o g --report r.md --report r.json");
+        Run::of(Command::new("sh").args(["-c", &line, BINARY]).current_dir(scratch.path(""))).exits(2);
+        let left = scratch.read("r.md");
+        assert!(if blocks == 0 { left.is_empty() } else { left.contains("compare: ERROR") }, "{left}");
+    }
+}
+
+#[test]
+fn help_that_cannot_be_written_is_an_error() {
+    Run::of(Scratch::new().command("--help").stdout(full_disk())).exits(2);
+}
+
+#[test]
+fn a_usage_error_quotes_an_argument_harmlessly() {
+    let run = Run::of(Scratch::new().command("compare o g").arg("a\n::error::\x1b[2J")).exits(2);
+    assert!(run.stderr.contains(r"a\n::error::") && !run.stderr.contains('\x1b'), "{run:?}");
+}
+
+#[test]
+fn a_failure_that_needs_a_temporary_file_says_when_there_is_none() {
+    let (scratch, values) = (Scratch::new(), (0..3_000_000).map(|at: u64| (at * at % 9973) as f64).collect::<Vec<_>>());
+    let rotated = [&values[1_234..], &values[..1_234]].concat();
+    scratch.vector("y.npy", "int32", &values);
+    scratch.write("o.npz", Archive::of(&npy("int32", &[values.len()], &rotated), true).bytes());
+    let run = Run::of(scratch.command("compare o.npz y.npy --format json").env("TMPDIR", "nowhere"));
+    run.report().expect("tolerance_exceeded").warns("not_diagnosed");
 }
 
 #[test]
@@ -140,5 +213,11 @@ fn names_that_are_not_utf8_stay_apart() {
     scratch.vector(folder.join(first), "int8", &[1.0]).vector(folder.join(second), "int8", &[2.0]);
     scratch.vector(Path::new("g").join(first), "int8", &[1.0]).vector(Path::new("g").join(second), "int8", &[1.0]);
     let run = Run::of(scratch.command("compare --format json").arg(folder).arg("g"));
-    run.report().expect("tolerance_exceeded pass");
+    assert_eq!(run.report().expect("tolerance_exceeded pass").column("file"), r"o\xff/\xfd.npy o\xff/\xfe.npy");
+
+    scratch.write("s.yaml", "inputs: [{name: x}]\noutputs: [{name: y, shape_rule: y.shape = x.shape}]");
+    scratch.vector("x.npy", "int8", &[1.0]);
+    for input in [OsStr::from_bytes(b"x=o\xff/\xfe.npy"), OsStr::new("x = x.npy")] {
+        Run::of(scratch.command("shape s.yaml --format json --input").arg(input)).report().has(json!({"shape": [1]}));
+    }
 }

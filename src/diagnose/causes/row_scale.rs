@@ -52,7 +52,8 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
             }
         });
     });
-    if least > greatest || agreeing < 10 || agreeing * 4 < others * 3 {
+    let furthest = (greatest - 1.0).abs().max((least - 1.0).abs());
+    if least > greatest || furthest < evidence.leeway().epsilon || agreeing < 10 || agreeing * 4 < others * 3 {
         return Vec::new();
     }
     let leeway = scale::leeway(evidence, 0.5);
@@ -67,7 +68,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         });
     };
     // Rows that share one factor are better told by where they lie, if they lie together.
-    let (class, factors) = match greatest - least > 0.05 * (greatest - 1.0).abs().max((least - 1.0).abs()) {
+    let (class, factors) = match greatest - least > 0.05 * furthest {
         true => (Class::LooseTransform, format!("such as {} and {}", factor_text(least), factor_text(greatest))),
         false => (Class::Fallback, format!("about {} in the wrong ones", factor_text(least))),
     };

@@ -34,8 +34,9 @@ pub(super) fn leeway(evidence: &Evidence, factor: f64) -> Leeway {
 fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     let points: Vec<Point> = evidence.finite_mismatches().take(512).collect();
     let Some(fitted) = fit(points.iter().copied()).filter(|_| evidence.has_real_values()) else { return Vec::new() };
-    // Within one step of the dtype, any factor fits any error of one step.
-    if (fitted - 1.0).abs() < evidence.leeway().epsilon {
+    // A factor within one step also fits truncation, and any error of one step between two rounded sides.
+    let is_clear_of_rounding = fitted > 1.0 && evidence.pair.golden.dtype != evidence.dtype();
+    if (fitted - 1.0).abs() < evidence.leeway().epsilon && !is_clear_of_rounding {
         return Vec::new();
     }
     let fitting = |factor: f64| {

@@ -46,6 +46,27 @@ fn only_the_valid_region_is_counted_and_explained() {
 }
 
 #[test]
+fn two_sides_that_were_widened_to_be_saved_are_told_so() {
+    let narrow = |value: &f64| f64::from(half::bf16::from_f64(*value));
+    let golden: Vec<f64> = normals(5000).iter().map(narrow).collect();
+    let nudge = |at: usize| if crate::diagnose::survey::lot(at as u64) < 0.1 { 1.007 } else { 1.0 };
+    let out: Vec<f64> = golden.iter().enumerate().map(|(at, value)| narrow(&(value * nudge(at)))).collect();
+    let message = message(&tensor(Float32, &[5000], &out), &tensor(Float32, &[5000], &golden));
+    assert!(message.contains("both are bfloat16"), "{message}");
+}
+
+#[test]
+fn a_factor_within_one_step_is_never_put_down_to_rows() {
+    let golden = normals(64 * 256);
+    for (factor, expected) in [(1.0008, &["scale"][..]), (0.9992, &[])] {
+        let out: Vec<f64> = golden.iter().map(|value| value * factor).collect();
+        let (actual, golden) = (tensor(Float16, &[64, 256], &out), tensor(Float64, &[64, 256], &golden));
+        let report = compare(&actual, &golden, &Tolerance::default().param("rtol", 5e-4));
+        assert_eq!(report.causes.iter().map(|cause| cause.kind.as_str()).collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
 fn fortran_order_is_diagnosed_by_index_and_not_by_storage() {
     let golden = normals(70 * 100);
     let in_fortran_order = |values: &[f64]| {

@@ -1,15 +1,15 @@
 //! One case of a repository: its folders, the outputs that its spec demands, and its `case.yaml`.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use super::case_file::CaseFile;
+use super::lists::{add_list_members, declared_as};
 use super::{CaseResults, CheckOptions, reject_all};
 use crate::diagnose::Warning;
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Verdict};
-use crate::spec::{Binding, Output, Spec};
+use crate::spec::Spec;
 use crate::suite::OutputReport;
 use crate::suite::conform::Rules;
 use crate::suite::job::{Context, Job};
@@ -61,50 +61,11 @@ pub(super) fn run_case(case: &Case, operator: Result<&(&Spec, Policy), &Error>, 
 
 /// Every output that is not optional needs a golden, so each gets a slot even if neither side has it.
 fn add_declared_outputs(slots: &mut Vec<Slot>, spec: &Spec, policy: &Policy) {
-    // A tensor in a subfolder does not stand in for the output itself.
-    let declared = |slot: &Slot| {
-        let name = policy.identify(&slot.name).filter(|name| slot.name.starts_with(name))?;
-        Some(spec.output_named(&name)?.name.as_str())
-    };
+    let declared = |slot: &Slot| Some(declared_as(slot, spec, policy)?.0.name.as_str());
     let present: Vec<&str> = slots.iter().filter_map(declared).collect();
     let absent = spec.outputs().iter().filter(|output| !output.optional && !present.contains(&output.name.as_str()));
     slots.extend(absent.map(|output| Slot { name: output.name.clone(), ..Slot::default() }));
     sort_slots(slots, Some(spec));
-}
-
-/// A list with some of its members owes the rest, and may have no more than the spec allows.
-fn add_list_members(slots: &mut Vec<Slot>, spec: &Spec, policy: &Policy, binding: &Binding) -> Result<()> {
-    /// More absent members than this would only bury the report.
-    const MOST_OWED: u64 = 10_000;
-    // A tensor with the list's own name counts as its first member.
-    let member_of = |slot: &Slot| spec.output_and_member(&policy.identify(&slot.name)?);
-    let mut lists: HashMap<&str, BTreeSet<u64>> = HashMap::new();
-    for (list, member) in slots.iter().filter(|slot| !slot.golden.is_empty()).filter_map(member_of) {
-        lists.entry(&list.name).or_default().insert(member.unwrap_or(0) as u64);
-    }
-    let found =
-        |list: &Output| lists.get(list.name.as_str()).and_then(BTreeSet::last).map_or(0, |last| last.saturating_add(1));
-    let taken: HashSet<(&str, usize)> =
-        slots.iter().filter_map(member_of).map(|(list, member)| (list.name.as_str(), member.unwrap_or(0))).collect();
-    for list in spec.outputs().iter().filter(|output| output.is_list && found(output) > 0) {
-        let allowed = binding.member_counts(list, found);
-        if found(list) > *allowed.end() {
-            let message = format!(
-                "the list `{}` has {} goldens, but its `list_length` allows {}",
-                list.name,
-                found(list),
-                allowed.end()
-            );
-            return Err(
-                Error::new(Reason::BadGolden, message).with_fix("remove the stale ones, or correct the case's inputs")
-            );
-        }
-        let owed = 0..found(list).max(*allowed.start()).min(MOST_OWED) as usize;
-        let absent = owed.filter(|&member| !taken.contains(&(list.name.as_str(), member)));
-        slots.extend(absent.map(|member| Slot { name: format!("{}_{member}", list.name), ..Slot::default() }));
-        sort_slots(slots, Some(spec));
-    }
-    Ok(())
 }
 
 fn judge_case(

@@ -2,6 +2,7 @@
 
 mod case;
 mod case_file;
+mod lists;
 mod repository;
 mod shard;
 mod ttk;

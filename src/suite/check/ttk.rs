@@ -100,7 +100,9 @@ fn run_case(case: &Case, context: Context) -> CaseResults {
     let is_dump = |(name, _): &&(String, PathBuf)| {
         parts(&files::stem(name.as_ref())).is_some_and(|(kind, ..)| matches!(kind, "golden" | "output"))
     };
-    let foreign = listing.others.iter().filter(is_dump).filter(|(name, path)| !name.contains('/') && seems_data(path));
+    let is_a_copy = |path: &Path| listing.entries.iter().any(|entry| entry.name == files::stem(path));
+    let foreign = listing.others.iter().filter(is_dump);
+    let foreign = foreign.filter(|(name, path)| !name.contains('/') && !is_a_copy(path) && seems_data(path));
     listing.problems.extend(foreign.map(|(_, path)| {
         Error::unreadable(path, "is named like a dump, and is in no tensor format").with_fix("save it as .bin or .npy")
     }));

@@ -52,9 +52,8 @@ pub(super) fn mislabelled(path: &Path, expected: &str, head: &[u8]) -> Error {
 
 /// Whether a file of no tensor format is binary or mostly numbers, unlike a log, settings or a picture.
 pub(crate) fn seems_data(path: &Path) -> bool {
-    const NEVER_DATA: [&str; 9] = ["log", "md", "xml", "html", "svg", "png", "jpg", "pdf", "pyc"];
     let head = super::head_of(path).unwrap_or_default();
-    if NEVER_DATA.contains(&files::extension(path).as_str()) || head.trim_ascii_start().starts_with(b"{") {
+    if files::is_for_people(path) || files::extension(path) == "pyc" {
         return false;
     }
     let text = match head[..] {
@@ -66,7 +65,10 @@ pub(crate) fn seems_data(path: &Path) -> bool {
     // The head may end inside a character.
     let is_binary = text.trim_end_matches('\u{fffd}').contains(|letter| matches!(letter, ..'\x07' | '\u{fffd}'));
     let words = text.split(|letter: char| letter.is_whitespace() || ",;[]()#\u{feff}".contains(letter));
-    let is_number = |word: &&str| word.parse::<f64>().is_ok() || word.ends_with('j') && word.contains(char::is_numeric);
+    let is_number = |word: &&str| {
+        let is_complex = word.ends_with('j') && word.contains(char::is_numeric);
+        word.parse::<f64>().is_ok() || is_complex || word.starts_with("0x") || matches!(*word, "True" | "False")
+    };
     let (numbers, others): (Vec<&str>, Vec<&str>) = words.filter(|word| !word.is_empty()).partition(is_number);
-    is_binary || numbers.len() > others.len()
+    is_binary || numbers.len() > others.len() && !text.trim_start().starts_with('{')
 }

@@ -67,7 +67,7 @@ impl Format {
             Self::Unknown if matches!(files::extension(path).as_str(), "yaml" | "yml") => false,
             Self::Unknown => match head_of(path) {
                 Ok(head) => head.starts_with(npy::MAGIC),
-                Err(error) if path.is_file() => return Err(error),
+                Err(error) if path.is_file() && !files::hides_nothing(path) => return Err(error),
                 Err(_) => false,
             },
             _ => true,
