@@ -1,78 +1,114 @@
 #!/usr/bin/env python3
-"""Plants faults that could turn a fail into a pass, one at a time, and checks that the tests catch each.
+"""Plants the faults of faults.txt, each of which could turn a fail into a pass, and checks that a test catches each.
 
-It works on a copy of the project. Pass words to run only the faults whose file name has one of them.
+All go into one copy of the project, each behind a switch, so that it is built only once. Pass words to try only the
+faults whose description has one of them.
 """
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# A file under src/compare, a piece of it, and what takes its place.
-FAULTS = [
-    ("criterion.rs", "self > Self { value: allowance, residue: 0 }", "self.value > allowance"),
-    ("criterion.rs", "golden.to_f64()) >= limit", "golden.to_f64()) > limit"),
-    ("criterion.rs", "dtype.round(golden.to_f64()) == output", "dtype.round(golden.to_f64()).is_infinite()"),
-    ("criterion.rs", "actual.is_nan() && !self.equal_nan", "false"),
-    ("record.rs", "self.nonfinite_mismatches += other.nonfinite_mismatches;", ""),
-    ("record.rs", "self.mismatches += other.mismatches;", ""),
-    ("mod.rs", "if judgement.borderline &&", "if false &&"),
-    ("padding.rs", "!valid & (value != wanted)", "!valid & (value > wanted)"),
-    ("vector/mod.rs", "limit * (1.0 - SLACK)", "limit * (1.0 + SLACK)"),
-    ("vector/mod.rs", "if lost_integer_digits ||", "if false && lost_integer_digits ||"),
-    ("vector/kernel.rs", "if whole < actual.len() {", "if false {"),
-    ("vector/passes.rs", "(steps > 1, most", "(steps > 2, most"),
-    ("standards/per_element.rs", "> self.0.allowed_share", "> self.0.allowed_share * 1.5"),
-    ("standards/stat_rel_err.rs", "mean < self.threshold", "mean < self.threshold * 1.5"),
-    ("standards/mix_tolerance.rs", "32.0 * gap", "64.0 * gap"),
-    ("standards/cosine.rs", "(true, true) => None", "(true, true) | (true, false) => None"),
-    ("standards/cross_check.rs", "> 2 * theirs.small_misses", "> 3 * theirs.small_misses"),
-    ("standards/allclose.rs", "(1.3e-6, 1e-5)", "(1.3e-5, 1e-5)"),
-]
+SWITCH = """
+fn planted() -> usize {
+    static NUMBER: std::sync::LazyLock<usize> =
+        std::sync::LazyLock::new(|| std::env::var("SPECCHK_PLANTED").unwrap().parse().unwrap());
+    *NUMBER
+}
+"""
 
-CLI_TESTS = ["standards::", "cross_check::", "metrics::", "regions::", "silent_gaps::"]
+# Test programs with their filters, the likeliest to catch a fault first.
+SUITES = [("cli", ["standards::", "cross_check::"]), ("specchk", ["compare::"]), ("cli", [])]
 
 
-def succeeds(project: Path, *arguments: str) -> bool:
+@dataclass
+class Fault:
+    number: int
+    file: str
+    piece: str
+    faulty: str
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.piece} ==> {self.faulty}"
+
+
+def read_faults() -> list[Fault]:
+    faults: list[Fault] = []
+    file = ""
+    for line in Path(__file__).with_name("faults.txt").read_text(encoding="utf-8").splitlines():
+        if line.startswith(" "):
+            piece, faulty = line.strip().split(" ==> ")
+            faults.append(Fault(len(faults) + 1, file, piece, faulty))
+        elif line and not line.startswith("#"):
+            file = line
+    return faults
+
+
+def plant(path: Path, faults: list[Fault]) -> None:
+    source = path.read_text(encoding="utf-8")
+    insertions = []
+    for fault in faults:
+        before, sound, after = fault.piece.replace("»", "«").split("«")
+        if before + sound + after not in source:
+            sys.exit(f"the source has changed, so update faults.txt: {fault}")
+        start = source.index(before + sound + after) + len(before)
+        # Of two expressions that share an end, the longer must enclose the shorter.
+        nesting = (len(sound), fault.number)
+        insertions.append((start, (-nesting[0], -nesting[1]), f"(if crate::planted() != {fault.number} {{ "))
+        insertions.append((start + len(sound), nesting, f" }} else {{ {fault.faulty} }})"))
+    for place, _, text in sorted(insertions, reverse=True):
+        source = source[:place] + text + source[place:]
+    path.write_text(source, encoding="utf-8")
+
+
+def build(project: Path) -> dict[str, str]:
+    """The test programs by name."""
     environment = {"CARGO_TARGET_DIR": str(ROOT / "target/planted")} | dict(os.environ)
-    command = ["cargo", "test", "--quiet", *arguments]
-    return subprocess.run(command, cwd=project, env=environment, capture_output=True, check=False).returncode == 0
+    command = ["cargo", "test", "--lib", "--test=cli", "--no-run", "--message-format=json-render-diagnostics"]
+    built = subprocess.run(command, cwd=project, env=environment, stdout=subprocess.PIPE, check=True)
+    messages = [json.loads(line) for line in built.stdout.splitlines()]
+    tests = [message for message in messages if message.get("executable") and message["profile"]["test"]]
+    return {test["target"]["name"]: test["executable"] for test in tests}
 
 
-def passes_tests(project: Path) -> bool:
-    for target, tests in [(["--test", "cli"], CLI_TESTS), (["--lib"], ["compare::"])]:
-        if not succeeds(project, *target, "--no-run"):
-            sys.exit("the project does not compile")
-        if not succeeds(project, *target, "--", *tests):
-            return False
-    return True
+def passes_tests(project: Path, programs: dict[str, str], number: int) -> bool:
+    # A failing property test need not be shrunk.
+    environment = dict(os.environ) | {"SPECCHK_PLANTED": str(number), "PROPTEST_MAX_SHRINK_ITERS": "0"}
+    runs = (
+        subprocess.run([programs[name], *filters], cwd=project, env=environment, capture_output=True, check=False)
+        for name, filters in SUITES
+    )
+    return all(run.returncode == 0 for run in runs)
 
 
 def main() -> None:
-    faults = [fault for fault in FAULTS if not sys.argv[1:] or any(word in fault[0] for word in sys.argv[1:])]
-    survivors = 0
+    faults = read_faults()
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder) / "project"
-        # Fresh modification times, or cargo would take the last run's faulty build for current.
+        # Fresh modification times, or cargo would take the last run's build for current.
         left_out = shutil.ignore_patterns("target", ".git", "corpus")
         shutil.copytree(ROOT, project, ignore=left_out, copy_function=shutil.copy)
-        if not passes_tests(project):
-            sys.exit("the tests fail with no fault planted")
-        for name, sound, faulty in faults:
-            path = project / "src/compare" / name
-            source = path.read_text()
-            if sound not in source:
-                sys.exit(f"{name} does not hold `{sound}`; update this list")
-            path.write_text(source.replace(sound, faulty, 1))
-            survived = passes_tests(project)
-            path.write_text(source)
+        for file in {fault.file for fault in faults}:
+            plant(project / "src" / file, [fault for fault in faults if fault.file == file])
+        root = project / "src/lib.rs"
+        root.write_text("#![allow(unused)]\n" + root.read_text(encoding="utf-8") + SWITCH, encoding="utf-8")
+        programs = build(project)
+        if not passes_tests(project, programs, 0):
+            sys.exit("the tests fail with no fault switched on")
+        chosen = [fault for fault in faults if not sys.argv[1:] or any(word in str(fault) for word in sys.argv[1:])]
+        survivors = 0
+        for fault in chosen:
+            survived = passes_tests(project, programs, fault.number)
             survivors += survived
-            print(f"{'SURVIVED' if survived else 'caught'}  {name}: {faulty or 'without ' + sound}", flush=True)
+            print(f"{'SURVIVED' if survived else 'caught'}  {fault}", flush=True)
+    print(f"{len(chosen) - survivors} of {len(chosen)} caught")
     sys.exit(1 if survivors else 0)
 
 
