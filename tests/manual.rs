@@ -47,6 +47,10 @@ fn commands_print_what_the_pages_show() {
         for name in ["specs", "golden", "tests"] {
             std::os::unix::fs::symlink(Path::new(ROOT).join(name), folder.path().join(name)).unwrap();
         }
+        // A YAML block that opens with a file's name is that file.
+        for block in text.split("```yaml\n# ").skip(1).map(|rest| rest.split_once("```").unwrap().0) {
+            fs::write(folder.path().join(block.lines().next().unwrap()), format!("# {block}")).unwrap();
+        }
         let mut updated = text.clone();
         for block in text.split("```console\n").skip(1).map(|rest| rest.split_once("```").unwrap().0) {
             let printed = transcript(block, folder.path());
