@@ -30,7 +30,7 @@ fn a_complex_golden_too_large_for_its_modulus_allows_no_more_than_others() {
 #[test]
 fn a_complex_error_counts_though_a_square_leaves_the_range() {
     // The first element has the largest error, so that nothing else calls for a second look at the last.
-    for (first, last) in [([1.0001, 1.0], [1e-170, 2e-170]), ([1.0001e300, 1e300], [1e160, 1.1e160])] {
+    for (first, last) in [([1.0001, 1.0], [1e-170, 2e-170]), ([1.0001e300, 1e300], [1e155, 1.01e155])] {
         let [actual, golden] = [0, 1].map(|side| {
             let reals = [first[side]].into_iter().chain([1.0; 254]).chain([last[side]]);
             reals.flat_map(|real| [real, 0.0]).collect::<Vec<_>>()
