@@ -113,7 +113,7 @@ impl Test {
 
 /// The modulus of a finite complex value may overflow, which must not make every error small beside it.
 #[inline]
-fn magnitude(golden: Scalar) -> f64 {
+pub(super) fn magnitude(golden: Scalar) -> f64 {
     golden.to_f64().abs().clamp(0.0, f64::MAX)
 }
 

@@ -1,6 +1,6 @@
 //! The scan's definition: one element at a time, in `f64`, on exactly decoded values.
 
-use super::criterion::Bands;
+use super::criterion::{Bands, magnitude};
 use super::record::Cross;
 use super::wide::Wide;
 use super::worst::Miss;
@@ -98,7 +98,7 @@ pub(super) fn add_element(record: &mut Record, criterion: &Criterion, rows: &Row
 #[inline]
 fn add_finite(record: &mut Record, test: Test, miss: Miss, distance: Distance) -> bool {
     let Miss { actual, golden, .. } = miss;
-    record.errors.add(distance.value, golden.to_f64());
+    record.errors.add(distance.value, magnitude(golden));
     let mut add_products = |actual: f64, golden: f64| {
         record.actual.squares += Wide::product(actual, actual);
         record.golden.squares += Wide::product(golden, golden);
@@ -118,7 +118,7 @@ pub(super) fn add_cross(cross: &mut Cross, bands: Bands, actual: Scalar, golden:
     for (contender, value) in [(&mut cross.ours, actual), (&mut cross.theirs, theirs)] {
         let distance = Distance::between(value, golden).value;
         if golden.to_f64().abs() >= bands.small_value {
-            contender.errors.add(distance, golden.to_f64());
+            contender.errors.add(distance, magnitude(golden));
         } else {
             contender.small_misses += u64::from(distance > bands.small_value_atol);
         }

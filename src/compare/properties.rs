@@ -256,7 +256,9 @@ fn a_sum_that_lanes_round_under_its_limit_still_fails() {
             let pair = Pair { third_party, ..Pair::new(off_by(0.1), off_by(0.0)) };
             let criterion = standard(0.1).criterion();
             let measured = |path| statistic(&Scan { pair: &pair, criterion, top: 0, path }.run().unwrap().0);
-            let limit = measured(Path::Exact).next_down();
+            // The greatest limit that is breached: only that of `stat_rel_err` is exclusive.
+            let exact = measured(Path::Exact);
+            let limit = if name == "stat_rel_err" { exact } else { exact.next_down() };
             rounded_down += usize::from(measured(Path::Vector(Cpu::best())) < limit);
             assert!(compare(&pair, &*standard(limit), 0).unwrap().breach.is_some(), "{name} at {golden}");
         }

@@ -25,6 +25,9 @@ fn a_complex_golden_too_large_for_its_modulus_allows_no_more_than_others() {
         compare(flags, golden, golden).expect("pass");
         compare(flags, ("complex128", &[1.5e308, 1e308]), golden).expect(OVER);
     }
+    // Within the limit for one element, and past that for the mean.
+    let [actual, golden] = [[1.5e308, 1.499e308], [1.5e308, 1.5e308]];
+    compare("--standard stat_rel_err", ("complex128", &actual), ("complex128", &golden)).expect(OVER).says("mean");
 }
 
 #[test]
