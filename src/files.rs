@@ -74,6 +74,10 @@ pub(crate) fn hides_nothing(path: &Path) -> bool {
     is_hidden(path) || is_for_people(path) && !path.is_dir()
 }
 
+pub(crate) fn is_yaml(path: &Path) -> bool {
+    matches!(extension(path).as_str(), "yaml" | "yml")
+}
+
 pub(crate) fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }

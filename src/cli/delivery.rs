@@ -35,6 +35,7 @@ impl ReportArgs {
         let unfinished = <Report>::stopped(command, session.strict, unfinished);
         let claim = |path: &Path| {
             refuse_to_replace(path, inputs)?;
+            // A file with no report's extension is not ours to empty.
             Format::of_file(path)?;
             write_report(path, &unfinished).inspect_err(|_| files::empty(path))
         };

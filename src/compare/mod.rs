@@ -25,7 +25,7 @@ pub use padding::Padding;
 pub(crate) use record::Record;
 use scan::{Path, Scan};
 pub(crate) use standards::Standard;
-pub(crate) use vector::{Flagger, count_set, for_each_set};
+pub(crate) use vector::{Flagger, count_set, for_each_set, restrict};
 pub(crate) use watch::{Cluster, Sightings};
 
 /// Tensors of equal length, and the part of them to compare.

@@ -7,7 +7,7 @@ use super::causes::{Check, Class, Guess, View};
 use super::evidence::Evidence;
 use super::patch::{Decoder, Patch, flag_equal};
 use super::zone::Zone;
-use crate::compare::{Column, Flagger, Rows, count_set, for_each_set};
+use crate::compare::{Column, Flagger, Rows, count_set, for_each_set, restrict};
 use crate::diagnostic::Result;
 use crate::tensor::{BLOCK, Block, Blocks, sweep};
 
@@ -136,7 +136,7 @@ fn is_plausible(evidence: &Evidence, check: &Check) -> bool {
             false
         }
         Check::Zone(zone, _) => {
-            let sample = &evidence.survey.mismatches[..evidence.survey.mismatches.len().min(256)];
+            let sample = evidence.some_mismatches(256);
             let inside = sample.iter().filter(|point| zone.contains(point.position)).count();
             let witnesses =
                 evidence.survey.elements.iter().filter(|point| point.is_witness && zone.contains(point.position));
@@ -250,7 +250,7 @@ fn flag_view(
 
 fn tally_zone(zone: &Zone, patch: &Patch, (witnesses, filled): (&[bool], &[bool]), inside: &mut [bool]) -> Tally {
     zone.fill(patch.rows.start, inside);
-    inside.iter_mut().zip(patch.rows.active.unwrap_or_default()).for_each(|(inside, active)| *inside &= active);
+    restrict(inside, patch.rows.active);
     let size = count_set(inside);
     if size == 0 {
         return Tally::default();

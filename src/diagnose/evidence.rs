@@ -142,6 +142,11 @@ impl<'a> Evidence<'a> {
         self.mismatches >= ENOUGH && !self.dtype().is_complex() && !self.pair.golden.dtype.is_complex()
     }
 
+    /// A fair sample of at most this many.
+    pub(super) fn some_mismatches(&self, most: usize) -> &[Point] {
+        &self.survey.mismatches[..self.survey.mismatches.len().min(most)]
+    }
+
     pub(super) fn finite_mismatches(&self) -> impl Iterator<Item = Point> {
         self.survey.mismatches.iter().copied().filter(|point| point.actual.is_finite() && point.golden.is_finite())
     }

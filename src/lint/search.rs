@@ -48,5 +48,5 @@ fn search(folder: &Path, specs: &mut Vec<PathBuf>, faults: &mut Vec<Error>) {
 }
 
 fn is_spec(path: &Path) -> bool {
-    matches!(files::extension(path).as_str(), "yaml" | "yml") && files::stem(path) != "case"
+    files::is_yaml(path) && files::stem(path) != "case"
 }

@@ -6,7 +6,6 @@ use super::extent::Extent;
 use super::summary::{Summary, summarize};
 use super::{Tensor, element_count};
 use crate::diagnostic::{Error, Result};
-use crate::dtype::Dtype;
 use crate::words::{Spelled, bracketed, counted};
 
 /// The positions at which every one of some masks is true. With no mask, that is everywhere.
@@ -57,8 +56,9 @@ impl<'a> Region<'a> {
             Error::usage(format!("the mask {label} is {}{own}, which does not broadcast to bool{wanted}", mask.dtype))
                 .with_fix(fix)
         })?;
-        // Such a mask is 0 just where it means to keep, so it would select the padding and nothing else.
-        if mask.dtype != Dtype::Bool && is_additive(&summarize(mask)?) {
+        let is_signed = mask.dtype.integer_range().is_none_or(|(least, _)| least < 0);
+        // An additive mask is 0 just where it means to keep, so it would select the padding and nothing else.
+        if is_signed && is_additive(&summarize(mask)?) {
             let message =
                 format!("the mask {label} holds values below -1 or not finite, like one that is added to scores");
             return Err(

@@ -21,8 +21,8 @@ use cross::CrossBuffers;
 pub(crate) use flagger::Flagger;
 use kernel::Sums;
 use lanes::Lanes;
-use passes::{all_zero, dot_product, flag_failures, for_each_beyond, keep, restrict};
-pub(crate) use passes::{count_set, for_each_set};
+use passes::{all_zero, dot_product, flag_failures, for_each_beyond, keep};
+pub(crate) use passes::{count_set, for_each_set, restrict};
 
 /// Below this, integers and their differences are exact in `f64`.
 const EXACT_INTEGERS: f64 = power_of_two(52);

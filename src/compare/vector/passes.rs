@@ -162,6 +162,6 @@ pub(super) fn keep<'a, L: Lane>(cpu: Cpu, values: &[L], kept: &[bool], copy: &'a
 }
 
 /// Clears the flags of the elements that are not active.
-pub(super) fn restrict(flags: &mut [bool], active: Option<&[bool]>) {
+pub(crate) fn restrict(flags: &mut [bool], active: Option<&[bool]>) {
     flags.iter_mut().zip(active.unwrap_or_default()).for_each(|(flag, active)| *flag &= active);
 }

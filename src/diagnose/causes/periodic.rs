@@ -50,7 +50,7 @@ pub(super) fn stripes(evidence: &Evidence) -> Vec<Stripe> {
     if !evidence.is_partly_right() {
         return Vec::new();
     }
-    let sample = &evidence.survey.mismatches[..evidence.survey.mismatches.len().min(768)];
+    let sample = evidence.some_mismatches(768);
     let tightest = |&direction: &Direction| {
         let coordinates: Vec<u64> = sample.iter().map(|point| direction.coordinate(point.position)).collect();
         let long = (4..40).flat_map(|bits| [6 << bits, 8 << bits, 9 << bits]);

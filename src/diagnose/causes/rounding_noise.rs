@@ -98,7 +98,7 @@ fn skips_values(evidence: &Evidence) -> bool {
 
 /// Whether the mismatches keep to a part of the places where they could be.
 fn is_confined(evidence: &Evidence) -> bool {
-    let sample = &evidence.survey.mismatches[..evidence.survey.mismatches.len().min(256)];
+    let sample = evidence.some_mismatches(256);
     let spans = evidence.directions.iter().zip(evidence.spans());
     let crowds = spans.map(|(&direction, spans)| Stripe { direction, pattern: Pattern::Spans(spans.clone()) });
     let is_confining = |stripe: Stripe| {

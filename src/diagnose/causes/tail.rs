@@ -63,7 +63,7 @@ fn name(start: u64, size: u64) -> String {
 /// A matrix kernel has a tail in both directions.
 fn two_tails<'e>(evidence: &'e Evidence<'e>) -> Option<Guess<'e>> {
     let &[.., rows, columns, _] = &evidence.directions[..] else { return None };
-    let sample = &evidence.survey.mismatches[..evidence.survey.mismatches.len().min(512)];
+    let sample = evidence.some_mismatches(512);
     let indices: Vec<[u64; 2]> =
         sample.iter().map(|point| [rows, columns].map(|axis| axis.coordinate(point.position))).collect();
     let is_needed = |starts: &[u64; 2], stray_percent: usize| {

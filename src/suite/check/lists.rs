@@ -19,6 +19,9 @@ pub(super) fn declared_as<'s>(slot: &Slot, spec: &'s Spec, policy: &Policy) -> O
 /// A list with some of its members owes the rest, and may have no more than the spec allows.
 pub(super) fn add_list_members(slots: &mut Vec<Slot>, spec: &Spec, policy: &Policy, binding: &Binding) -> Result<()> {
     let lists = || spec.outputs().iter().filter(|output| output.is_list);
+    if lists().next().is_none() {
+        return Ok(());
+    }
     lists().for_each(|list| spread_markers(slots, list, spec, policy));
 
     // A tensor with the list's own name counts as its first member.

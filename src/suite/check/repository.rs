@@ -88,7 +88,7 @@ fn spec_files(folder: &Path) -> Result<HashMap<String, Vec<PathBuf>>> {
         Err(_) if !folder.exists() => Default::default(),
         found => found?,
     };
-    let flat = found.files.into_iter().filter(|file| matches!(files::extension(file).as_str(), "yaml" | "yml"));
+    let flat = found.files.into_iter().filter(|file| files::is_yaml(file));
     let nested = found
         .folders
         .into_iter()

@@ -118,7 +118,7 @@ fn run_case(case: &Case, context: Context) -> CaseResults {
     let mut segments: BTreeSet<String> = outputs.keys().map(|(segment, _)| segment.clone()).collect();
     segments.extend(segments.is_empty().then(String::new));
     for (&index, entries) in &goldens {
-        if entries[0].marker().is_ok_and(|marker| marker.is_none()) {
+        if !entries[0].is_marker() {
             for segment in &segments {
                 outputs.entry((segment.clone(), index)).or_default();
             }

@@ -52,10 +52,10 @@ pub(super) fn mislabelled(path: &Path, expected: &str, head: &[u8]) -> Error {
 
 /// Whether a file of no tensor format is binary or mostly numbers, unlike a log, settings or a picture.
 pub(crate) fn seems_data(path: &Path) -> bool {
-    let head = super::head_of(path).unwrap_or_default();
     if files::is_for_people(path) || files::extension(path) == "pyc" {
         return false;
     }
+    let head = super::head_of(path).unwrap_or_default();
     let text = match head[..] {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
             head[2..].iter().filter(|&&byte| byte != 0).map(|&byte| char::from(byte)).collect()

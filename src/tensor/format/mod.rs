@@ -64,7 +64,7 @@ impl Format {
         };
         Ok(match self {
             Self::Json => !head_of(path).is_ok_and(|head| is_other_json(&head)),
-            Self::Unknown if matches!(files::extension(path).as_str(), "yaml" | "yml") => false,
+            Self::Unknown if files::is_yaml(path) => false,
             Self::Unknown => match head_of(path) {
                 Ok(head) => head.starts_with(npy::MAGIC),
                 Err(error) if path.is_file() && !files::hides_nothing(path) => return Err(error),
