@@ -12,20 +12,34 @@ pub(crate) enum Cpu {
     /// AVX2, FMA and F16C.
     #[cfg(target_arch = "x86_64")]
     Avx2(pulp::x86::V3),
+    /// The same, and AVX-512 F, BW, CD, DQ and VL.
+    #[cfg(target_arch = "x86_64")]
+    Avx512(pulp::x86::V4),
     #[cfg(target_arch = "aarch64")]
     Neon(pulp::aarch64::Neon),
 }
 
 impl Cpu {
+    /// Each set of this architecture by name, slowest first. It is `None` if this machine lacks it.
+    pub(crate) fn candidates() -> impl Iterator<Item = (&'static str, Option<Self>)> {
+        #[cfg(target_arch = "x86_64")]
+        let native = {
+            let has_f16c = is_x86_feature_detected!("f16c");
+            [
+                ("AVX2", pulp::x86::V3::try_new().filter(|_| has_f16c).map(Self::Avx2)),
+                ("AVX-512", pulp::x86::V4::try_new().filter(|_| has_f16c).map(Self::Avx512)),
+            ]
+        };
+        #[cfg(target_arch = "aarch64")]
+        let native = [("NEON", pulp::aarch64::Neon::try_new().map(Self::Neon))];
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        let native = [];
+        std::iter::once(("portable", Some(Self::Portable))).chain(native)
+    }
+
     /// Every set that this machine can run, slowest first.
     pub(crate) fn available() -> impl Iterator<Item = Self> {
-        #[cfg(target_arch = "x86_64")]
-        let native = pulp::x86::V3::try_new().filter(|_| is_x86_feature_detected!("f16c")).map(Self::Avx2);
-        #[cfg(target_arch = "aarch64")]
-        let native = pulp::aarch64::Neon::try_new().map(Self::Neon);
-        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-        let native = None;
-        std::iter::once(Self::Portable).chain(native)
+        Self::candidates().filter_map(|(_, cpu)| cpu)
     }
 
     pub(crate) fn best() -> Self {
@@ -46,6 +60,8 @@ impl Cpu {
             Self::Portable => pulp::Scalar128b.vectorize(work),
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(simd) => Simd::vectorize(simd, work),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(simd) => Simd::vectorize(simd, work),
             #[cfg(target_arch = "aarch64")]
             Self::Neon(simd) => Simd::vectorize(simd, work),
         }
@@ -56,8 +72,8 @@ impl Cpu {
     pub(crate) fn widen_halves(self, halves: &[[u8; 2]], wide: &mut [f32]) {
         match self {
             #[cfg(target_arch = "x86_64")]
-            // SAFETY: `available` gives `Avx2` only after it has detected both AVX2 and F16C.
-            Self::Avx2(_) => unsafe { widen_halves_f16c(halves, wide) },
+            // SAFETY: `candidates` gives these only after it has detected both AVX2 and F16C.
+            Self::Avx2(_) | Self::Avx512(_) => unsafe { widen_halves_f16c(halves, wide) },
             _ => match bytemuck::try_cast_slice::<_, f16>(halves) {
                 Ok(aligned) if cfg!(target_endian = "little") => aligned.convert_to_f32_slice(wide),
                 _ => widen_halves_one_by_one(halves, wide),

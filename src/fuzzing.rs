@@ -2,14 +2,19 @@
 //!
 //! `tests/fuzz` calls these under libFuzzer, and the tests below with seeded mutations of valid files.
 
-use std::io::sink;
+use std::io::{Write, sink};
 use std::path::Path;
 
-use crate::report::terminal::Look;
-use crate::report::{Format, shape};
-use crate::suite::Report;
-use crate::suite::check::{CheckOptions, check_repository, merge};
-use crate::{CompareOptions, Inputs, Ragged, Spec, Tolerance, compare_files};
+use crate::commands::check::{CheckOptions, check_repository, merge};
+use crate::context::Context;
+use crate::discover::{Listing, header_of};
+use crate::formula::{Argument, Dialect, Formula, Limits, RoundingModel, Settings};
+use crate::report::Format;
+use crate::report::text::TextStyle;
+use crate::report::text::shape;
+use crate::results::Report;
+use crate::tensor::{Tensor, element_count};
+use crate::{CompareOptions, Dtype, Inputs, Ragged, Spec, Tolerance, compare_files};
 
 fn with_file(name: &str, bytes: &[u8], read: impl FnOnce(&Path)) {
     thread_local!(static FOLDER: tempfile::TempDir = tempfile::tempdir().expect("a temporary folder"));
@@ -22,7 +27,7 @@ fn with_file(name: &str, bytes: &[u8], read: impl FnOnce(&Path)) {
 
 fn render(report: &Report) {
     for format in <Format as clap::ValueEnum>::value_variants() {
-        format.write(report, Look::default(), &mut sink()).expect("every result can be rendered");
+        format.write(report, TextStyle::default(), &mut sink()).expect("every result can be rendered");
     }
 }
 
@@ -53,6 +58,50 @@ pub fn safetensors(bytes: &[u8]) {
     tensor_file("out.safetensors", bytes);
 }
 
+/// A PyTorch file.
+pub fn pt(bytes: &[u8]) {
+    // A view may rightly repeat a few stored values billions of times.
+    let mut elements = 0u64;
+    with_file("out.pt", bytes, |path| {
+        let entries = Listing::of(path).map(|listing| listing.entries).unwrap_or_default();
+        let shapes = entries.iter().filter_map(|entry| header_of(entry).ok()?.0);
+        elements = shapes.map(|shape| element_count(&shape).saturating_add(256)).fold(0, u64::saturating_add);
+    });
+    if elements <= 1 << 20 {
+        tensor_file("out.pt", bytes);
+    }
+}
+
+/// The pickle of a PyTorch file, in an archive that is sound, since few mutations would get past its checksum.
+pub fn pickle(bytes: &[u8]) {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    let options = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    let values: Vec<u8> = (0..192).collect();
+    let storages = (0..8).map(|key| (format!("out/data/{key}"), &values[..]));
+    for (name, content) in std::iter::once(("out/data.pkl".to_owned(), bytes)).chain(storages) {
+        archive.start_file(name, options).expect("the names are distinct");
+        archive.write_all(content).expect("memory can be written");
+    }
+    pt(archive.finish().expect("memory can be written").get_ref());
+}
+
+/// An ONNX tensor, beside a file that it may name for its values.
+pub fn pb(bytes: &[u8]) {
+    with_file("values.bin", &[1; 64], |_| tensor_file("out.pb", bytes));
+}
+
+/// Rows of numbers.
+pub fn text(bytes: &[u8]) {
+    tensor_file("out.txt", bytes);
+}
+
+/// The index of a sharded container, beside its shards.
+pub fn shards(bytes: &[u8]) {
+    let header = br#"{"w":{"dtype":"I8","shape":[2],"data_offsets":[0,2]}}"#;
+    let shard = [&(header.len() as u64).to_le_bytes()[..], header, &[1, 2]].concat();
+    with_file("1.safetensors", &shard, |_| tensor_file("out.safetensors.index.json", bytes));
+}
+
 /// Nested JSON lists.
 pub fn ragged(bytes: &[u8]) {
     let lists = Ragged::from_json(&String::from_utf8_lossy(bytes));
@@ -71,7 +120,7 @@ pub fn ragged(bytes: &[u8]) {
 
 fn evaluate(spec: &Spec, inputs: &Inputs) {
     let report = spec.shapes(inputs).map(|shapes| Report::new("shape", false, shapes.outputs, shapes.diagnostics));
-    shape::text(&report.unwrap_or_else(|error| Report::stopped("shape", false, error)), Look::default());
+    shape::text(&report.unwrap_or_else(|error| Report::stopped("shape", false, error)), TextStyle::default());
 }
 
 /// A whole spec, for its shapes, its tolerances and the linter.
@@ -80,8 +129,8 @@ pub fn spec(bytes: &[u8]) {
         Err(error) => render(&Report::stopped("compare", false, error)),
         Ok(spec) => {
             evaluate(&spec, &Inputs::default());
-            let (specs, diagnostics) = crate::lint::lint(&[path.to_owned()], &[]);
-            crate::report::lint::text(&Report::new("lint", false, specs, diagnostics), Look::default());
+            let (specs, diagnostics) = crate::lint::lint(&[path.to_owned()], &[], Default::default());
+            crate::report::text::lint::text(&Report::new("lint", false, specs, diagnostics), TextStyle::default());
             with_file("y.json", b"[[1.5]]", |y| render(&compare_files(y, y, Some(&spec), &CompareOptions::default())));
         }
     });
@@ -101,6 +150,22 @@ pub fn rule(bytes: &[u8]) {
     }
 }
 
+/// The text of a formula, run with and without estimates of its errors.
+pub fn formula(bytes: &[u8]) {
+    let Ok(formula) = Formula::parse(&String::from_utf8_lossy(bytes), Dialect::Formula) else { return };
+    let floats = ndarray::Array::from_shape_fn((3, 4), |(row, column)| row as f32 - 0.75 * column as f32);
+    let indices = ndarray::array![2i64, 0, -1, 2];
+    let (x, i) = (Tensor::from_array("x", floats.view()), Tensor::from_array("i", indices.view()));
+    let arguments = [("x".to_owned(), Argument::Tensor(x)), ("i".to_owned(), Argument::Tensor(i))];
+    let limits = Limits { memory: 1 << 22, steps: 2000, operations: 1 << 20 };
+    for rounding in [None, Some(RoundingModel::for_output(Dtype::Float16))] {
+        let settings = Settings { limits, rounding, ..Settings::default() };
+        if let Ok(result) = formula.value(&Context::default(), &arguments, &settings) {
+            result.bound("y", Dtype::Float16, || Ok(Some(result.values()))).expect("a small result has a bound");
+        }
+    }
+}
+
 /// A `case.yaml`, in a repository of one case with an output that is a little off.
 pub fn case(bytes: &[u8]) {
     const SPEC: &str = "inputs: [{name: x, shape: [...b, N]}, {name: w, role: tensor_list, optional: true}]\n\
@@ -111,16 +176,15 @@ pub fn case(bytes: &[u8]) {
         with_file("specs/op.yaml", SPEC.as_bytes(), |_| ());
         with_file("golden/op/c/y.json", b"[[1,2,3],[4,5,6]]", |_| ());
         with_file("out/op/c/y.json", b"[[1,2,3],[4,5,0]]", |_| ());
-        let options = CheckOptions {
-            tolerance: Tolerance::default().preset("torch"),
-            tolerance_file: None,
-            filters: Vec::new(),
-            shard: None,
-            top: 2,
-            strict: false,
-        };
-        let report = check_repository(&root.join("out"), &root.join("golden"), &root.join("specs"), &options);
-        render(&report.expect("a faulty case does not stop a run"));
+        let options = CheckOptions { top: 2, ..CheckOptions::new(Tolerance::default().preset("torch"), false) };
+        let report = check_repository(
+            &Context::default(),
+            &root.join("out"),
+            &root.join("golden"),
+            &root.join("specs"),
+            &options,
+        );
+        render(&report.expect("an invalid case does not stop a run"));
     });
 }
 
@@ -176,6 +240,15 @@ mod tests {
     }
 
     #[test]
+    fn files_of_other_frameworks_survive_damage() {
+        survives(pt, &files("tests/fixtures", "pt"), 300);
+        survives(pickle, &files("tests/fixtures", "pkl"), 1000);
+        survives(pb, &files("tests/fixtures", "pb"), 1500);
+        survives(text, &["txt", "csv", "tsv"].map(|extension| files("tests/fixtures", extension)).concat(), 1000);
+        survives(shards, &[br#"{"weight_map": {"w": "1.safetensors"}}"#.to_vec()], 300);
+    }
+
+    #[test]
     fn specs_and_rules_survive_damage() {
         survives(spec, &files("specs", "yaml"), 200);
         let rules = [
@@ -183,6 +256,12 @@ mod tests {
             "y = np.broadcast_shapes(x.shape[:-2], (1,)) + tuple(d * 2 for d in w.shape if d % 3 != 1)",
         ];
         survives(rule, &rules.map(|rule| rule.as_bytes().to_vec()), 1000);
+    }
+
+    #[test]
+    fn formulas_survive_damage() {
+        let seeds = include_str!("../tests/fuzz/formulas.txt").lines().map(|line| line.as_bytes().to_vec());
+        survives(formula, &seeds.collect::<Vec<_>>(), 4000);
     }
 
     #[test]

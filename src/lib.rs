@@ -10,39 +10,49 @@
 //! | Pad ragged lists | [`Ragged`] |
 //!
 //! A report displays as text for a failing test to print, and serialises, with serde_json, to what `--format json`
-//! prints. Work is spread over the current rayon pool. Reading a large file installs a SIGBUS handler, so that a file
-//! which shrinks meanwhile gives an error and not a crash. Faults elsewhere go to the handler that was there before.
+//! prints. Work is spread over the current rayon pool. The library maps no file and installs no signal handler.
 
+mod cases;
+mod causes;
 mod cli;
+mod commands;
 mod compare;
+mod context;
 mod cpu;
-mod diagnose;
 mod diagnostic;
+mod discover;
 mod dtype;
 mod files;
+mod formats;
+mod formula;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+mod judge;
 mod lint;
 mod manual;
-mod progress;
+mod pysyntax;
+#[cfg(feature = "python")]
+mod python;
+mod reference;
 mod report;
+mod results;
 mod rule;
 mod spec;
-mod suite;
 mod tensor;
 mod tolerance;
 mod words;
+mod yaml;
 
+pub use causes::{AxisProfile, Bin, Cause, ErrorMap};
 pub use cli::run_command_line;
+pub use commands::compare::{CompareOptions, compare_arrays, compare_files};
 pub use compare::Padding;
 pub use compare::standards::Param;
-pub use diagnose::{Bin, Cause, ErrorMap, Warning};
-pub use diagnostic::{Diagnostic, Error, Reason, Severity, Verdict};
+pub use diagnostic::{Diagnostic, Error, Reason, Severity, Verdict, Warning};
 pub use dtype::{Dtype, Scalar};
+pub use results::{Mismatch, NonfiniteCounts, OutputReport, Report, Summary};
 pub use spec::{Axis, Inputs, OutputShape, RankShape, ShapeBounds, Shapes, Spec, StaticDim};
-pub use suite::{
-    CompareOptions, Mismatch, NonfiniteCounts, OutputReport, Report, Summary, Tolerance, compare_arrays, compare_files,
-};
 pub use tensor::{Element, Ragged};
+pub use tolerance::Tolerance;
 // The versions whose types this API takes and gives.
 pub use {half, ndarray};

@@ -2,15 +2,14 @@
 
 use serde::Serialize;
 
+use crate::causes;
 use crate::compare::standards::{self, Param, Settings};
-use crate::diagnose::{WARNINGS, causes};
-use crate::diagnostic::{Error, Reason, Result, Verdict, nearest};
+use crate::diagnostic::{Error, Id, InfoCode, Reason, Result, RuleId, Verdict, WarningCode, nearest};
 use crate::dtype::Dtype;
-use crate::lint::{Rule, SHAPE_ONLY};
-use crate::suite::Judged;
-use crate::suite::policy::{PRESETS, Preset};
-use crate::tolerance::METRICS;
-use crate::words::{joined, series};
+use crate::lint::all_rules;
+use crate::results::HasVerdict;
+use crate::tolerance::{METRICS, PRESETS, Preset};
+use crate::words::{comma_list, series};
 
 #[derive(Clone, Serialize)]
 pub(crate) struct Topic {
@@ -18,11 +17,23 @@ pub(crate) struct Topic {
     /// The heading that it stands under, such as `Standards`.
     pub section: &'static str,
     pub aliases: Vec<&'static str>,
-    /// Markdown that reads well as plain text too.
+    /// The prose and the table as Markdown.
     pub text: String,
+    /// Markdown that reads well as plain text too.
+    #[serde(skip)]
+    pub prose: String,
+    #[serde(skip)]
+    pub table: Option<DtypeTable>,
 }
 
-impl Judged for Topic {
+/// A text for each group of output dtypes.
+#[derive(Clone)]
+pub(crate) struct DtypeTable {
+    pub header: &'static str,
+    pub rows: Vec<(String, String)>,
+}
+
+impl HasVerdict for Topic {
     fn verdict(&self) -> Verdict {
         Verdict::Pass
     }
@@ -30,7 +41,14 @@ impl Judged for Topic {
 
 impl Topic {
     fn new(section: &'static str, name: &str, text: impl Into<String>) -> Self {
-        Self { name: name.to_owned(), section, aliases: Vec::new(), text: text.into() }
+        let prose = text.into();
+        Self { name: name.to_owned(), section, aliases: Vec::new(), text: prose.clone(), prose, table: None }
+    }
+
+    fn with_table(self, table: DtypeTable) -> Self {
+        let rows: String = table.rows.iter().map(|(dtypes, text)| format!("\n| {dtypes} | {text} |")).collect();
+        let text = format!("{}\n\n| Output dtype | {} |\n|---|---|{rows}", self.prose, table.header);
+        Self { text, table: Some(table), ..self }
     }
 
     /// The first sentence.
@@ -39,51 +57,53 @@ impl Topic {
         paragraph.find(". ").map_or(paragraph, |end| &paragraph[..=end])
     }
 
-    /// A rule id answers to its last part too.
-    fn answers_to(&self, name: &str) -> bool {
+    /// A rule id may also be called by its last part.
+    fn is_called(&self, name: &str) -> bool {
         let names =
             [self.name.as_str()].into_iter().chain(self.name.rsplit('.').next()).chain(self.aliases.iter().copied());
         names.into_iter().any(|own| own.eq_ignore_ascii_case(name))
     }
 }
 
-/// The notes on a run that never fail it.
-const INFOS: [(&str, &str); 2] = [
-    ("no_cases", "An operator has a spec and no golden, so `check` did not test it."),
-    ("case_file_unread", "`compare` failed on a folder whose `case.yaml` only `check` reads."),
-];
-
 pub(crate) fn topics() -> Vec<Topic> {
     let mut topics: Vec<Topic> = standards::REGISTRY.iter().map(|standard| standard_topic(standard)).collect();
     topics.extend(PRESETS.iter().map(preset_topic));
-    topics.extend(causes::REGISTRY.iter().map(|cause| Topic::new("Causes", cause.kind, cause.manual)));
-    topics.extend(WARNINGS.iter().map(|(code, text)| Topic::new("Warnings", code, *text)));
+    let dtypes = comma_list(Dtype::all().map(|dtype| format!("`{dtype}`")));
+    topics.push(Topic::new(
+        "Names",
+        "dtypes",
+        format!("The types that a tensor's elements may have. They are {dtypes}."),
+    ));
+    topics.push(formula_topic());
+    topics.extend(causes::kinds::definitions().map(|cause| Topic::new("Causes", cause.kind, cause.manual)));
+    topics.extend(causes::proofs::MANUAL.iter().map(|(kind, manual)| Topic::new("Causes", kind, *manual)));
+    topics.extend(WarningCode::ALL.iter().map(|code| Topic::new("Warnings", code.id(), code.meaning())));
     topics.extend(Reason::ALL.iter().map(|reason| {
         let exit = if reason.verdict() == Verdict::Fail { 1 } else { 2 };
         Topic::new("Reasons", reason.id(), format!("{} Exit {exit}.", reason.meaning()))
     }));
-    topics.extend(INFOS.map(|(id, text)| Topic::new("Infos", id, text)));
-    topics.extend(Rule::ALL.iter().map(|rule| {
-        Topic::new("Rules", rule.id(), format!("{} Stage {}, {}.", rule.meaning(), rule.stage(), rule.severity()))
+    topics.extend(InfoCode::ALL.iter().map(|code| Topic::new("Infos", code.id(), code.meaning())));
+    topics.extend(all_rules().map(|(stage, rule)| {
+        Topic::new("Rules", rule.id, format!("{} Stage {stage}, {}.", rule.meaning, rule.severity))
     }));
-    topics.extend(SHAPE_ONLY.map(|(id, severity, meaning)| {
-        Topic::new("Rules", id, format!("{meaning} About one call, so not from `lint`; {severity}."))
+    topics.extend(RuleId::ABOUT_ONE_CALL.map(|(id, severity, meaning)| {
+        Topic::new("Rules", id.id(), format!("{meaning} About one call, so not from `lint`; {severity}."))
     }));
     topics
 }
 
 /// Every entry of this name.
 pub(crate) fn look_up(name: &str) -> Result<Vec<Topic>> {
-    let (found, others): (Vec<_>, Vec<_>) = topics().into_iter().partition(|topic| topic.answers_to(name));
+    let (found, others): (Vec<_>, Vec<_>) = topics().into_iter().partition(|topic| topic.is_called(name));
     if !found.is_empty() {
         return Ok(found);
     }
     let names = others.iter().flat_map(|topic| [topic.name.as_str()].into_iter().chain(topic.name.rsplit('.').next()));
-    let takers = standards::REGISTRY.iter().filter(|standard| standard.parameter(name).is_some());
-    let takers = series(takers.map(|standard| format!("`{}`", standard.name)), "and");
+    let standards_with_it = standards::REGISTRY.iter().filter(|standard| standard.parameter(name).is_some());
+    let standards_with_it = series(standards_with_it.map(|standard| format!("`{}`", standard.name)), "and");
     let fix = match (METRICS.iter().find(|(metric, _)| *metric == name), nearest(name, names)) {
         (Some((_, standard)), _) => format!("it is a metric, which selects `{standard}`"),
-        _ if !takers.is_empty() => format!("it is a parameter of {takers}"),
+        _ if !standards_with_it.is_empty() => format!("it is a parameter of {standards_with_it}"),
         _ if Dtype::from_name(name).is_some() => {
             "it is a dtype; `specchk explain default` gives its tolerance".to_owned()
         }
@@ -94,7 +114,7 @@ pub(crate) fn look_up(name: &str) -> Result<Vec<Topic>> {
 }
 
 /// Dtypes that share a text stand in one row.
-fn by_dtype(header: &str, text_of: impl Fn(Dtype) -> Option<String>) -> String {
+fn by_dtype(header: &'static str, text_of: impl Fn(Dtype) -> Option<String>) -> DtypeTable {
     let mut rows: Vec<(Vec<Dtype>, String)> = Vec::new();
     for (dtype, text) in Dtype::all().filter_map(|dtype| Some((dtype, text_of(dtype)?))) {
         match rows.iter_mut().find(|(_, known)| *known == text) {
@@ -104,35 +124,42 @@ fn by_dtype(header: &str, text_of: impl Fn(Dtype) -> Option<String>) -> String {
     }
     rows.sort_by_key(|(dtypes, _)| dtypes.len() > 12);
     let named = |dtypes: &[Dtype]| {
-        if dtypes.len() > 12 { if rows.len() > 1 { "any other" } else { "any" }.to_owned() } else { joined(dtypes) }
+        if dtypes.len() > 12 { if rows.len() > 1 { "any other" } else { "any" }.to_owned() } else { comma_list(dtypes) }
     };
-    let lines: String = rows.iter().map(|(dtypes, text)| format!("\n| {} | {text} |", named(dtypes))).collect();
-    format!("| Output dtype | {header} |\n|---|---|{lines}")
+    DtypeTable { header, rows: rows.iter().map(|(dtypes, text)| (named(dtypes), text.clone())).collect() }
 }
 
 fn standard_topic(standard: &standards::Definition) -> Topic {
     let mut text = format!("{} It is for {}.", standard.manual, standard.dtypes.in_words);
     if !standard.aliases.is_empty() {
-        text += &format!(" Other names: {}.", joined(standard.aliases.iter().map(|alias| format!("`{alias}`"))));
+        text += &format!(" Other names: {}.", comma_list(standard.aliases.iter().map(|alias| format!("`{alias}`"))));
     }
-    if !standard.parameters.is_empty() {
-        let parameters: String = standard
-            .parameters
-            .iter()
-            .map(|parameter| format!("\n- `{}`: {}", parameter.name, parameter.meaning))
-            .collect();
-        let defaults = |dtype| standard.fits(dtype).then(|| joined(in_force(standard, &[], dtype)));
-        text += &format!("\n{parameters}\n\n{}", by_dtype("Defaults", defaults));
+    let topic = |text| Topic { aliases: standard.aliases.to_vec(), ..Topic::new("Standards", standard.name, text) };
+    if standard.parameters.is_empty() {
+        return topic(text);
     }
-    Topic { aliases: standard.aliases.to_vec(), ..Topic::new("Standards", standard.name, text) }
+    text.push('\n');
+    text.extend(standard.parameters.iter().map(|parameter| format!("\n- `{}`: {}", parameter.name, parameter.meaning)));
+    let defaults = |dtype| standard.fits(dtype).then(|| comma_list(parameter_values(standard, &[], dtype)));
+    topic(text).with_table(by_dtype("Defaults", defaults))
 }
 
 /// Each parameter with its value, given or default.
-fn in_force(standard: &standards::Definition, given: &[(&'static str, Param)], dtype: Dtype) -> Vec<String> {
+fn parameter_values(standard: &standards::Definition, given: &[(&'static str, Param)], dtype: Dtype) -> Vec<String> {
     let mut settings = Settings::default();
     given.iter().for_each(|(name, value)| settings.set(name, value.clone()));
     (standard.build)(&mut settings, dtype);
     settings.into_used().iter().map(|(name, value)| format!("{name} {value}")).collect()
+}
+
+fn formula_topic() -> Topic {
+    let mut text =
+        "The functions and attributes that a formula may use. A parameter that is not listed is refused.".to_owned();
+    for (family, functions) in crate::formula::reference() {
+        text += &format!("\n\n{family}:\n");
+        text.extend(functions.iter().map(|function| format!("\n- {function}")));
+    }
+    Topic::new("Names", "formula", text)
 }
 
 fn preset_topic(preset: &Preset) -> Topic {
@@ -140,10 +167,10 @@ fn preset_topic(preset: &Preset) -> Topic {
         let listed = preset.table().per_dtype.iter().find(|(known, _)| *known == dtype);
         let Some((_, Ok(entry))) = listed else { return Some("`binary_equal`".to_owned()) };
         let name = format!("`{}`", entry.standard.name);
-        Some(joined([name].into_iter().chain(in_force(entry.standard, &entry.params, dtype))))
+        Some(comma_list([name].into_iter().chain(parameter_values(entry.standard, &entry.params, dtype))))
     };
     let description = preset.text.lines().next().unwrap_or_default().trim_start_matches("# ");
-    Topic::new("Presets", preset.name, format!("{description}\n\n{}", by_dtype("Standard", rule)))
+    Topic::new("Presets", preset.name, description).with_table(by_dtype("Standard", rule))
 }
 
 #[cfg(test)]

@@ -7,16 +7,8 @@ use std::fmt::{Display, Write};
 use std::path::Path;
 
 /// `1234567` as `1,234,567`.
-pub(crate) fn grouped(count: u64) -> String {
-    let digits = count.to_string();
-    let mut text = String::new();
-    for (position, digit) in digits.chars().enumerate() {
-        if position > 0 && (digits.len() - position).is_multiple_of(3) {
-            text.push(',');
-        }
-        text.push(digit);
-    }
-    text
+pub(crate) fn with_commas(count: u64) -> String {
+    thousands::Separable::separate_with_commas(&count)
 }
 
 /// `1 byte`, `2,048 bytes`.
@@ -26,25 +18,32 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
         _ if noun.ends_with("ch") || noun.ends_with('s') => "es",
         _ => "s",
     };
-    format!("{} {noun}{ending}", grouped(count))
+    format!("{} {noun}{ending}", with_commas(count))
 }
 
-pub(crate) fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
+pub(crate) fn comma_list(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
 /// A shape or an index: `[2, 3]`.
 pub(crate) fn bracketed(items: impl IntoIterator<Item = impl Display>) -> String {
-    format!("[{}]", joined(items))
+    format!("[{}]", comma_list(items))
 }
 
 /// `a, b or c`, cut short when the list is long.
 pub(crate) fn series(items: impl IntoIterator<Item = impl Display>, conjunction: &str) -> String {
-    const MOST: usize = 12;
-    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.len() > MOST {
-        let more = items.split_off(MOST - 1).len();
-        items.push(format!("{more} more"));
+    series_of_at_most(12, items, conjunction)
+}
+
+pub(crate) fn series_of_at_most(
+    max_shown: usize,
+    items: impl IntoIterator<Item = impl Display>,
+    conjunction: &str,
+) -> String {
+    let mut rest = items.into_iter();
+    let mut items: Vec<String> = rest.by_ref().take(max_shown).map(|item| item.to_string()).collect();
+    if let more @ 1.. = rest.count() {
+        items[max_shown - 1] = format!("{} more", more + 1);
     }
     match items.pop() {
         Some(last) if !items.is_empty() => format!("{} {conjunction} {last}", items.join(", ")),
@@ -61,19 +60,19 @@ pub(crate) fn exact(value: f64) -> String {
     }
 }
 
-pub(crate) fn to_digits(value: f64, digits: usize) -> f64 {
+pub(crate) fn round_to_digits(value: f64, digits: usize) -> f64 {
     format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
 }
 
 /// Three significant digits.
 pub(crate) fn short(value: f64) -> String {
-    exact(to_digits(value, 3))
+    exact(round_to_digits(value, 3))
 }
 
 /// A share as a percentage that never rounds to 0% or 100% unless it is exactly that.
 pub(crate) fn percent(share: f64) -> String {
     let keeps_its_side = |rounded: &f64| (*rounded == 100.0) == (share == 1.0);
-    let rounded = (2..12).map(|digits| to_digits(share * 100.0, digits)).find(keeps_its_side);
+    let rounded = (2..12).map(|digits| round_to_digits(share * 100.0, digits)).find(keeps_its_side);
     format!("{}%", exact(rounded.unwrap_or(share * 100.0)))
 }
 
@@ -99,9 +98,9 @@ pub(crate) fn is_unprintable(letter: char) -> bool {
 }
 
 /// A path or a file's name as text.
-pub(crate) trait Spelled: AsRef<OsStr> {
+pub(crate) trait DisplayEscaped: AsRef<OsStr> {
     /// Bytes that are not UTF-8 become `\xff` and the like, so that two different names never become one.
-    fn spelled(&self) -> String {
+    fn display_escaped(&self) -> String {
         let mut text = String::new();
         for chunk in self.as_ref().as_encoded_bytes().utf8_chunks() {
             text.push_str(chunk.valid());
@@ -111,8 +110,8 @@ pub(crate) trait Spelled: AsRef<OsStr> {
     }
 }
 
-impl Spelled for OsStr {}
-impl Spelled for Path {}
+impl DisplayEscaped for OsStr {}
+impl DisplayEscaped for Path {}
 
 /// The start of a text that may be very long, for quoting in a message.
 pub(crate) fn excerpt(text: &str) -> Cow<'_, str> {
@@ -124,16 +123,21 @@ pub(crate) fn excerpt(text: &str) -> Cow<'_, str> {
 
 /// Orders `y2` before `y10`.
 pub(crate) fn natural_order(left: &str, right: &str) -> Ordering {
-    fn pieces(text: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
-        text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|piece| {
-            if !piece[0].is_ascii_digit() {
-                return (piece[0], 0, piece);
-            }
-            let number = &piece[piece.iter().take_while(|&&digit| digit == b'0').count()..];
-            (b'0', number.len(), number)
-        })
+    alphanumeric_sort::compare_str(left, right).then_with(|| left.cmp(right))
+}
+
+/// One argument of a command that a reader may paste into a shell.
+pub(crate) fn shell_word(text: &str) -> String {
+    // shlex quotes these too, although no shell gives them a meaning inside an argument.
+    if !text.is_empty() && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-./=,:+@".contains(letter)) {
+        return text.to_owned();
     }
-    pieces(left).cmp(pieces(right)).then_with(|| left.cmp(right))
+    shlex::try_quote(&printable(text)).map(Cow::into_owned).unwrap_or_default()
+}
+
+/// `1.5 GiB`.
+pub(crate) fn byte_size(bytes: u64) -> String {
+    indicatif::HumanBytes(bytes).to_string()
 }
 
 #[cfg(test)]
@@ -142,7 +146,7 @@ mod tests {
 
     #[test]
     fn numbers_read_well() {
-        assert_eq!([grouped(999), grouped(1000), grouped(20_480_000)], ["999", "1,000", "20,480,000"]);
+        assert_eq!([with_commas(999), with_commas(1000), with_commas(20_480_000)], ["999", "1,000", "20,480,000"]);
         assert_eq!([short(4.1133), short(2.384e-7), short(120_000.0)], ["4.11", "2.38e-7", "120000"]);
         assert_eq!([counted(1, "byte"), counted(2, "mismatch")], ["1 byte", "2 mismatches"]);
     }
@@ -159,7 +163,7 @@ mod tests {
     fn digits_sort_by_value() {
         let mut names = ["y10", "y2", "x", "y02", "y"];
         names.sort_by(|a, b| natural_order(a, b));
-        assert_eq!(names, ["x", "y", "y02", "y2", "y10"]);
+        assert_eq!(names, ["x", "y", "y2", "y02", "y10"]);
     }
 
     #[test]

@@ -1,24 +1,27 @@
 use std::path::{Path, PathBuf};
 
 use super::delivery::ReportArgs;
-use super::flags::{self, Completed, InputArgs, ToleranceArgs};
-use super::session::Session;
+use super::flags::{self, Completions, FormulaArgs, InputArgs, ToleranceArgs};
+use super::invocation::Invocation;
+use crate::commands::compare::{CompareOptions, compare};
 use crate::diagnostic::{Error, Result, Verdict};
-use crate::suite::{CompareOptions, compare_files, read_lengths};
+use crate::discover::{Origin, read_lengths};
 use crate::tensor::parse_shape;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   specchk compare out.npy golden.npy --tol specs/matmul.yaml
+  specchk compare c.npy --formula 'a @ b' --input a=a.npy --input b=b.npy
+  specchk compare out.npy golden.npy --baseline eager.npy
   specchk compare out/ golden/ --preset cann --report report.html
   specchk compare y.bin golden.npy --dtype bfloat16 --rtol 0.02 --atol 1e-3
   specchk compare padded.npy golden.npy --lengths 5,3,8 --padding 0")]
 pub(super) struct Args {
-    /// The kernel's output: a tensor file, an .npz or .safetensors container, or a folder
+    /// The kernel's output: a tensor file, a container such as .npz, .pt or .safetensors, or a folder
     out: PathBuf,
-    /// What it should be, in any of the same forms
-    golden: PathBuf,
+    /// What it should be, in any of the same forms [default: the formula's result]
+    golden: Option<PathBuf>,
     /// The spec, for its tolerances and shape rules, or a file of tolerances alone
     #[arg(long, visible_alias = "spec", value_name = "SPEC")]
     tol: Option<PathBuf>,
@@ -28,6 +31,12 @@ pub(super) struct Args {
     /// Another implementation's results, for the cross_check standard
     #[arg(long, value_name = "PATH")]
     third_party: Option<PathBuf>,
+    /// Another implementation's results, which the kernel must be about as accurate as
+    #[arg(long, value_name = "PATH", conflicts_with = "third_party")]
+    baseline: Option<PathBuf>,
+    /// For dumps of a whole model: keep the stored order, and name the first layer that diverges
+    #[arg(long)]
+    trace: bool,
     #[command(flatten)]
     tolerance: ToleranceArgs,
     #[command(flatten)]
@@ -37,6 +46,8 @@ pub(super) struct Args {
     #[command(flatten)]
     inputs: InputArgs,
     #[command(flatten)]
+    formula: FormulaArgs,
+    #[command(flatten)]
     reports: ReportArgs,
 }
 
@@ -45,11 +56,11 @@ pub(super) struct Args {
 struct FileArgs {
     /// The output's dtype; it also retypes integers of the same width
     #[arg(long = "dtype", value_name = "[OUTPUT=]DTYPE")]
-    #[arg(value_parser = Completed::dtypes(), hide_possible_values = true)]
+    #[arg(value_parser = Completions::dtypes(), hide_possible_values = true)]
     dtypes: Vec<String>,
     /// The golden's dtype
     #[arg(long = "golden-dtype", value_name = "[OUTPUT=]DTYPE")]
-    #[arg(value_parser = Completed::dtypes(), hide_possible_values = true)]
+    #[arg(value_parser = Completions::dtypes(), hide_possible_values = true)]
     golden_dtypes: Vec<String>,
     /// The shape of raw files
     #[arg(long = "shape", value_name = "[OUTPUT=]SHAPE")]
@@ -77,26 +88,34 @@ struct RegionArgs {
 }
 
 impl Args {
-    pub(super) fn run(&self, session: &Session) -> Verdict {
-        let optional = [&self.tol, &self.third_party, &self.region.lengths, &self.region.mask].into_iter().flatten();
-        let inputs: Vec<&Path> = [&self.out, &self.golden]
+    pub(super) fn run(&self, invocation: &Invocation) -> Verdict {
+        let optional =
+            [&self.golden, &self.tol, &self.third_party, &self.baseline, &self.region.lengths, &self.region.mask]
+                .into_iter()
+                .flatten();
+        let inputs: Vec<&Path> = [&self.out]
             .into_iter()
             .chain(optional)
             .map(PathBuf::as_path)
             .chain(self.inputs.paths())
+            .chain(self.formula.paths())
             .collect();
-        self.reports.deliver(session, "compare", &inputs, || {
-            let (options, spec) = (self.options(session.strict)?, flags::spec(self.tol.as_deref())?);
-            Ok(compare_files(&self.out, &self.golden, spec.as_ref(), &options))
+        self.reports.deliver(invocation, "compare", &inputs, || {
+            let (options, spec) = (self.options(invocation.strict)?, flags::spec(self.tol.as_deref())?);
+            let [golden, third_party] = [&self.golden, &options.third_party].map(|path| path.clone().map(Origin::Path));
+            compare(&invocation.context, (Origin::of_path(&self.out), golden, third_party), spec.as_ref(), &options)
         })
     }
 
     fn options(&self, strict: bool) -> Result<CompareOptions> {
         let (files, region) = (&self.files, &self.region);
+        let ((inputs, tensors), tolerance) = (self.inputs.read()?, self.tolerance.read()?);
         Ok(CompareOptions {
-            tolerance: self.tolerance.read()?,
-            inputs: self.inputs.read()?,
-            third_party: self.third_party.clone(),
+            tolerance: if self.baseline.is_some() { tolerance.or_baseline() } else { tolerance },
+            inputs,
+            formula: self.formula.read(tensors)?,
+            trace: self.trace,
+            third_party: self.third_party.clone().or(self.baseline.clone()),
             outputs: self.outputs.clone(),
             dtypes: per_output(&files.dtypes, str::parse)?,
             golden_dtypes: per_output(&files.golden_dtypes, str::parse)?,
@@ -108,6 +127,7 @@ impl Args {
             padding: region.padding.parse()?,
             top: self.tolerance.top as usize,
             strict,
+            mask_origin: None,
         })
     }
 }

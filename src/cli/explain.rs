@@ -1,8 +1,8 @@
-use super::session::{PlainFormat, Session};
+use super::invocation::{Invocation, PlainFormat};
 use crate::diagnostic::Verdict;
 use crate::manual::{look_up, topics};
-use crate::report::explain::{entries, index};
-use crate::suite::Report;
+use crate::report::text::explain::{entries, index};
+use crate::results::Report;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -19,10 +19,10 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) fn run(&self, session: &Session) -> Verdict {
+    pub(super) fn run(&self, invocation: &Invocation) -> Verdict {
         let found = self.name.as_deref().map_or_else(|| Ok(topics()), look_up);
-        let report = found.map(|topics| Report::new("explain", session.strict, topics, Vec::new()));
+        let report = found.map(|topics| Report::new("explain", invocation.strict, topics, Vec::new()));
         let render = if self.name.is_some() { entries } else { index };
-        session.print_plain(self.format, &session.conclude("explain", report), render)
+        invocation.print_plain(self.format, &invocation.conclude("explain", report), render)
     }
 }

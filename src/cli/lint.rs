@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
-use super::session::Session;
+use super::invocation::Invocation;
 use crate::diagnostic::{Error, Result, Verdict};
-use crate::lint::{LintedSpec, lint};
+use crate::lint::{LintedSpec, Profile, lint};
 use crate::report::{self, github, sarif, validator};
-use crate::suite::Report;
+use crate::results::Report;
 use crate::words::counted;
 
 #[derive(clap::Args)]
@@ -20,6 +20,9 @@ pub(super) struct Args {
     /// Run only this stage, from 1 to 12; may be repeated
     #[arg(long = "stage", value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(u8).range(1..=12))]
     stages: Vec<u8>,
+    /// How much a spec must contain
+    #[arg(long, value_enum, default_value = "auto", ignore_case = true)]
+    profile: Profile,
     /// What to print; `validator` is the Python validator's JSON, for one spec
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
     format: Format,
@@ -35,25 +38,29 @@ enum Format {
 }
 
 impl Args {
-    pub(super) fn run(&self, session: &Session) -> Verdict {
-        let report = session.conclude("lint", session.in_parallel(|| self.check(session.strict)));
+    pub(super) fn run(&self, invocation: &Invocation) -> Verdict {
+        let report = invocation.conclude("lint", invocation.in_parallel(|| self.check(invocation.strict)));
         match (self.format, &report.outputs[..]) {
-            (Format::Text, _) => session.print_text(&report, report::lint::text),
-            (Format::Json, _) => session.print(report.verdict, |out| report::json(&report, out)),
-            (Format::Sarif, _) => session.print(report.verdict, |out| sarif::write(&report, out)),
+            (Format::Text, _) => invocation.print_text(&report, report::text::lint::text),
+            (Format::Json, _) => invocation.print(report.verdict, |out| report::json(&report, out)),
+            (Format::Sarif, _) => invocation.print(report.verdict, |out| sarif::write(&report, out)),
             (Format::Github, _) => {
-                session.print(report.verdict, |out| out.write_all(github::diagnostics(&report).as_bytes()))
+                invocation.print(report.verdict, |out| out.write_all(github::diagnostics(&report).as_bytes()))
             }
             (Format::Validator, [spec]) if report.verdict != Verdict::Error => {
-                session.print(report.verdict, |out| validator::write(spec, out))
+                invocation.print(report.verdict, |out| validator::write(spec, out))
             }
-            // That layout has no place for such a fault, so the Python validator too leaves standard output empty.
-            (Format::Validator, _) => session.complain(&report),
+            // That layout has no place for such an error, so the Python validator too leaves standard output empty.
+            (Format::Validator, _) => invocation.print_errors(&report),
         }
     }
 
     fn check(&self, strict: bool) -> Result<Report<LintedSpec>> {
-        let (specs, diagnostics) = lint(&self.paths, &self.stages);
+        let (specs, diagnostics) = lint(
+            &self.paths,
+            &self.stages,
+            if self.format == Format::Validator { Profile::Cann } else { self.profile },
+        );
         if self.format == Format::Validator && specs.len() > 1 {
             let message = format!("--format validator describes one spec, not {}", counted(specs.len() as u64, "spec"));
             return Err(Error::usage(message).with_fix("name one file, or use --format json"));

@@ -1,9 +1,9 @@
 use std::path::{Path, PathBuf};
 
 use super::delivery::ReportArgs;
-use super::session::Session;
+use super::invocation::Invocation;
+use crate::commands::check::merge;
 use crate::diagnostic::Verdict;
-use crate::suite::check::merge;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -19,8 +19,8 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) fn run(&self, session: &Session) -> Verdict {
+    pub(super) fn run(&self, invocation: &Invocation) -> Verdict {
         let inputs: Vec<&Path> = self.shards.iter().map(PathBuf::as_path).collect();
-        self.reports.deliver(session, "check", &inputs, || Ok(merge(&self.shards, session.strict)))
+        self.reports.deliver(invocation, "check", &inputs, || Ok(merge(&self.shards, invocation.strict)))
     }
 }

@@ -3,14 +3,17 @@
 mod check;
 mod compare;
 mod delivery;
+mod eval;
 mod explain;
 mod flags;
+mod generate;
+mod invocation;
 mod lint;
 mod merge;
 mod pad;
 mod process;
 mod progress;
-mod session;
+mod run;
 mod shape;
 mod show;
 
@@ -19,11 +22,13 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::diagnostic::Verdict;
-use session::{CommonArgs, Session};
+use invocation::{CommonArgs, Invocation};
 
 /// Checks a tensor operator's outputs against its spec and goldens, and names the cause of a failure.
 #[derive(Parser)]
 #[command(name = "specchk", version, propagate_version = true, max_term_width = 110)]
+// So that a flag which a message suggests can be added to the end of any command.
+#[command(args_override_self = true)]
 #[command(after_help = "\
 Exit codes:
   0  checked, and nothing failed
@@ -31,6 +36,7 @@ Exit codes:
   2  something could not be checked
 
 Examples:
+  specchk run specs/softmax.yaml -- ./my_kernel
   specchk shape specs/matmul.yaml
   specchk compare out.npy golden.npy --tol specs/matmul.yaml
   specchk check out/ --report report.html")]
@@ -43,15 +49,21 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Test a kernel on cases made from its spec, and shrink a failure
+    Run(Box<run::Args>),
+    /// Write the cases of a spec, with their inputs and goldens
+    Gen(Box<generate::Args>),
     /// Evaluate the shape and dtype of each output of a spec
     Shape(shape::Args),
-    /// Compare a kernel's outputs with their goldens
+    /// Compare a kernel's outputs with their goldens, or with a formula
     Compare(Box<compare::Args>),
+    /// Run a formula on input tensors, and save its results
+    Eval(Box<eval::Args>),
     /// Check every case of an operator repository
     Check(Box<check::Args>),
     /// Check specs for mistakes, without running Python
     Lint(lint::Args),
-    /// Join the JSON reports of the shards of a check
+    /// Join the JSON reports of the shards of a check or a run
     Merge(merge::Args),
     /// Show the dtype, shape and range of tensors
     Show(show::Args),
@@ -79,20 +91,23 @@ pub fn run_command_line() -> ExitCode {
         Ok(cli) => cli,
         Err(outcome) => return process::explain_usage::<Cli>(outcome),
     };
-    let session = Session::new(common);
+    let invocation = Invocation::new(common);
     let verdict = match command {
-        Command::Shape(args) => args.run(&session),
-        Command::Compare(args) => args.run(&session),
-        Command::Check(args) => args.run(&session),
-        Command::Lint(args) => args.run(&session),
-        Command::Merge(args) => args.run(&session),
-        Command::Show(args) => args.run(&session),
-        Command::Pad(args) => args.run(&session),
-        Command::Explain(args) => args.run(&session),
+        Command::Run(args) => args.run(&invocation),
+        Command::Gen(args) => args.run(&invocation),
+        Command::Shape(args) => args.run(&invocation),
+        Command::Compare(args) => args.run(&invocation),
+        Command::Eval(args) => args.run(&invocation),
+        Command::Check(args) => args.run(&invocation),
+        Command::Lint(args) => args.run(&invocation),
+        Command::Merge(args) => args.run(&invocation),
+        Command::Show(args) => args.run(&invocation),
+        Command::Pad(args) => args.run(&invocation),
+        Command::Explain(args) => args.run(&invocation),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "specchk", &mut script);
-            session.print(Verdict::Pass, |out| out.write_all(&script))
+            invocation.print(Verdict::Pass, |out| out.write_all(&script))
         }
     };
     ExitCode::from(match verdict {

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
-use super::flags::Completed;
-use super::session::{PlainFormat, Session};
+use super::flags::Completions;
+use super::invocation::{Invocation, PlainFormat};
+use crate::commands::pad::{PadOptions, PaddedArray, pad, write_line};
 use crate::diagnostic::{Result, Verdict};
 use crate::report;
-use crate::suite::Report;
-use crate::suite::pad::{Made, PadOptions, pad, write_line};
+use crate::results::Report;
 use crate::tensor::Tensor;
 
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "V", default_value = "0", allow_hyphen_values = true)]
     pad_value: String,
     /// Convert to this dtype [default: bool, int64 or float64, as the values need]
-    #[arg(long, value_parser = Completed::dtypes(), hide_possible_values = true)]
+    #[arg(long, value_parser = Completions::dtypes(), hide_possible_values = true)]
     dtype: Option<String>,
     /// Write the length of each row of axis 0, as int64
     #[arg(long, value_name = "FILE")]
@@ -39,19 +39,19 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) fn run(&self, session: &Session) -> Verdict {
+    pub(super) fn run(&self, invocation: &Invocation) -> Verdict {
         match self.pad() {
             Ok((padded, _)) if self.output.is_none() && self.format == PlainFormat::Text => {
-                session.print(Verdict::Pass, |out| write_line(&padded, out))
+                invocation.print(Verdict::Pass, |out| write_line(&padded, out))
             }
             result => {
-                let report = result.map(|(_, made)| Report::new("pad", session.strict, made, Vec::new()));
-                session.print_plain(self.format, &session.conclude("pad", report), report::pad::text)
+                let report = result.map(|(_, made)| Report::new("pad", invocation.strict, made, Vec::new()));
+                invocation.print_plain(self.format, &invocation.conclude("pad", report), report::text::pad::text)
             }
         }
     }
 
-    fn pad(&self) -> Result<(Tensor<'static>, Vec<Made>)> {
+    fn pad(&self) -> Result<(Tensor<'static>, Vec<PaddedArray>)> {
         let options = PadOptions {
             value: self.pad_value.parse()?,
             dtype: self.dtype.as_deref().map(str::parse).transpose()?,

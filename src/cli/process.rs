@@ -2,8 +2,9 @@
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
+use std::sync::atomic::AtomicBool;
 
-use crate::words::{Spelled, printable};
+use crate::words::{DisplayEscaped, printable};
 
 /// Past `ulimit -f` a write should fail like any other, with a message, and not kill the process.
 #[allow(unsafe_code)]
@@ -15,10 +16,31 @@ pub(super) fn survive_file_size_limit() {
     }
 }
 
+/// Gives a flag that Ctrl-C, a request to end, and the loss of the terminal set, in place of ending the process.
+#[allow(unsafe_code)]
+pub(super) fn catch_interrupts() -> &'static AtomicBool {
+    static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+    #[cfg(unix)]
+    for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP] {
+        extern "C" fn note(_: libc::c_int) {
+            INTERRUPTED.store(true, std::sync::atomic::Ordering::Relaxed);
+        }
+        // SAFETY: the handler only stores to an atomic, which is allowed in a signal handler.
+        unsafe {
+            let before = libc::signal(signal, note as *const () as libc::sighandler_t);
+            // Under `nohup` a run must outlive its terminal.
+            if signal == libc::SIGHUP && before == libc::SIG_IGN {
+                libc::signal(signal, before);
+            }
+        }
+    }
+    &INTERRUPTED
+}
+
 /// Prints the help, the version or the usage error that parsing ended in.
 pub(super) fn explain_usage<Cli: clap::Parser>(outcome: clap::Error) -> ExitCode {
     // clap quotes an argument as it is, and a glob may have brought in any file's name.
-    let harmless = std::env::args_os().map(|word| printable(&word.spelled()).replace("##", "# #"));
+    let harmless = std::env::args_os().map(|word| printable(&word.display_escaped()).replace("##", "# #"));
     let outcome = Cli::try_parse_from(harmless).err().unwrap_or(outcome);
     match outcome.print().and_then(|()| std::io::stdout().flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use super::flags::InputArgs;
-use super::session::{PlainFormat, Session};
+use super::invocation::{Invocation, PlainFormat};
 use crate::diagnostic::{Result, Verdict};
 use crate::report;
+use crate::results::Report;
 use crate::spec::{OutputShape, Spec};
-use crate::suite::Report;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -25,12 +25,17 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) fn run(&self, session: &Session) -> Verdict {
-        session.print_plain(self.format, &session.conclude("shape", self.evaluate(session.strict)), report::shape::text)
+    pub(super) fn run(&self, invocation: &Invocation) -> Verdict {
+        invocation.print_plain(
+            self.format,
+            &invocation.conclude("shape", self.evaluate(invocation.strict)),
+            report::text::shape::text,
+        )
     }
 
     fn evaluate(&self, strict: bool) -> Result<Report<OutputShape>> {
-        let (inputs, mut outputs, mut diagnostics) = (self.inputs.read()?, Vec::new(), Vec::new());
+        let (given, tensors) = self.inputs.read()?;
+        let (inputs, mut outputs, mut diagnostics) = (tensors.describe_in(&given)?, Vec::new(), Vec::new());
         for path in &self.specs {
             match Spec::load(path).and_then(|spec| spec.shapes(&inputs)) {
                 Ok(shapes) => {

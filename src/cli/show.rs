@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use super::flags;
-use super::session::{PlainFormat, Session};
+use super::invocation::{Invocation, PlainFormat};
+use crate::commands::show::show;
 use crate::diagnostic::Verdict;
 use crate::report;
-use crate::suite::show::show;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -17,7 +17,7 @@ pub(super) struct Args {
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// The dtype of files that do not state one
-    #[arg(long, value_parser = flags::Completed::dtypes(), hide_possible_values = true)]
+    #[arg(long, value_parser = flags::Completions::dtypes(), hide_possible_values = true)]
     dtype: Option<String>,
     /// The shape of raw files
     #[arg(long)]
@@ -28,12 +28,12 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) fn run(&self, session: &Session) -> Verdict {
-        let result = session.in_parallel(|| {
+    pub(super) fn run(&self, invocation: &Invocation) -> Verdict {
+        let result = invocation.in_parallel(|| {
             let dtype = self.dtype.as_deref().map(str::parse).transpose()?;
             let shape = self.shape.as_deref().map(flags::shape).transpose()?;
-            Ok(show(&self.paths, dtype, shape.as_deref(), session.strict))
+            Ok(show(&invocation.context, &self.paths, dtype, shape.as_deref(), invocation.strict))
         });
-        session.print_plain(self.format, &session.conclude("show", result), report::show::text)
+        invocation.print_plain(self.format, &invocation.conclude("show", result), report::text::show::text)
     }
 }

@@ -1,6 +1,7 @@
-//! What makes one element a mismatch. These scalar functions are the definition that every other path must equal.
+//! What a scan needs to know of a standard, and the distance between two elements.
 
-use crate::dtype::{Dtype, FloatFormat, Scalar};
+use super::Test;
+use crate::dtype::{Dtype, Scalar};
 
 /// Keeps a relative error finite where the golden is zero.
 pub(crate) const RELATIVE_FLOOR: f64 = 1e-7;
@@ -31,83 +32,13 @@ impl Distance {
     }
 
     pub(crate) fn exceeds(self, allowance: f64) -> bool {
-        // Where `f64` overflows, nothing shows that the distance is allowed.
-        self > Self { value: allowance, residue: 0 } || self.value.is_infinite()
+        // An allowance of NaN allows nothing. Where `f64` overflows, nothing shows that the distance is allowed.
+        let is_allowed = self <= Self { value: allowance, residue: 0 };
+        !is_allowed || self.value.is_infinite()
     }
 
     pub(crate) fn to_scalar(self, between_integers: bool) -> Scalar {
         if between_integers { Scalar::Int(self.value as i128 + i128::from(self.residue)) } else { self.value.into() }
-    }
-}
-
-/// When a pair of finite values mismatches.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Test {
-    /// Never: the standard judges only the whole.
-    Never,
-    /// The error is above `atol + rtol * |golden|`.
-    Within { atol: f64, rtol: f64 },
-    /// The relative error is `limit` or more.
-    Relative { limit: f64 },
-    /// The error is above this many gaps of the format at the golden.
-    Ulps { most: f64, format: FloatFormat },
-    /// Rounded to this 8-bit float, the two are more than one value apart.
-    Steps(Dtype),
-    /// The values differ, if only in the sign of a zero.
-    Identical,
-}
-
-impl Test {
-    #[inline]
-    pub(crate) fn fails(self, actual: Scalar, golden: Scalar, distance: Distance) -> bool {
-        match self {
-            Self::Never => false,
-            Self::Within { .. } | Self::Ulps { .. } => {
-                self.allowance(golden).is_some_and(|most| distance.exceeds(most))
-            }
-            Self::Relative { limit } => relative_error(distance.value, magnitude(golden)) >= limit,
-            Self::Steps(dtype) => dtype.ladder().steps(actual.to_f64(), golden.to_f64()) > 1,
-            Self::Identical => {
-                let signs = |value: Scalar| (value.parts().0.is_sign_negative(), value.parts().1.is_sign_negative());
-                distance.value > 0.0 || signs(actual) != signs(golden)
-            }
-        }
-    }
-
-    /// The largest error that passes at this golden, if the test has such a thing.
-    #[inline]
-    pub(crate) fn allowance(self, golden: Scalar) -> Option<f64> {
-        let size = magnitude(golden);
-        match self {
-            Self::Within { atol, rtol } => Some(atol + rtol * size),
-            Self::Relative { limit } => Some(limit * (size + RELATIVE_FLOOR)),
-            Self::Ulps { most, format } => Some(most * format.ulp(size)),
-            Self::Never | Self::Steps(_) | Self::Identical => None,
-        }
-    }
-
-    /// The error in the test's own unit: allowances, relative error, ulps or steps.
-    #[inline]
-    pub(crate) fn measure(self, actual: Scalar, golden: Scalar, distance: Distance) -> f64 {
-        let size = magnitude(golden);
-        match self {
-            _ if distance.value == 0.0 => 0.0,
-            Self::Never | Self::Identical => 0.0,
-            Self::Within { atol, rtol } => distance.value / (atol + rtol * size),
-            Self::Relative { .. } => relative_error(distance.value, size),
-            Self::Ulps { format, .. } => distance.value / format.ulp(size),
-            Self::Steps(dtype) => dtype.ladder().steps(actual.to_f64(), golden.to_f64()).into(),
-        }
-    }
-
-    /// The [`Self::measure`] at which elements start to fail.
-    pub(crate) fn limit(self) -> Option<f64> {
-        match self {
-            Self::Never | Self::Identical => None,
-            Self::Within { .. } | Self::Steps(_) => Some(1.0),
-            Self::Relative { limit } => Some(limit),
-            Self::Ulps { most, .. } => Some(most),
-        }
     }
 }
 
@@ -138,11 +69,13 @@ pub(crate) struct Criterion {
     pub allowed_share: f64,
     /// Present if a third party's result is compared too.
     pub bands: Option<Bands>,
+    /// Whether to count the quantised values that are not their rounded golden, even if they match.
+    pub counts_differing: bool,
 }
 
 impl Criterion {
     pub(crate) fn new(test: Test) -> Self {
-        Self { test, equal_nan: true, allowed_share: 0.0, bands: None }
+        Self { test, equal_nan: true, allowed_share: 0.0, bands: None, counts_differing: false }
     }
 
     /// Whether a pair with a NaN or an infinity in it matches. `dtype` is the output's.

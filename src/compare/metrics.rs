@@ -19,8 +19,12 @@ pub(super) fn common(record: &Record, test: Test) -> Metrics {
         add("mean_rel_error", Some(record.errors.relative_mean()));
         add("cosine", record.cosine());
     }
+    // The same scan leaves equal blocks of integers out of the golden's norm.
+    let has_norm = test != Test::Identical || record.errors.count + record.nonfinite_mismatches >= record.compared;
+    let relative = record.errors.squares.over(record.golden.squares).sqrt().to_f64();
+    add("rel_l2", if record.errors.squares.is_zero() { Some(0.0) } else { has_norm.then_some(relative) });
     if let Some(limit) = test.limit() {
-        add("tolerance_used", Some(if record.largest_measure == 0.0 { 0.0 } else { record.largest_measure / limit }));
+        add("tolerance_used", Some(if record.max_scaled_error == 0.0 { 0.0 } else { record.max_scaled_error / limit }));
     }
     metrics
 }

@@ -7,7 +7,7 @@ use super::vector::count_set;
 use crate::cpu::Cpu;
 use crate::diagnostic::Error;
 use crate::dtype::{Dtype, Scalar};
-use crate::tensor::Block;
+use crate::tensor::SweepBlock;
 
 /// What an output must hold outside its valid region.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -23,13 +23,13 @@ pub enum Padding {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Breaches {
+pub(crate) struct PaddingViolations {
     pub count: u64,
     /// Its position and value.
     pub first: Option<(u64, Scalar)>,
 }
 
-impl Breaches {
+impl PaddingViolations {
     pub(super) fn merge(&mut self, other: Self) {
         self.count += other.count;
         self.first = self.first.into_iter().chain(other.first).min_by_key(|(position, _)| *position);
@@ -38,15 +38,17 @@ impl Breaches {
 
 impl Padding {
     /// The first tensor of the block is the output, of this dtype.
-    pub(super) fn check(self, dtype: Dtype, block: &Block, lanes: &mut Vec<f64>) -> Breaches {
-        let (Some(valid), bytes, cpu) = (block.valid, block.bytes(0), Cpu::best()) else { return Breaches::default() };
+    pub(super) fn check(self, dtype: Dtype, block: &SweepBlock, lanes: &mut Vec<f64>) -> PaddingViolations {
+        let (Some(valid), bytes, cpu) = (block.valid, block.bytes(0), Cpu::best()) else {
+            return PaddingViolations::default();
+        };
         let wanted = match self {
-            Self::Ignore => return Breaches::default(),
+            Self::Ignore => return PaddingViolations::default(),
             Self::Finite => None,
             Self::Exactly(number) => Some(dtype.round_scalar(number)),
         };
         let is_allowed = |value: Scalar| wanted.map_or(value.is_finite(), |wanted| wanted.same_value(value));
-        let breached: Vec<bool> = if dtype.is_complex() || dtype.is_integer() && dtype.bits() == 64 {
+        let violated: Vec<bool> = if dtype.is_complex() || dtype.is_integer() && dtype.bits() == 64 {
             (0..block.len).map(|at| !valid[at] && !is_allowed(dtype.decode(bytes, at))).collect()
         } else {
             let elements = dtype.widen(cpu, bytes, lanes).iter().zip(valid);
@@ -56,9 +58,9 @@ impl Padding {
                 Some(wanted) => elements.map(|(&value, valid)| !valid & (value != wanted)).collect(),
             }
         };
-        let count = count_set(&breached);
-        let first = (count > 0).then(|| breached.iter().position(|&breached| breached)).flatten();
-        Breaches { count, first: first.map(|at| (block.start + at as u64, dtype.decode(bytes, at))) }
+        let count = count_set(&violated);
+        let first = (count > 0).then(|| violated.iter().position(|&violated| violated)).flatten();
+        PaddingViolations { count, first: first.map(|at| (block.start + at as u64, dtype.decode(bytes, at))) }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Holds every vector path that this CPU has against the scalar definition.
+//! Checks every vector path that this CPU has against the scalar definition.
 
 use std::io::Write;
 
@@ -7,10 +7,13 @@ use proptest::test_runner::RngSeed;
 
 use super::criterion::Bands;
 use super::record::Errors;
-use super::scan::{Path, Scan};
+use super::scan::{Scan, ScanPath};
 use super::*;
+use crate::context::Context;
 use crate::dtype::{Dtype, Scalar};
-use crate::tensor::{BLOCK, sweep};
+use crate::tensor::{BLOCK, Tensor};
+
+static CONTEXT: std::sync::LazyLock<Context> = std::sync::LazyLock::new(Context::default);
 
 #[derive(Debug, Clone, Copy)]
 struct Case {
@@ -77,29 +80,41 @@ fn pair(case: Case) -> Pair<'static> {
     };
     let goldens: Vec<f64> = (0..case.len).map(|_| disturb(case.scale, 8.0, &mut random)).collect();
     let mut near = |dtype| tensor(dtype, goldens.iter().map(|&golden| disturb(golden, case.noise, &mut random)));
-    let mut pair = Pair::new(near(case.actual), tensor(case.golden, goldens.iter().copied()));
+    let mut pair = Pair::new(&CONTEXT, near(case.actual), tensor(case.golden, goldens.iter().copied()));
     pair.third_party = Some(near(case.actual));
+    let allowance = |golden: &f64| [0.0, 0.1, 0.4, 1.0][random.usize(..4)] * case.noise * golden.abs().min(f64::MAX);
+    pair.allowance = Some(tensor(Dtype::Float64, goldens.iter().map(allowance)));
     if case.masked {
         let mask = tensor(Dtype::Bool, (0..case.len).map(|_| f64::from(random.u8(..4) > 0)));
-        pair.region.keep_to_mask(&mask, &mask.shape).unwrap();
+        pair.region.restrict_to_mask(&CONTEXT, &mask, &mask.shape).unwrap();
     }
     pair
 }
 
 fn criteria(case: Case) -> Vec<Criterion> {
     let within = [(0.0, 0.0), (1e-5, 1.3e-6), (0.0, case.noise / 4.0), (1.0, 0.0), (1e-40, 1e-12), (1e30, 20.0)];
-    let mut tests: Vec<Test> = within.into_iter().map(|(atol, rtol)| Test::Within { atol, rtol }).collect();
-    tests.extend([Test::Never, Test::Relative { limit: case.noise / 4.0 }]);
-    tests
-        .extend(case.actual.format().into_iter().flat_map(|format| [0.0, 1.0].map(|most| Test::Ulps { most, format })));
+    let mut tests: Vec<Test> = within.into_iter().map(|(atol, rtol)| Test::within(atol, rtol)).collect();
+    tests.extend([Test::Never, Test::PerElement(LinearBound::default()), Test::Relative { limit: case.noise / 4.0 }]);
+    tests.extend(case.actual.format().into_iter().flat_map(|format| [0.0, 1.0].map(|max| Test::Ulps { max, format })));
     tests.extend(case.actual.is_float8().then_some(Test::Steps(case.actual)));
     tests.extend(
         (case.actual == case.golden || case.actual.is_integer() && case.golden.is_integer()).then_some(Test::Identical),
     );
+    // Every standard's own test too, so that a new one is covered as soon as it is registered.
+    let fitting = standards::REGISTRY.iter().filter(|standard| standard.fits(case.actual));
+    for standard in fitting.map(|standard| (standard.build)(&mut standards::Settings::default(), case.actual)) {
+        let test = standard.criterion().test;
+        if test != Test::Identical && !tests.contains(&test) {
+            tests.push(test);
+        }
+    }
     let bands = Bands { small_value: case.scale / 2.0, small_value_atol: case.scale * case.noise / 16.0 };
     let cross = Criterion { bands: Some(bands), ..Criterion::new(Test::Never) };
-    let two_way =
-        tests.into_iter().map(|test| Criterion { equal_nan: !case.seed.is_multiple_of(4), ..Criterion::new(test) });
+    let two_way = tests.into_iter().map(|test| Criterion {
+        equal_nan: !case.seed.is_multiple_of(4),
+        counts_differing: !case.actual.is_complex() && test != Test::Identical,
+        ..Criterion::new(test)
+    });
     two_way.chain(case.actual.is_real_float().then_some(cross)).collect()
 }
 
@@ -108,6 +123,7 @@ fn exact_part(record: &Record) -> String {
     let Record { compared, masked, mismatches, nonfinite_mismatches, actual, golden, largest, cross, .. } = record;
     let counts = [
         compared,
+        &record.differing,
         masked,
         mismatches,
         nonfinite_mismatches,
@@ -116,7 +132,7 @@ fn exact_part(record: &Record) -> String {
         &golden.nan,
         &golden.infinite,
     ];
-    let cross = [cross.ours, cross.theirs].map(|side| (side.errors.count, side.small_misses));
+    let cross = [cross.ours, cross.theirs].map(|side| (side.errors.count, side.small_mismatches));
     format!("{counts:?} {cross:?} {largest:?} {:?}", record.worst.sorted())
 }
 
@@ -124,14 +140,14 @@ fn sums(record: &Record) -> Vec<f64> {
     let of = |errors: &Errors| [errors.mean(), errors.rmse(), errors.relative_mean(), errors.relative_max];
     let errors = [&record.errors, &record.cross.ours.errors, &record.cross.theirs.errors].into_iter().flat_map(of);
     // No one can use a measure this small, and `f32` lanes let it underflow.
-    errors.chain([record.largest_measure.max(1e-20), record.cosine().unwrap_or(0.0)]).collect()
+    errors.chain([record.max_scaled_error.max(1e-20), record.cosine().unwrap_or(0.0)]).collect()
 }
 
 fn assert_paths_agree(pair: &Pair, criterion: Criterion) {
     let run = |path| Scan { pair, criterion, top: 5, path }.run().unwrap().0;
-    let exact = run(Path::Exact);
+    let exact = run(ScanPath::Exact);
     for cpu in Cpu::available() {
-        let fast = run(Path::Vector(cpu));
+        let fast = run(ScanPath::Vector(cpu));
         assert_eq!(exact_part(&fast), exact_part(&exact), "{cpu:?} under {criterion:?}");
         for (which, (fast, exact)) in sums(&fast).into_iter().zip(sums(&exact)).enumerate() {
             let is_close =
@@ -144,15 +160,11 @@ fn assert_paths_agree(pair: &Pair, criterion: Criterion) {
     }
     if criterion.bands.is_none() {
         let flag_tile = |blocks: &crate::tensor::Blocks| {
-            let (mut flagger, mut count) = (Flagger::default(), 0);
-            blocks.for_each(|block| count += vector::count_set(flagger.flag(&criterion, &pair.rows(&block))));
+            let (mut flagger, mut count) = (MismatchFlagger::default(), 0);
+            blocks.for_each(|block| count += vector::count_set(flagger.flag(&criterion, &pair.block(&block))));
             count
         };
-        assert_eq!(
-            sweep(&pair.tensors(), &pair.region, flag_tile, |a, b| a + b).unwrap(),
-            exact.mismatches,
-            "{criterion:?}"
-        );
+        assert_eq!(pair.sweep(&[], flag_tile, |a, b| a + b).unwrap(), exact.mismatches, "{criterion:?}");
     }
 }
 
@@ -169,19 +181,21 @@ proptest! {
 #[test]
 fn one_bad_element_is_found_in_every_lane_and_at_every_edge() {
     // Past the test harness's capture, so that a green run says what it covered.
-    let paths: Vec<String> = Cpu::available().map(|cpu| format!("{cpu:?}").split('(').take(1).collect()).collect();
-    writeln!(std::io::stderr(), "vector paths tested on this CPU: {}", paths.join(", ")).unwrap();
+    for (name, cpu) in Cpu::candidates() {
+        let outcome = if cpu.is_some() { "tested" } else { "SKIPPED, since this CPU lacks it" };
+        writeln!(std::io::stderr(), "the {name} vector path: {outcome}").unwrap();
+    }
 
     let len = 2 * BLOCK + 11;
-    let criterion = Criterion::new(Test::Within { atol: 0.25, rtol: 0.25 });
+    let criterion = Criterion::new(Test::within(0.25, 0.25));
     for position in (0..17).chain(127..130).chain(BLOCK - 2..BLOCK + 2).chain(len - 12..len) {
         for (bad, mismatches) in [(1.5, 0), (1.5f32.next_up().into(), 1), (f64::NAN, 1), (f64::INFINITY, 1), (3e38, 1)]
         {
             let actual = tensor(Dtype::Float32, (0..len).map(|at| if at == position { bad } else { 1.0 }));
-            let pair = Pair::new(actual, tensor(Dtype::Float32, (0..len).map(|_| 1.0)));
-            for path in Cpu::available().map(Path::Vector).chain([Path::Exact]) {
+            let pair = Pair::new(&CONTEXT, actual, tensor(Dtype::Float32, (0..len).map(|_| 1.0)));
+            for path in Cpu::available().map(ScanPath::Vector).chain([ScanPath::Exact]) {
                 let record = Scan { pair: &pair, criterion, top: 1, path }.run().unwrap().0;
-                let found: Vec<u64> = record.worst.sorted().iter().map(|miss| miss.position).collect();
+                let found: Vec<u64> = record.worst.sorted().iter().map(|element| element.position).collect();
                 assert_eq!(found, vec![position as u64; mismatches], "{bad} on {path:?}");
             }
         }
@@ -189,10 +203,35 @@ fn one_bad_element_is_found_in_every_lane_and_at_every_edge() {
 }
 
 #[test]
+fn a_narrow_block_that_is_nearly_equal_gives_the_definitions_record() {
+    let len = 2 * BLOCK + 11;
+    let value = |at: usize| (at % 7) as f64 - 2.0;
+    for dtype in [Dtype::Float16, Dtype::Bfloat16, Dtype::Float8E5m2, Dtype::Int8] {
+        for changed in [&[0][..], &[127], &[128, 1900], &[BLOCK - 1, BLOCK], &[len - 1], &[]] {
+            for shared in [1.0, f64::NAN, 1e-30, 1e30] {
+                let golden = |at| if at == 700 { shared } else { value(at) };
+                let actual = (0..len).map(|at| if changed.contains(&at) { 8.0 } else { golden(at) });
+                let pair = Pair::new(&CONTEXT, tensor(dtype, actual), tensor(dtype, (0..len).map(golden)));
+                for test in [Test::within(0.5, 0.0), Test::Relative { limit: 0.0 }, Test::Never] {
+                    assert_paths_agree(&pair, Criterion { equal_nan: false, ..Criterion::new(test) });
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn an_allowance_of_nan_allows_nothing() {
+    let ones = || tensor(Dtype::Float32, (0..40).map(|_| 1.0));
+    let criterion = Criterion::new(Test::within(f64::NAN, 0.0));
+    assert_eq!(count_mismatches(&Pair::new(&CONTEXT, ones(), ones()), criterion).unwrap(), 40);
+}
+
+#[test]
 fn sums_of_equal_terms_do_not_drift() {
     for value in [0.1, 1.0 / 3.0, 0.7, 1e-3] {
         let constant = |value: f64| tensor(Dtype::Float32, (0..8 * BLOCK).map(move |_| value));
-        assert_paths_agree(&Pair::new(constant(value * 1.01), constant(value)), Criterion::new(Test::Never));
+        assert_paths_agree(&Pair::new(&CONTEXT, constant(value * 1.01), constant(value)), Criterion::new(Test::Never));
     }
 }
 
@@ -205,12 +244,12 @@ fn what_any_tile_finds_reaches_the_whole() {
         values[position] = value;
         Tensor::from_bytes("test", Dtype::Float32, vec![len as u64], bytemuck::cast_slice(&values).to_vec())
     };
-    let criterion = Criterion::new(Test::Within { atol: 0.5, rtol: 0.0 });
+    let criterion = Criterion::new(Test::within(0.5, 0.0));
     for (position, bad) in
         [0, 1 << 20, len - 1].into_iter().flat_map(|position| [(position, 3.0), (position, f32::NAN)])
     {
-        let pair = Pair::new(with(position, bad), with(position, 1.0));
-        let record = Scan { pair: &pair, criterion, top: 1, path: Path::Vector(Cpu::best()) }.run().unwrap().0;
+        let pair = Pair::new(&CONTEXT, with(position, bad), with(position, 1.0));
+        let record = Scan { pair: &pair, criterion, top: 1, path: ScanPath::Vector(Cpu::best()) }.run().unwrap().0;
         let counts = (record.compared, record.mismatches, record.nonfinite_mismatches);
         assert_eq!(counts, (len as u64, 1, u64::from(bad.is_nan())), "{bad} at {position}");
         assert_eq!(record.worst.sorted()[0].position, position as u64);
@@ -218,8 +257,8 @@ fn what_any_tile_finds_reaches_the_whole() {
     }
 
     let scan =
-        |pair: &Pair, criterion| Scan { pair, criterion, top: 1, path: Path::Vector(Cpu::best()) }.run().unwrap().0;
-    let mut pair = Pair::new(with(len - 1, -3.0), with(0, 1.0));
+        |pair: &Pair, criterion| Scan { pair, criterion, top: 1, path: ScanPath::Vector(Cpu::best()) }.run().unwrap().0;
+    let mut pair = Pair::new(&CONTEXT, with(len - 1, -3.0), with(0, 1.0));
     let (record, count) = (scan(&pair, criterion), len as f64);
     assert_eq!((record.errors.count, record.errors.sum), (len as u64, 4.0));
     assert!((record.cosine().unwrap() - (count - 4.0) / (count * (count + 8.0)).sqrt()).abs() < 1e-9);
@@ -229,7 +268,7 @@ fn what_any_tile_finds_reaches_the_whole() {
     let cross = scan(&pair, Criterion { bands, ..Criterion::new(Test::Never) }).cross;
     assert_eq!((cross.ours.errors.sum, cross.theirs.errors.sum), (4.0, 1.0));
 
-    pair.region.keep_to_mask(&with(len - 1, 0.0), &[len as u64]).unwrap();
+    pair.region.restrict_to_mask(&CONTEXT, &with(len - 1, 0.0), &[len as u64]).unwrap();
     pair.padding = Padding::Exactly(0.0.into());
     assert_eq!(scan(&pair, criterion).padding.first.map(|(position, _)| position), Some(len as u64 - 1));
 }
@@ -253,14 +292,14 @@ fn a_sum_that_lanes_round_under_its_limit_still_fails() {
             let off_by =
                 |error: f64| tensor(Dtype::Float32, (0..BLOCK).map(|at| golden * (1.0 + error * (at % 2) as f64)));
             let third_party = (name == "cross_check").then(|| off_by(0.11));
-            let pair = Pair { third_party, ..Pair::new(off_by(0.1), off_by(0.0)) };
+            let pair = Pair { third_party, ..Pair::new(&CONTEXT, off_by(0.1), off_by(0.0)) };
             let criterion = standard(0.1).criterion();
             let measured = |path| statistic(&Scan { pair: &pair, criterion, top: 0, path }.run().unwrap().0);
-            // The greatest limit that is breached: only that of `stat_rel_err` is exclusive.
-            let exact = measured(Path::Exact);
+            // The greatest limit that is violated: only that of `stat_rel_err` is exclusive.
+            let exact = measured(ScanPath::Exact);
             let limit = if name == "stat_rel_err" { exact } else { exact.next_down() };
-            rounded_down += usize::from(measured(Path::Vector(Cpu::best())) < limit);
-            assert!(compare(&pair, &*standard(limit), 0).unwrap().breach.is_some(), "{name} at {golden}");
+            rounded_down += usize::from(measured(ScanPath::Vector(Cpu::best())) < limit);
+            assert!(compare(&pair, &*standard(limit), 0).unwrap().violation.is_some(), "{name} at {golden}");
         }
         assert!(rounded_down > 0, "{name}");
     }

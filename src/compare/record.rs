@@ -1,9 +1,9 @@
 //! The fixed-size statistics that one pass gathers. Records of neighbouring parts merge into the record of the whole.
 
 use super::criterion::{Distance, relative_error};
-use super::padding::Breaches;
-use super::wide::Wide;
-use super::worst::{Miss, Worst};
+use super::padding::PaddingViolations;
+use super::wide_float::WideFloat;
+use super::worst::{ComparedElement, WorstElements};
 use crate::dtype::Scalar;
 
 #[derive(Debug, Clone, Default)]
@@ -13,17 +13,19 @@ pub(crate) struct Record {
     /// Non-finite ones included.
     pub mismatches: u64,
     pub nonfinite_mismatches: u64,
+    /// The finite pairs that are a step or more apart, if the criterion counts them.
+    pub differing: u64,
     pub actual: Side,
     pub golden: Side,
     /// Over the pairs that are finite on both sides, as are the next three.
     pub errors: Errors,
-    pub dot_product: Wide,
+    pub dot_product: WideFloat,
     /// The first pair with the largest distance.
-    pub largest: Option<Miss>,
+    pub largest: Option<ComparedElement>,
     /// The largest error in the element test's own unit.
-    pub largest_measure: f64,
-    pub worst: Worst,
-    pub padding: Breaches,
+    pub max_scaled_error: f64,
+    pub worst: WorstElements,
+    pub padding: PaddingViolations,
     pub cross: Cross,
 }
 
@@ -31,14 +33,14 @@ pub(crate) struct Record {
 pub(crate) struct Side {
     pub nan: u64,
     pub infinite: u64,
-    pub squares: Wide,
+    pub squares: WideFloat,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Errors {
     pub count: u64,
     pub sum: f64,
-    pub squares: Wide,
+    pub squares: WideFloat,
     pub relative_sum: f64,
     pub relative_max: f64,
 }
@@ -46,23 +48,26 @@ pub(crate) struct Errors {
 /// The output's and a third party's errors, where all three values are finite.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Cross {
-    pub ours: Contender,
-    pub theirs: Contender,
+    pub ours: SideErrors,
+    pub theirs: SideErrors,
     /// Mismatches where only the third party is not finite.
-    pub only_theirs_nonfinite: u64,
+    pub only_third_party_nonfinite: u64,
+    /// NaNs, and other values, that match only because the third party has them too.
+    pub shared_nan: u64,
+    pub shared_others: u64,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Contender {
+pub(crate) struct SideErrors {
     /// Against large goldens.
     pub errors: Errors,
-    /// How many small goldens it missed by too much.
-    pub small_misses: u64,
+    /// How many small goldens its error is too large at.
+    pub small_mismatches: u64,
 }
 
 impl Record {
     pub(super) fn new(top: usize) -> Self {
-        Self { worst: Worst::new(top), ..Self::default() }
+        Self { worst: WorstElements::new(top), ..Self::default() }
     }
 
     pub(super) fn merge(mut self, other: Self) -> Self {
@@ -74,19 +79,23 @@ impl Record {
         self.golden.merge(other.golden);
         self.errors.merge(other.errors);
         self.dot_product += other.dot_product;
-        other.largest.into_iter().for_each(|miss| self.offer_largest(miss));
-        self.largest_measure = self.largest_measure.max(other.largest_measure);
-        self.worst.merge(other.worst);
+        if let Some(element) = other.largest {
+            self.offer_largest(element);
+        }
+        self.max_scaled_error = self.max_scaled_error.max(other.max_scaled_error);
+        self.differing += other.differing;
         self.padding.merge(other.padding);
         self.cross.ours.merge(other.cross.ours);
         self.cross.theirs.merge(other.cross.theirs);
-        self.cross.only_theirs_nonfinite += other.cross.only_theirs_nonfinite;
+        self.cross.only_third_party_nonfinite += other.cross.only_third_party_nonfinite;
+        self.cross.shared_nan += other.cross.shared_nan;
+        self.cross.shared_others += other.cross.shared_others;
         self
     }
 
-    pub(super) fn offer_largest(&mut self, miss: Miss) {
-        if self.largest.is_none_or(|largest| miss.rank(&largest).is_lt()) {
-            self.largest = Some(miss);
+    pub(super) fn offer_largest(&mut self, element: ComparedElement) {
+        if self.largest.is_none_or(|largest| element.rank(&largest).is_lt()) {
+            self.largest = Some(element);
         }
     }
 
@@ -95,7 +104,9 @@ impl Record {
     }
 
     pub(crate) fn max_abs_error(&self) -> Scalar {
-        let Some(Miss { actual, golden, distance: Some(distance), .. }) = self.largest else { return 0.0.into() };
+        let Some(ComparedElement { actual, golden, distance: Some(distance), .. }) = self.largest else {
+            return 0.0.into();
+        };
         distance.to_scalar(matches!((actual, golden), (Scalar::Int(_), Scalar::Int(_))))
     }
 
@@ -113,11 +124,11 @@ impl Record {
     }
 
     /// The record as it would be at worst if the output of a three-way comparison were all zeros.
-    pub(crate) fn with_zeros_contending(&self) -> Self {
+    pub(crate) fn with_zero_output(&self) -> Self {
         let count = self.cross.ours.errors.count;
         let errors =
             Errors { count, sum: 0.0, squares: self.golden.squares, relative_sum: count as f64, relative_max: 1.0 };
-        let ours = Contender { errors, small_misses: self.errors.count - count };
+        let ours = SideErrors { errors, small_mismatches: self.errors.count - count };
         Self { cross: Cross { ours, ..self.cross }, ..self.clone() }
     }
 
@@ -144,7 +155,7 @@ impl Side {
 impl Errors {
     #[inline]
     pub(super) fn add(&mut self, distance: f64, golden: f64) {
-        let (relative, squares) = (relative_error(distance, golden), Wide::product(distance, distance));
+        let (relative, squares) = (relative_error(distance, golden), WideFloat::product(distance, distance));
         self.merge(Self { count: 1, sum: distance, squares, relative_sum: relative, relative_max: relative });
     }
 
@@ -173,14 +184,14 @@ impl Errors {
         self.root_mean(self.squares)
     }
 
-    fn root_mean(&self, squares: Wide) -> f64 {
+    fn root_mean(&self, squares: WideFloat) -> f64 {
         squares.over(self.divisor().into()).sqrt().to_f64()
     }
 }
 
-impl Contender {
+impl SideErrors {
     pub(super) fn merge(&mut self, other: Self) {
         self.errors.merge(other.errors);
-        self.small_misses += other.small_misses;
+        self.small_mismatches += other.small_mismatches;
     }
 }

@@ -1,15 +1,18 @@
 //! One pass over a pair: blocks go down the vector or the exact path, and their records merge in order.
 
-use super::exact::{self, Column, Rows};
+use std::sync::{Mutex, PoisonError};
+
+use super::exact::{self, Block};
+use super::pass_checks::PassChecker;
 use super::vector::Workspace;
-use super::watch::Watch;
-use super::{Criterion, Pair, Record, Sightings};
+use super::worst::WorstElements;
+use super::{Criterion, Pair, PassChecks, Record};
 use crate::cpu::Cpu;
 use crate::diagnostic::Result;
-use crate::tensor::{BLOCK, Block, Blocks, Tensor, sweep};
+use crate::tensor::{BLOCK, Blocks};
 
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Path {
+pub(super) enum ScanPath {
     Exact,
     Vector(Cpu),
 }
@@ -19,68 +22,88 @@ pub(super) struct Scan<'a> {
     pub pair: &'a Pair<'a>,
     pub criterion: Criterion,
     pub top: usize,
-    pub path: Path,
+    pub path: ScanPath,
+}
+
+/// Shares a scan's pass over the data. It sees each block that has an active element, and cannot change the record.
+pub(crate) trait Observer: Sync {
+    type Tile;
+    type Output: Send + Default;
+
+    fn start(&self) -> Self::Tile;
+    fn add(&self, tile: &mut Self::Tile, block: &Block, mismatches: &[bool]);
+    fn finish(&self, tile: Self::Tile) -> Self::Output;
+    fn merge(&self, first: Self::Output, second: Self::Output) -> Self::Output;
+}
+
+impl Observer for () {
+    type Tile = ();
+    type Output = ();
+
+    fn start(&self) {}
+    fn add(&self, (): &mut (), _: &Block, _: &[bool]) {}
+    fn finish(&self, (): ()) {}
+    fn merge(&self, (): (), (): ()) {}
 }
 
 /// Adds blocks to records.
-pub(super) struct Adder<'a> {
+pub(super) struct BlockAccumulator<'a> {
     criterion: &'a Criterion,
-    path: Path,
+    path: ScanPath,
     workspace: Workspace,
     flags: [bool; BLOCK],
 }
 
-impl Adder<'_> {
-    /// Returns which of the rows mismatch, if any does.
-    pub(super) fn add(&mut self, record: &mut Record, rows: &Rows, active_count: usize) -> Option<&[bool]> {
+impl BlockAccumulator<'_> {
+    /// Returns which elements of the block mismatch, if any does.
+    pub(super) fn add(&mut self, record: &mut Record, block: &Block, active_count: usize) -> Option<&[bool]> {
         record.compared += active_count as u64;
-        let (mismatches_before, flags) = (record.mismatches, &mut self.flags[..rows.len]);
+        let (mismatches_before, flags) = (record.mismatches, &mut self.flags[..block.len]);
         match self.path {
-            Path::Exact => exact::add_rows(record, self.criterion, rows, flags),
-            Path::Vector(cpu) => self.workspace.add_rows(cpu, record, self.criterion, rows, flags),
+            ScanPath::Exact => exact::add_block(record, self.criterion, block, flags),
+            ScanPath::Vector(cpu) => self.workspace.add_block(cpu, record, self.criterion, block, flags),
         }
         (record.mismatches > mismatches_before).then_some(flags)
     }
 
-    /// Readies the flags for the next block, after [`Self::add`] returned some.
+    /// Clears the flags for the next block, after [`Self::add`] returned some.
     pub(super) fn clear(&mut self) {
         self.flags.fill(false);
     }
 }
 
-impl<'a> Pair<'a> {
-    pub(crate) fn tensors(&self) -> Vec<&Tensor<'a>> {
-        [&self.actual, &self.golden].into_iter().chain(&self.third_party).collect()
-    }
-
-    /// A block of a sweep that starts with [`Self::tensors`].
-    pub(crate) fn rows<'b>(&self, block: &Block<'b>) -> Rows<'b> {
-        let column = |number, tensor: &Tensor| Column { dtype: tensor.dtype, bytes: block.bytes(number) };
-        Rows {
-            start: block.start,
-            len: block.len,
-            actual: column(0, &self.actual),
-            golden: column(1, &self.golden),
-            third_party: self.third_party.as_ref().map(|tensor| column(2, tensor)),
-            active: block.valid,
-        }
-    }
-}
-
 impl Scan<'_> {
-    pub(super) fn run(&self) -> Result<(Record, Sightings)> {
-        let watch = Watch::new(self.pair, &self.criterion);
-        let merge = |(first, seen_first): (Record, Sightings), (second, seen_second)| {
-            (first.merge(second), seen_first.merge(seen_second))
-        };
-        let (record, sightings) =
-            sweep(&self.pair.tensors(), &self.pair.region, |blocks| self.tile(blocks, &watch), merge)?;
-        Ok((record, watch.conclude(sightings)))
+    pub(super) fn run(&self) -> Result<(Record, PassChecks)> {
+        self.run_observed(&()).map(|(record, pass_checks, ())| (record, pass_checks))
     }
 
-    fn tile(&self, blocks: &Blocks, watch: &Watch) -> (Record, Sightings) {
-        let (mut record, mut sightings) = (Record::new(self.top), Sightings::default());
-        let mut adder = Adder {
+    pub(super) fn run_observed<O: Observer>(&self, observer: &O) -> Result<(Record, PassChecks, O::Output)> {
+        let checker = PassChecker::new(self.pair, &self.criterion);
+        let merge = |first: (Record, PassChecks, O::Output), second: (Record, PassChecks, O::Output)| {
+            (first.0.merge(second.0), first.1.merge(second.1), observer.merge(first.2, second.2))
+        };
+        // One list for all tiles, since a list for each partial result would grow with the tensor.
+        let worst = Mutex::new(WorstElements::new(self.top));
+        let visit = |blocks: &Blocks| {
+            let mut observed = observer.start();
+            let (mut record, pass_checks) =
+                self.tile(blocks, &checker, |block, flags| observer.add(&mut observed, block, flags));
+            worst.lock().unwrap_or_else(PoisonError::into_inner).merge(std::mem::take(&mut record.worst));
+            (record, pass_checks, observer.finish(observed))
+        };
+        let (mut record, pass_checks, observed) = self.pair.sweep(&[], visit, merge)?;
+        record.worst = worst.into_inner().unwrap_or_else(PoisonError::into_inner);
+        Ok((record, checker.conclude(pass_checks), observed))
+    }
+
+    fn tile(
+        &self,
+        blocks: &Blocks,
+        checker: &PassChecker,
+        mut observe: impl FnMut(&Block, &[bool]),
+    ) -> (Record, PassChecks) {
+        let (mut record, mut pass_checks) = (Record::new(self.top), PassChecks::default());
+        let mut accumulator = BlockAccumulator {
             criterion: &self.criterion,
             path: self.path,
             workspace: Workspace::default(),
@@ -94,13 +117,16 @@ impl Scan<'_> {
             if active_count == 0 {
                 return;
             }
-            let rows = self.pair.rows(&block);
-            if let Some(flags) = adder.add(&mut record, &rows, active_count) {
-                watch.see_mismatches(&mut sightings, rows.start, flags);
-                adder.clear();
+            let block = self.pair.block(&block);
+            if let Some(flags) = accumulator.add(&mut record, &block, active_count) {
+                checker.observe_mismatches(&mut pass_checks, block.start, flags);
+                observe(&block, flags);
+                accumulator.clear();
+            } else {
+                observe(&block, &[false; BLOCK][..block.len]);
             }
-            watch.see_rows(&mut sightings, &rows, active_count, &mut adder);
+            checker.observe_block(&mut pass_checks, &block, active_count, &mut accumulator);
         });
-        (record, sightings)
+        (record, pass_checks)
     }
 }

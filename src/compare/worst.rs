@@ -6,7 +6,7 @@ use super::Distance;
 use crate::dtype::Scalar;
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Miss {
+pub(crate) struct ComparedElement {
     pub position: u64,
     pub actual: Scalar,
     pub golden: Scalar,
@@ -14,7 +14,7 @@ pub(crate) struct Miss {
     pub distance: Option<Distance>,
 }
 
-impl Miss {
+impl ComparedElement {
     /// Non-finite ones first, then by falling distance, then by position.
     pub(super) fn rank(&self, other: &Self) -> Ordering {
         let by_distance = match (self.distance, other.distance) {
@@ -26,56 +26,56 @@ impl Miss {
 }
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Worst {
-    most: usize,
-    /// Up to twice `most`, so that sorting is rare.
-    misses: Vec<Miss>,
+pub(crate) struct WorstElements {
+    capacity: usize,
+    /// Up to twice `capacity`, so that sorting is rare.
+    elements: Vec<ComparedElement>,
     /// The last to make the list when it was last cut.
-    cutoff: Option<Miss>,
+    cutoff: Option<ComparedElement>,
 }
 
-impl Worst {
-    pub(super) fn new(most: usize) -> Self {
-        Self { most, ..Self::default() }
+impl WorstElements {
+    pub(super) fn new(capacity: usize) -> Self {
+        Self { capacity, ..Self::default() }
     }
 
-    pub(super) fn offer(&mut self, miss: Miss) {
-        if self.most > 0 && self.cutoff.is_none_or(|cutoff| miss.rank(&cutoff).is_lt()) {
-            self.misses.push(miss);
-            if self.misses.len() >= if self.cutoff.is_some() { 2 * self.most } else { self.most } {
+    pub(super) fn offer(&mut self, element: ComparedElement) {
+        if self.capacity > 0 && self.cutoff.is_none_or(|cutoff| element.rank(&cutoff).is_lt()) {
+            self.elements.push(element);
+            if self.elements.len() >= if self.cutoff.is_some() { 2 * self.capacity } else { self.capacity } {
                 self.cut();
             }
         }
     }
 
     fn cut(&mut self) {
-        self.misses.sort_unstable_by(Miss::rank);
-        self.misses.truncate(self.most);
-        self.cutoff = self.misses.last().copied().filter(|_| self.misses.len() == self.most);
+        self.elements.sort_unstable_by(ComparedElement::rank);
+        self.elements.truncate(self.capacity);
+        self.cutoff = self.elements.last().copied().filter(|_| self.elements.len() == self.capacity);
     }
 
     /// A later element can make the list only with a distance above this.
     pub(super) fn distance_to_beat(&self) -> f64 {
         match self.cutoff {
-            None if self.most > 0 => -1.0,
-            cutoff => cutoff.and_then(|miss| miss.distance).map_or(f64::INFINITY, |distance| distance.value),
+            None if self.capacity > 0 => -1.0,
+            cutoff => cutoff.and_then(|element| element.distance).map_or(f64::INFINITY, |distance| distance.value),
         }
     }
 
     /// Whether a later non-finite mismatch could still make the list.
     pub(super) fn wants_nonfinite(&self) -> bool {
-        self.most > 0 && self.cutoff.is_none_or(|miss| miss.distance.is_some())
+        self.capacity > 0 && self.cutoff.is_none_or(|element| element.distance.is_some())
     }
 
     pub(super) fn merge(&mut self, other: Self) {
-        self.most = self.most.max(other.most);
-        self.misses.extend(other.misses);
+        self.capacity = self.capacity.max(other.capacity);
+        self.elements.extend(other.elements);
         self.cut();
     }
 
-    pub(crate) fn sorted(&self) -> Vec<Miss> {
+    pub(crate) fn sorted(&self) -> Vec<ComparedElement> {
         let mut worst = self.clone();
         worst.cut();
-        worst.misses
+        worst.elements
     }
 }

@@ -1,8 +1,12 @@
-//! Findings: what is wrong, where it is, and how to fix it. Nothing here prints.
+//! Diagnostics: what is wrong, where it is, and how to fix it. Nothing here prints.
 
+mod advice;
+mod punctuation;
 mod reason;
+mod rule_id;
 mod source;
 mod suggest;
+mod warning;
 
 use std::fmt;
 use std::path::Path;
@@ -10,10 +14,25 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::words::Spelled;
+use crate::words::DisplayEscaped;
+pub(crate) use advice::SettingsPlace;
+pub(crate) use punctuation::has_full_width_punctuation;
 pub use reason::{Reason, Verdict};
+pub(crate) use rule_id::RuleId;
 pub(crate) use source::{Source, Span};
-pub(crate) use suggest::{did_you_mean, nearest};
+pub(crate) use suggest::{MAX_SUGGESTIONS, did_you_mean, nearest};
+pub use warning::Warning;
+pub(crate) use warning::{InfoCode, WarningCode};
+
+/// An enum whose variants have public names, which reports give as `rule_id`.
+pub(crate) trait Id: Copy {
+    fn id(self) -> &'static str;
+
+    /// Only a [`Reason`] can mean that something could not be checked. An error of any other id is a failure.
+    fn reason(self) -> Option<Reason> {
+        None
+    }
+}
 
 /// How much a [`Diagnostic`] matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -38,13 +57,13 @@ impl fmt::Display for Severity {
     }
 }
 
-/// One finding about a file or a run.
+/// One diagnostic about a file or a run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Diagnostic {
     /// How much it matters.
     pub severity: Severity,
-    /// A stable name for this kind of finding, such as `shape_closure.unresolved_symbol`.
+    /// A stable name for this kind of diagnostic, such as `shape_closure.unresolved_symbol`.
     pub rule_id: String,
     /// What is wrong.
     pub message: String,
@@ -58,18 +77,22 @@ pub struct Diagnostic {
     pub line: Option<usize>,
     /// The column in characters, from 1.
     pub column: Option<usize>,
+    /// What `rule_id` names, if that is a reason.
+    #[serde(skip)]
+    pub(crate) reason: Option<Reason>,
     #[serde(skip)]
     pub(crate) source: Option<Arc<Source>>,
-    /// What to underline in `source`. The first is the finding's own place.
+    /// What to underline in `source`. The first is the diagnostic's own place.
     #[serde(skip)]
     pub(crate) labels: Vec<(Span, String)>,
 }
 
 impl Diagnostic {
-    pub(crate) fn new(severity: Severity, rule_id: impl Into<String>, message: impl Into<String>) -> Self {
+    pub(crate) fn new(severity: Severity, id: impl Id, message: impl Into<String>) -> Self {
         Self {
             severity,
-            rule_id: rule_id.into(),
+            rule_id: id.id().to_owned(),
+            reason: id.reason(),
             message: message.into(),
             suggested_fix: None,
             field_path: None,
@@ -81,12 +104,12 @@ impl Diagnostic {
         }
     }
 
-    pub(crate) fn error(rule_id: impl Into<String>, message: impl Into<String>) -> Self {
-        Self::new(Severity::Error, rule_id, message)
+    pub(crate) fn error(id: impl Id, message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, id, message)
     }
 
-    pub(crate) fn warning(rule_id: impl Into<String>, message: impl Into<String>) -> Self {
-        Self::new(Severity::Warning, rule_id, message)
+    pub(crate) fn warning(id: impl Id, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, id, message)
     }
 
     pub(crate) fn with_fix(mut self, fix: impl Into<Option<String>>) -> Self {
@@ -103,7 +126,7 @@ impl Diagnostic {
         self
     }
 
-    /// Adds a caption, to the finding's own place or to a second one.
+    /// Adds a caption, to the diagnostic's own place or to a second one.
     pub(crate) fn with_label(mut self, span: Span, caption: impl Into<String>) -> Self {
         match self.labels.iter_mut().find(|(known, _)| *known == span) {
             Some((_, text)) => *text = caption.into(),
@@ -116,18 +139,18 @@ impl Diagnostic {
         self.severity == Severity::Error
     }
 
-    /// What this finding alone makes of a run.
+    /// What this diagnostic alone makes of a run.
     pub(crate) fn verdict(&self, strict: bool) -> Verdict {
         match self.severity {
-            Severity::Error => Reason::from_id(&self.rule_id).map_or(Verdict::Fail, Reason::verdict),
+            Severity::Error => self.reason.map_or(Verdict::Fail, Reason::verdict),
             Severity::Warning if strict => Verdict::Fail,
             Severity::Warning | Severity::Info => Verdict::Pass,
         }
     }
 
-    /// Two findings with the same identity say the same thing about the same place.
-    pub(crate) fn identity(&self) -> (String, String, Option<String>, Option<usize>) {
-        (self.rule_id.clone(), self.message.clone(), self.file.clone(), self.line)
+    /// Two diagnostics with the same identity say the same thing about the same place.
+    pub(crate) fn identity(&self) -> (String, String, Option<String>, [Option<usize>; 2]) {
+        (self.rule_id.clone(), self.message.clone(), self.file.clone(), [self.line, self.column])
     }
 }
 
@@ -151,24 +174,24 @@ pub struct Error {
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-    /// The kind of fault.
+    /// The kind of error.
     pub fn reason(&self) -> Reason {
         self.reason
     }
 
-    /// The fault in words, with its place and fix.
+    /// The error in words, with its place and fix.
     pub fn diagnostic(&self) -> &Diagnostic {
         &self.diagnostic
     }
 
     pub(crate) fn new(reason: Reason, message: impl Into<String>) -> Self {
-        Self { reason, diagnostic: Box::new(Diagnostic::error(reason.id(), message)) }
+        Self { reason, diagnostic: Box::new(Diagnostic::error(reason, message)) }
     }
 
-    /// A fault of one file. The message is a predicate whose subject is the file's name.
+    /// An error about one file. The message is a predicate whose subject is the file's name.
     pub(crate) fn in_file(reason: Reason, path: &Path, predicate: impl fmt::Display) -> Self {
-        let mut error = Self::new(reason, format!("{} {predicate}", path.spelled()));
-        error.diagnostic.file = Some(path.spelled());
+        let mut error = Self::new(reason, format!("{} {predicate}", path.display_escaped()));
+        error.diagnostic.file = Some(path.display_escaped());
         error
     }
 
@@ -180,9 +203,14 @@ impl Error {
         Self::new(Reason::BadUsage, message)
     }
 
-    /// Reports a finding as the reason why something else could not be checked.
-    pub(crate) fn caused_by(reason: Reason, finding: Diagnostic) -> Self {
-        let diagnostic = Diagnostic { severity: Severity::Error, rule_id: reason.id().to_owned(), ..finding };
+    /// Reports a diagnostic as the reason why something else could not be checked.
+    pub(crate) fn caused_by(reason: Reason, diagnostic: Diagnostic) -> Self {
+        let diagnostic = Diagnostic {
+            severity: Severity::Error,
+            rule_id: reason.id().to_owned(),
+            reason: Some(reason),
+            ..diagnostic
+        };
         Self { reason, diagnostic: Box::new(diagnostic) }
     }
 

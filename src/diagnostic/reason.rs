@@ -64,9 +64,18 @@ reasons! {
     ShapeMismatch "shape_mismatch" Fail "The output and the golden differ in shape."
     SpecMismatch "spec_mismatch" Fail "The output's shape or dtype is not what the spec's rule gives for these inputs."
     DtypeMismatch "dtype_mismatch" Fail "A bitwise comparison met two different types that are not both integers."
+    AttributeMismatch "attribute_mismatch" Fail "In Python, the two arrays differ in what an option such as `check_dtype` asks about."
     NonfiniteMismatch "nonfinite_mismatch" Fail "A NaN or an infinity has no match on the other side. No tolerance covers that."
     ToleranceExceeded "tolerance_exceeded" Fail "The values do not meet the standard."
     PaddingViolated "padding_violated" Fail "Outside the valid region, the output does not hold what `--padding` asks for."
+    AcceptedInvalidInput "accepted_invalid_input" Fail "The kernel ran a case that it should have rejected."
+    WrongError "wrong_error" Fail "The kernel rejected a case with another error than the case expects."
+    RejectedValidInput "rejected_valid_input" Fail "The kernel rejected a legal case."
+    Crashed "crashed" Fail "The kernel died by a signal, or exited with a code other than 0 and wrote no error file."
+    TimedOut "timed_out" Fail "The kernel ran for longer than `--timeout`."
+    InvariantViolated "invariant_violated" Fail "The output meets its tolerance, but breaks an invariant or a case's expectation by more than rounding explains."
+    Nondeterministic "nondeterministic" Fail "Under `--repeat` the output's bits differ between launches, and the spec says `bitwise_reproducible: true`."
+    NotGenerated "not_generated" Error "A declared case cannot be made, or no legal case was found for a spec."
     NoGolden "no_golden" Error "An output has no golden."
     NoSpec "no_spec" Error "An operator has no spec."
     BadGolden "bad_golden" Error "The golden's shape is not what the spec's rule gives, so it is stale or misplaced."
@@ -75,9 +84,12 @@ reasons! {
     LimitExceeded "limit_exceeded" Error "An input is past one of the documented limits."
     BadTolerance "bad_tolerance" Error "The standard is unknown or missing, or does not fit its parameters or the dtype."
     BadSpec "bad_spec" Error "The spec is not valid YAML, or the part of it that is needed cannot be used."
+    BadFormula "bad_formula" Error "The formula cannot be run: it is wrong, does not fit its inputs, or uses something that specchk lacks."
     BadCase "bad_case" Error "A `case.yaml` cannot be used, or its inputs break the spec."
     BadUsage "bad_usage" Error "A flag names something that does not exist, or does not fit the files."
-    ThirdPartyMissing "third_party_missing" Error "`cross_check` has no third party's result for this output."
+    ThirdPartyMissing "third_party_missing" Error "`cross_check` or `baseline` has no third party's result for this output."
+    BadBaseline "bad_baseline" Error "The baseline is no closer to the golden than zeros are, or is not finite where the golden is."
+    Unbounded "unbounded" Error "Under `derived`, rounding could move an element by any amount, and no other element fails."
     SameFile "same_file" Error "The third party's result is the output's own file."
     DuplicateTensor "duplicate_tensor" Error "One side holds two tensors or markers of the same name."
     NothingToCompare "nothing_to_compare" Error "No tensor and no marker was found, or a selection matched none."
@@ -88,8 +100,19 @@ reasons! {
 }
 
 impl Reason {
+    /// For an id in a saved report.
     pub(crate) fn from_id(id: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|reason| reason.id() == id)
+    }
+}
+
+impl super::Id for Reason {
+    fn id(self) -> &'static str {
+        self.id()
+    }
+
+    fn reason(self) -> Option<Reason> {
+        Some(self)
     }
 }
 

@@ -25,7 +25,7 @@ impl Span {
 pub(crate) struct Source {
     pub name: String,
     pub text: String,
-    /// (offset, line, column) every few hundred bytes, so that many findings in a large file stay cheap.
+    /// (offset, line, column) every few hundred bytes, so that many diagnostics in a large file stay cheap.
     milestones: OnceLock<Vec<(usize, usize, usize)>>,
 }
 

@@ -1,6 +1,12 @@
 //! The nearest known name to one that was mistyped.
 
-use crate::words::series;
+use crate::words::series_of_at_most;
+
+/// Every list of names that specchk itself knows is shorter, so only a user's own names are ever cut short.
+const MAX_LISTED: usize = 60;
+
+/// A search for the nearest name reads every candidate, so only this many mistakes of one kind get one.
+pub(crate) const MAX_SUGGESTIONS: usize = 20;
 
 /// The candidate that `name` is most likely a typo of, if any is close.
 pub(crate) fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
@@ -23,7 +29,7 @@ pub(crate) fn did_you_mean<S: AsRef<str>>(name: &str, candidates: impl IntoItera
     match nearest(name, names()) {
         Some(near) => format!("did you mean `{near}`?"),
         None if candidates.is_empty() => "there is none to choose from".to_owned(),
-        None => format!("use {}", series(names().map(|name| format!("`{name}`")), "or")),
+        None => format!("use {}", series_of_at_most(MAX_LISTED, names().map(|name| format!("`{name}`")), "or")),
     }
 }
 

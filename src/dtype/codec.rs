@@ -4,10 +4,10 @@ use half::{bf16, f16};
 
 use super::{Dtype, Kind, Scalar};
 
-/// The low four bits as a signed number.
+/// The low bits of a byte as a signed number.
 #[inline(always)]
-pub(super) fn int4(byte: u8) -> i8 {
-    (byte << 4) as i8 >> 4
+pub(super) fn sign_extend(byte: u8, bits: u32) -> i8 {
+    (byte << (8 - bits)) as i8 >> (8 - bits)
 }
 
 impl Dtype {
@@ -20,8 +20,8 @@ impl Dtype {
             };
         }
         match self {
-            Self::Bool | Self::Uint4 | Self::Uint8 => Scalar::Int(bytes[index].into()),
-            Self::Int4 => Scalar::Int(int4(bytes[index]).into()),
+            Self::Bool | Self::Uint2 | Self::Uint4 | Self::Uint8 => Scalar::Int(bytes[index].into()),
+            Self::Int2 | Self::Int4 => Scalar::Int(sign_extend(bytes[index], self.bits()).into()),
             Self::Int8 => Scalar::Int(read!(i8).into()),
             Self::Int16 => Scalar::Int(read!(i16).into()),
             Self::Uint16 => Scalar::Int(read!(u16).into()),

@@ -3,7 +3,7 @@
 use std::ops::{Add, Mul, Sub};
 
 use super::Dtype;
-use super::codec::int4;
+use super::codec::sign_extend;
 use crate::cpu::Cpu;
 
 /// `f32` or `f64`.
@@ -133,8 +133,11 @@ impl Dtype {
         let wide = &mut buffer[..];
         let single = |value: f32| L::from(value);
         match self {
-            Self::Bool | Self::Uint4 | Self::Uint8 => convert(cpu, bytes, wide, |[byte]| single(byte.into())),
-            Self::Int4 => convert(cpu, bytes, wide, |[byte]| single(int4(byte).into())),
+            Self::Bool | Self::Uint2 | Self::Uint4 | Self::Uint8 => {
+                convert(cpu, bytes, wide, |[byte]| single(byte.into()))
+            }
+            Self::Int2 => convert(cpu, bytes, wide, |[byte]| single(sign_extend(byte, 2).into())),
+            Self::Int4 => convert(cpu, bytes, wide, |[byte]| single(sign_extend(byte, 4).into())),
             Self::Int8 => convert(cpu, bytes, wide, |b| single(i8::from_le_bytes(b).into())),
             Self::Int16 => convert(cpu, bytes, wide, |b| single(i16::from_le_bytes(b).into())),
             Self::Uint16 => convert(cpu, bytes, wide, |b| single(u16::from_le_bytes(b).into())),

@@ -88,6 +88,11 @@ dtypes! {
     Float6E3m2 "float6_e3m2" 6 float(2, -2, 28.0, false), "float6_e3m2fn fp6_e3m2 f6_e3m2 e3m2";
     Float4E2m1 "float4_e2m1" 4 float(1, 0, 6.0, false), "float4_e2m1fn fp4_e2m1 f4_e2m1 e2m1";
     Float4E1m2 "float4_e1m2" 4 float(2, 0, 1.75, false), "float4_e1m2fn fp4_e1m2 f4_e1m2 e1m2";
+    Int2 "int2" 2 Kind::Signed, "s2";
+    Uint2 "uint2" 2 Kind::Unsigned, "";
+    Float8E3m4 "float8_e3m4" 8 float(4, -2, 15.5, true), "fp8_e3m4 f8_e3m4 e3m4";
+    Float8E4m3 "float8_e4m3" 8 float(3, -6, 240.0, true), "";
+    Float8E4m3b11fnuz "float8_e4m3b11fnuz" 8 float(3, -10, 30.0, false), "fp8_e4m3b11fnuz f8_e4m3b11fnuz e4m3b11fnuz";
 }
 
 impl Dtype {
@@ -109,8 +114,22 @@ impl Dtype {
         let lower = name.trim().to_ascii_lowercase();
         let prefixes = ["torch.", "np.", "numpy.", "jnp.", "tf.", "ml_dtypes.", "ge::dt_", "dt_", "acl_"];
         let bare = prefixes.iter().find_map(|prefix| lower.strip_prefix(prefix)).unwrap_or(&lower);
-        let by_alias = || TABLE.iter().find(|row| row.aliases.split(' ').any(|alias| alias == bare));
+        let by_alias = || TABLE.iter().find(|row| row.aliases.split_whitespace().any(|alias| alias == bare));
         TABLE.iter().find(|row| row.name == bare).or_else(by_alias).map(|row| row.dtype)
+    }
+
+    /// The names that mean another type to numpy than to [`Self::from_name`], or only to numpy: `i8` counts bytes.
+    pub(crate) fn from_numpy_code(code: &str) -> Option<Self> {
+        let (family, bytes) = match code.trim_start_matches(['<', '=', '|']) {
+            "?" | "b1" => return Some(Self::Bool),
+            "int" => return Some(Self::Int64),
+            "float" => return Some(Self::Float64),
+            "complex" => return Some(Self::Complex128),
+            code => code.split_at_checked(1)?,
+        };
+        let family = ["int", "uint", "float", "complex"].into_iter().find(|name| name.starts_with(family))?;
+        let name = format!("{family}{}", 8 * u32::from(bytes.parse::<u8>().ok()?));
+        Self::all().find(|dtype| dtype.name() == name && *dtype != Self::Complex32)
     }
 
     /// The bytes that one value takes when it is not packed.
@@ -199,7 +218,7 @@ mod tests {
     #[test]
     fn every_name_and_alias_means_its_own_row() {
         for row in TABLE {
-            for name in row.aliases.split(' ').chain([row.name]) {
+            for name in row.aliases.split_whitespace().chain([row.name]) {
                 assert_eq!(Dtype::from_name(&name.to_uppercase()), Some(row.dtype), "{name}");
             }
         }

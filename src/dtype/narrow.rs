@@ -16,7 +16,11 @@ impl Dtype {
         let magnitude_code = code & (sign_bit - 1);
         let magnitude = match (self, self.format()) {
             (Self::Float8E8m0, _) => return if code == 0xff { f64::NAN } else { power_of_two(i32::from(code) - 127) },
-            (Self::Float8E4m3fnuz | Self::Float8E5m2fnuz | Self::Hifloat8, _) if code == 0x80 => f64::NAN,
+            (Self::Float8E4m3fnuz | Self::Float8E5m2fnuz | Self::Float8E4m3b11fnuz | Self::Hifloat8, _)
+                if code == 0x80 =>
+            {
+                f64::NAN
+            }
             (_, Some(format)) => regular_magnitude(format, magnitude_code),
             (_, None) => hifloat8_magnitude(magnitude_code),
         };
@@ -63,11 +67,11 @@ fn hifloat8_magnitude(code: u8) -> f64 {
 
 /// The non-negative finite values of a narrow float in rising order. A value's place in it is its rung.
 pub(crate) struct Ladder {
-    /// Each value, and whether its code is even.
+    /// Each value, and whether it wins a tie with the next.
     rungs: Vec<(f64, bool)>,
-    /// The rung for each `f32` whose magnitude is cut to four fraction bits and a sticky bit. No midpoint
-    /// between two rungs has more than four, so that decides the rounding.
-    by_leading_bits: OnceLock<Box<[u8; 1 << 13]>>,
+    /// The rung for each `f32` whose magnitude is cut to five fraction bits and a sticky bit. No midpoint
+    /// between two rungs has more than five, so that decides the rounding.
+    by_leading_bits: OnceLock<Box<[u8; 1 << 14]>>,
 }
 
 impl Ladder {
@@ -75,18 +79,18 @@ impl Ladder {
         let codes = dtype.values()[..1 << dtype.bits()].iter().enumerate();
         let mut rungs: Vec<_> = codes
             .filter(|(_, value)| value.is_finite() && value.is_sign_positive())
-            .map(|(code, &value)| (f64::from(value), code % 2 == 0))
+            .map(|(code, &value)| (f64::from(value), code % 2 == 0 && dtype.format().is_some()))
             .collect();
         rungs.sort_by(|a, b| a.0.total_cmp(&b.0));
         Self { rungs, by_leading_bits: OnceLock::new() }
     }
 
-    /// The rung nearest to `magnitude`, ties to the even code, and the top one beyond the range.
+    /// The rung nearest to `magnitude`, and the top one beyond the range. Ties go as in [`Dtype::round`].
     fn rung(&self, magnitude: f64) -> usize {
         let above = self.rungs.partition_point(|rung| rung.0 < magnitude).clamp(1, self.rungs.len() - 1);
-        let ((low, low_is_even), (high, _)) = (self.rungs[above - 1], self.rungs[above]);
+        let ((low, low_wins_ties), (high, _)) = (self.rungs[above - 1], self.rungs[above]);
         let midpoint = (low + high) / 2.0;
-        above - usize::from(magnitude < midpoint || (magnitude == midpoint && low_is_even))
+        above - usize::from(magnitude < midpoint || (magnitude == midpoint && low_wins_ties))
     }
 
     pub(super) fn nearest(&self, magnitude: f64) -> f64 {
@@ -112,14 +116,14 @@ impl Ladder {
     /// [`Self::steps`] by table look-up, for 8-bit types, whose values all lie well inside `f32`'s normal range.
     pub(crate) fn fast_steps(&self) -> impl Fn(f32, f32) -> u32 + Copy {
         let table = self.by_leading_bits.get_or_init(|| {
-            let bits_of = |key: usize| ((key as u32 >> 1) << 19) | (key as u32 & 1);
+            let bits_of = |key: usize| ((key as u32 >> 1) << 18) | (key as u32 & 1);
             Box::new(std::array::from_fn(|key| self.rung(f32::from_bits(bits_of(key)).into()) as u8))
         });
         #[inline(always)]
         move |left, right| {
             let place = |value: f32| {
                 let bits = value.to_bits();
-                let key = ((bits >> 18) & 0x1ffe) | u32::from(bits & 0x7_ffff != 0);
+                let key = ((bits >> 17) & 0x3ffe) | u32::from(bits & 0x3_ffff != 0);
                 let negative = bits as i32 >> 31;
                 (i32::from(table[key as usize]) ^ negative) - negative
             };

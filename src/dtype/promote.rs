@@ -16,7 +16,7 @@ impl Dtype {
         match (low.kind(), high.kind()) {
             _ if low == high => low,
             // The format lets uint8 absorb int4, although that loses the sign.
-            (Kind::Unsigned, Kind::Signed) if high == Self::Int4 && low != Self::Uint4 => low,
+            (Kind::Unsigned, Kind::Signed) if high == Self::Int4 && low.bits() > 4 => low,
             (Kind::Unsigned, Kind::Signed) if low.bits() >= high.bits() => {
                 let wider = |dtype: &Self| dtype.kind() == Kind::Signed && dtype.bits() == 2 * low.bits();
                 Self::all().find(wider).unwrap_or(Self::Float64)
@@ -55,6 +55,8 @@ mod tests {
         for (left, right, common) in [
             (Int4, Uint4, Int8),
             (Int4, Uint8, Uint8),
+            (Int2, Uint2, Int4),
+            (Int4, Uint2, Int4),
             (Bool, Int4, Int4),
             (Float8E4m3fn, Float8E5m2, Float16),
             (Float8E4m3fn, Bool, Float16),

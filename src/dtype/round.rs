@@ -42,7 +42,8 @@ impl FloatFormat {
 }
 
 impl Dtype {
-    /// Rounds to nearest, ties to even. Past a float's range the result is an infinity, or NaN if it has none.
+    /// Rounds to nearest. Ties go to even, but away from zero in hifloat8 and float8_e8m0.
+    /// Past a float's range the result is an infinity, or NaN if it has none.
     pub(crate) fn round(self, value: f64) -> f64 {
         let overflow = |has_infinity| if has_infinity { f64::INFINITY.copysign(value) } else { f64::NAN };
         match self.part().kind() {
@@ -56,7 +57,7 @@ impl Dtype {
                 let (ladder, has_infinity) = (self.ladder(), self == Self::Hifloat8);
                 // Half a step above the top value, as if the values went on.
                 let limit = ladder.top() * if has_infinity { 1.25 } else { 1.5 };
-                if value.abs() > limit { overflow(has_infinity) } else { ladder.nearest(value.abs()).copysign(value) }
+                if value.abs() >= limit { overflow(has_infinity) } else { ladder.nearest(value.abs()).copysign(value) }
             }
             _ => value.round_ties_even(),
         }
@@ -84,7 +85,7 @@ impl Dtype {
         // A narrow value is short as it is, and 0.9375 shown as 0.9 would mislead.
         let fewest = if self.bits() <= 8 { 7 } else { 5 };
         let shortest = |value: f64| {
-            let mut candidates = (fewest..17).map(|digits| words::to_digits(value, digits));
+            let mut candidates = (fewest..17).map(|digits| words::round_to_digits(value, digits));
             candidates.find(|&candidate| self.round(candidate) == value).unwrap_or(value)
         };
         match value {
@@ -114,12 +115,18 @@ mod tests {
         assert_eq!([65519.9, 65520.0].map(|value| Dtype::Float16.round(value)), [65504.0, f64::INFINITY]);
         assert_eq!(Dtype::Float8E4m3fn.round(464.0), 448.0);
         assert!(Dtype::Float8E4m3fn.round(465.0).is_nan());
-        assert_eq!([-40960.0, -40961.0].map(|value| Dtype::Hifloat8.round(value)), [-32768.0, f64::NEG_INFINITY]);
+        assert_eq!([-40959.0, -40960.0].map(|value| Dtype::Hifloat8.round(value)), [-32768.0, f64::NEG_INFINITY]);
     }
 
     #[test]
     fn elements_print_with_the_digits_of_their_type() {
         assert_eq!(Dtype::Float32.display(Scalar::Float(0.1f32.into())), "0.1");
         assert_eq!(Dtype::Float16.display(Scalar::Float(4.11328125)), "4.1133");
+    }
+
+    #[test]
+    fn tapered_types_round_ties_away_from_zero() {
+        assert_eq!([0.78125, -0.78125, 0.84375].map(|value| Dtype::Hifloat8.round(value)), [0.8125, -0.8125, 0.875]);
+        assert_eq!([1.5, 3.0].map(|value| Dtype::Float8E8m0.round(value)), [2.0, 4.0]);
     }
 }

@@ -1,34 +1,44 @@
-//! Static checks of specs, in the twelve stages of the format's Python validator. Nothing here opens a tensor.
+//! Checks of specs, in the twelve stages of the format's Python validator. Nothing here opens a tensor file.
 
-mod field;
-mod findings;
+mod checker;
+mod group;
 mod python;
 mod registry;
 mod rules;
-mod search;
-mod stages;
-mod subject;
-mod tables;
+mod trials;
 
+use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Verdict};
-use crate::spec::Probe;
-use crate::spec::yaml::{Document, Node};
-use crate::suite::Judged;
-use crate::words::{Spelled, grouped};
-use findings::Findings;
-pub(crate) use registry::{Rule, SHAPE_ONLY};
-use stages::STAGES;
-use subject::Subject;
+use crate::context::Context;
+use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Verdict, WarningCode};
+use crate::results::HasVerdict;
+use crate::spec::{RuleRunner, Spec, specs_in};
+use crate::words::{DisplayEscaped, with_commas};
+use crate::yaml::{Document, Node};
+use checker::{Checker, Shared};
+pub(crate) use group::RuleEntry;
+use registry::STAGES;
+pub(crate) use registry::all_rules;
 
-/// A key is found by search, once for each reference to its mapping.
-const MOST_KEYS: usize = 2000;
+/// Keys are looked up by linear search, so checking a larger mapping could take very long.
+const MAX_KEYS: usize = 2000;
 
-/// How one spec fared.
+/// How much a spec must contain.
+#[derive(Debug, Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub(crate) enum Profile {
+    /// A spec with neither `schema_version` nor `op` is short, and only what it contains is checked
+    #[default]
+    Auto,
+    /// Every spec must be in the whole format
+    Cann,
+}
+
+/// The result of checking one spec.
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct LintedSpec {
     /// The path.
@@ -46,79 +56,105 @@ pub(crate) struct StageResult {
     /// Why the stage was not run, or not in full.
     pub reason: Option<&'static str>,
     #[serde(skip)]
-    pub findings: Vec<Diagnostic>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// It is about a section that this short spec need not have, so skipping it is no news.
+    #[serde(skip)]
+    pub is_optional: bool,
 }
 
-impl Judged for LintedSpec {
+impl HasVerdict for LintedSpec {
     fn verdict(&self) -> Verdict {
         self.verdict
     }
 }
 
 impl LintedSpec {
-    fn findings(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.stages.iter().flat_map(|stage| &stage.findings)
+    fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.stages.iter().flat_map(|stage| &stage.diagnostics)
     }
 
     pub(crate) fn count(&self, severity: Severity) -> usize {
-        self.findings().filter(|finding| finding.severity == severity).count()
+        // Two stages may find the same thing, which a report shows once.
+        let found = self.diagnostics().filter(|diagnostic| diagnostic.severity == severity);
+        found.map(Diagnostic::identity).collect::<HashSet<_>>().len()
     }
 }
 
 /// Checks files, and the specs in folders, with the given stages or else with all.
-pub(crate) fn lint(paths: &[PathBuf], stages: &[u8]) -> (Vec<LintedSpec>, Vec<Diagnostic>) {
-    let (files, mut diagnostics) = search::specs_in(paths);
-    let results: Vec<_> = files.par_iter().map(|path| lint_file(path, stages)).collect();
+pub(crate) fn lint(paths: &[PathBuf], stages: &[u8], profile: Profile) -> (Vec<LintedSpec>, Vec<Diagnostic>) {
+    let (files, mut diagnostics) = specs_in(paths);
+    let results: Vec<_> = files.par_iter().map(|path| lint_file(path, stages, profile)).collect();
+    if !stages.is_empty() && STAGES.iter().all(|stage| stage.groups.is_empty() || !stages.contains(&stage.id)) {
+        let warning = Diagnostic::warning(WarningCode::NothingChecked, "the selected stages check nothing here");
+        diagnostics.push(warning.with_fix("leave out --stage, to run them all".to_owned()));
+    }
     let mut specs = Vec::with_capacity(results.len());
-    for (spec, fault) in results {
+    for (spec, error) in results {
         let start = diagnostics.len();
-        diagnostics.extend(spec.findings().cloned().chain(fault));
-        diagnostics[start..].sort_by_key(|finding| (finding.line, finding.column));
+        diagnostics.extend(spec.diagnostics().cloned().chain(error));
+        diagnostics[start..].sort_by_key(|diagnostic| (diagnostic.line, diagnostic.column));
         specs.push(spec);
     }
     (specs, diagnostics)
 }
 
 /// The result, and the reason why the file could not be checked in full.
-fn lint_file(path: &Path, selected: &[u8]) -> (LintedSpec, Option<Diagnostic>) {
+fn lint_file(path: &Path, selected: &[u8], profile: Profile) -> (LintedSpec, Option<Diagnostic>) {
     let mut stages = Vec::new();
-    let fault = Document::load(path).and_then(|document| run_stages(document, selected, &mut stages)).err();
-    let verdict = match fault {
+    let error = Document::load(path).and_then(|document| run_stages(document, selected, profile, &mut stages)).err();
+    let verdict = match error {
         Some(_) => Verdict::Error,
         None if stages.iter().any(|stage| stage.verdict == Verdict::Fail) => Verdict::Fail,
         None if stages.iter().all(|stage| stage.verdict == Verdict::Skip) => Verdict::Skip,
         None => Verdict::Pass,
     };
-    (LintedSpec { name: path.spelled(), verdict, stages }, fault.map(Diagnostic::from))
+    (LintedSpec { name: path.display_escaped(), verdict, stages }, error.map(Diagnostic::from))
 }
 
-fn run_stages(document: Document, selected: &[u8], results: &mut Vec<StageResult>) -> Result<()> {
+fn run_stages(document: Document, selected: &[u8], profile: Profile, results: &mut Vec<StageResult>) -> Result<()> {
     if let Some(key) = key_past_limit(&document.root) {
         let message =
-            format!("a mapping in {} is past the limit of {} keys", document.source.name, grouped(MOST_KEYS as u64));
-        let fault = Error::new(Reason::LimitExceeded, message).at(&document.source, key.span);
-        return Err(fault.with_fix("check that it is a spec"));
+            format!("a mapping in {} is past the limit of {} keys", document.source.name, with_commas(MAX_KEYS as u64));
+        let error = Error::new(Reason::LimitExceeded, message).at(&document.source, key.span);
+        return Err(error.with_fix("check that it is a spec"));
     }
-    let probe = Probe::new(document)?;
-    let spec = Subject::new(&probe);
+    let spec = Spec::lenient(document)?;
+    let runner = RuleRunner::new(&spec);
+    let context = Context::default();
+    let shared = Shared {
+        spec: &spec,
+        context: &context,
+        trials: OnceCell::new(),
+        is_short: profile == Profile::Auto && spec.is_short(),
+    };
     for stage in STAGES.iter().filter(|stage| selected.is_empty() || selected.contains(&stage.id)) {
-        let mut found = Findings::new(&probe.spec().document().source);
-        stage.checks.iter().for_each(|check| check(&spec, &mut found));
-        let ran_out = stage.runs_rules && probe.within_budget().is_err();
-        let reason = stage.left_out.or(found.skip_reason).or(ran_out.then_some("the rules ran out of steps"));
-        let findings = found.finish();
+        let mut checker = Checker::new(&runner, &shared);
+        for group in stage.groups.iter().filter(|group| !shared.is_short || registry::applies_to_short_specs(group)) {
+            (group.check)(&spec, &mut checker);
+        }
+        let ran_out = stage.runs_rules && runner.within_budget().is_err();
+        let reason = stage.not_checked.or(checker.skip_reason).or(ran_out.then_some("the rules ran out of steps"));
+        let diagnostics = checker.finish();
         let verdict = match reason {
-            _ if findings.iter().any(Diagnostic::is_error) => Verdict::Fail,
+            _ if diagnostics.iter().any(Diagnostic::is_error) => Verdict::Fail,
             Some(_) => Verdict::Skip,
             None => Verdict::Pass,
         };
-        results.push(StageResult { id: stage.id, name: stage.name, verdict, reason, findings });
+        let has = |section: &str| spec.root().at(section).exists();
+        let is_optional = shared.is_short
+            && match stage.id {
+                9 | 10 => !has("math_semantics.reference_oracle"),
+                11 => !has("math_semantics.invariants"),
+                12 => spec.cases().next().is_none(),
+                _ => false,
+            };
+        results.push(StageResult { id: stage.id, name: stage.name, verdict, reason, diagnostics, is_optional });
     }
-    probe.within_budget()
+    runner.within_budget()
 }
 
 fn key_past_limit(node: &Node) -> Option<&Node> {
     let entries = node.entries().unwrap_or_default();
     let mut children = entries.iter().map(|(_, value)| value).chain(node.items().unwrap_or_default());
-    entries.get(MOST_KEYS).map(|(key, _)| key).or_else(|| children.find_map(key_past_limit))
+    entries.get(MAX_KEYS).map(|(key, _)| key).or_else(|| children.find_map(key_past_limit))
 }

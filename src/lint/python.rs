@@ -1,193 +1,254 @@
 //! What a piece of Python uses, read from its syntax without running it.
 
-use rustpython_parser::ast::{CmpOp, Expr, ExprContext, Operator, Ranged, Stmt, UnaryOp};
+use std::fmt;
 
-use super::tables::BANNED_NAMES;
-use crate::diagnostic::Span;
-use crate::rule::Finding;
-use crate::rule::syntax::parse::{span_of, with_python_syntax};
+use crate::diagnostic::{Span, did_you_mean};
+use crate::pysyntax::ast::{CmpOp, Expr, ExprContext, Operator, Ranged, Stmt, UnaryOp};
+use crate::pysyntax::{self, SyntaxError, Walk, dotted_name, span_of, walk};
+use crate::spec::Declarations;
+use crate::words::excerpt;
+use crate::yaml::quoted;
 
+/// The names that the Python validator refuses in rules and formulas.
+const BANNED_NAMES: [&str; 16] = [
+    "exec",
+    "eval",
+    "compile",
+    "open",
+    "input",
+    "globals",
+    "locals",
+    "vars",
+    "dir",
+    "getattr",
+    "setattr",
+    "delattr",
+    "hasattr",
+    "breakpoint",
+    "exit",
+    "quit",
+];
+
+/// The names and the syntax that a rule or a formula uses.
 #[derive(Debug, Default)]
 pub(super) struct Usage {
-    /// The constructs that the Python validator refuses. What is inside them is not looked at.
-    pub refused: Vec<(&'static str, Span)>,
+    /// The syntax that the Python validator refuses. Only the operands of a refused operator are searched further.
+    pub refused: Vec<(RefusedSyntax, Span)>,
     pub read: Vec<(String, Span)>,
     pub assigned: Vec<(String, Span)>,
-    pub members: Vec<Member>,
-    /// `(y, x)` if the whole text is `y.shape = x.shape`.
-    pub copied_shape: Option<(String, String)>,
+    pub attributes: Vec<AttributeAccess>,
+    /// `x` if the whole text is `y.shape = x.shape`.
+    pub copied_shape: Option<String>,
 }
 
 /// `owner.name`. The owner is empty unless it is a plain name.
 #[derive(Debug)]
-pub(super) struct Member {
+pub(super) struct AttributeAccess {
     pub owner: String,
     pub name: String,
     pub span: Span,
 }
 
-impl Usage {
-    pub(super) fn of(text: &str) -> Result<Self, Box<Finding>> {
-        with_python_syntax(text, |body| {
-            let mut usage = Self { copied_shape: copied_shape(body), ..Self::default() };
-            let mut pending = Vec::new();
-            for statement in body {
-                usage.statement(statement, &mut pending);
-                while let Some(expr) = pending.pop() {
-                    let before = pending.len();
-                    usage.expression(expr, &mut pending);
-                    pending[before..].reverse();
-                }
-            }
-            usage
+/// Syntax that the Python validator does not allow.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum RefusedSyntax {
+    If,
+    Assert,
+    Pass,
+    Loop,
+    Import,
+    Definition,
+    OtherStatement,
+    MatrixProduct,
+    BitwiseOperator,
+    Invert,
+    In,
+    Comprehension,
+    DictOrSet,
+    Lambda,
+    OtherExpression,
+}
+
+impl fmt::Display for RefusedSyntax {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::If => "an `if` statement",
+            Self::Assert => "`assert`",
+            Self::Pass => "`pass`",
+            Self::Loop => "a loop",
+            Self::Import => "`import`",
+            Self::Definition => "a definition",
+            Self::OtherStatement => "this statement",
+            Self::MatrixProduct => "`@`",
+            Self::BitwiseOperator => "a bitwise operator",
+            Self::Invert => "`~`",
+            Self::In => "`in`",
+            Self::Comprehension => "a comprehension",
+            Self::DictOrSet => "a dict or a set",
+            Self::Lambda => "`lambda`",
+            Self::OtherExpression => "this expression",
         })
+    }
+}
+
+impl Usage {
+    pub(super) fn of(statements: &[Stmt]) -> Self {
+        let mut usage = Self { copied_shape: copied_shape(statements), ..Self::default() };
+        for statement in statements {
+            usage.record_statement(statement);
+        }
+        usage
+    }
+
+    /// `None` if the rule does not parse, which the checks that run the rule report.
+    pub(super) fn of_rule(text: &str) -> Option<Self> {
+        pysyntax::parse(text, "rule", Self::of).ok()
     }
 
     /// The variables and attributes that the Python validator refuses by name.
     pub(super) fn banned_names(&self) -> impl Iterator<Item = (&str, Span)> {
         let is_banned = |name: &str| BANNED_NAMES.contains(&name) || name.starts_with("__") && name.ends_with("__");
         let variables = self.read.iter().chain(&self.assigned).filter(move |(name, _)| is_banned(name));
-        let members = self.members.iter().filter(|member| member.name.starts_with("__"));
+        let attributes = self.attributes.iter().filter(|attribute| attribute.name.starts_with("__"));
         variables
             .map(|(name, span)| (name.as_str(), *span))
-            .chain(members.map(|member| (member.name.as_str(), member.span)))
+            .chain(attributes.map(|attribute| (attribute.name.as_str(), attribute.span)))
     }
 
-    fn statement<'a>(&mut self, statement: &'a Stmt, parts: &mut Vec<&'a Expr>) {
-        let refused = match statement {
-            Stmt::Assign(assign) => return parts.extend(assign.targets.iter().chain([&*assign.value])),
-            Stmt::AugAssign(update) => {
-                parts.extend([&*update.target, &*update.value]);
-                let Some(refused) = refused_operator(update.op) else { return };
-                refused
-            }
-            Stmt::Expr(bare) => return parts.push(&bare.value),
-            Stmt::If(_) => "an `if` statement",
-            Stmt::Assert(_) => "`assert`",
-            Stmt::Pass(_) => "`pass`",
-            Stmt::For(_) | Stmt::While(_) => "a loop",
-            Stmt::Import(_) | Stmt::ImportFrom(_) => "`import`",
-            Stmt::FunctionDef(_) | Stmt::ClassDef(_) => "a definition",
-            _ => "this statement",
+    fn record_statement(&mut self, statement: &Stmt) {
+        // An assignment is read from right to left.
+        let (refused, expressions): (_, Vec<&Expr>) = match statement {
+            Stmt::Assign(assign) => (None, assign.targets.iter().chain([&*assign.value]).rev().collect()),
+            Stmt::AugAssign(update) => (refused_operator(update.op), vec![&update.value, &update.target]),
+            Stmt::Expr(bare) => (None, vec![&bare.value]),
+            other => (Some(refused_statement(other)), Vec::new()),
         };
-        self.refused.push((refused, span_of(statement.range())));
+        self.refuse(refused, span_of(statement));
+        for root in expressions {
+            walk(root, |expr| self.record_expression(expr));
+        }
     }
 
-    fn expression<'a>(&mut self, expr: &'a Expr, parts: &mut Vec<&'a Expr>) {
-        let span = span_of(expr.range());
-        let mut refuse = |what: Option<&'static str>| self.refused.extend(what.map(|what| (what, span)));
+    fn record_expression(&mut self, expr: &Expr) -> Walk {
+        let span = span_of(expr);
         match expr {
-            Expr::Constant(_) => {}
             Expr::Name(name) if name.ctx == ExprContext::Store => self.assigned.push((name.id.to_string(), span)),
             Expr::Name(name) => self.read.push((name.id.to_string(), span)),
-            Expr::Attribute(member) => {
-                let owner = member.value.as_name_expr().map(|name| name.id.to_string()).unwrap_or_default();
-                self.members.push(Member { owner, name: member.attr.to_string(), span });
-                parts.push(&member.value);
+            Expr::Attribute(attribute) => {
+                let owner = attribute.value.as_name_expr().map(|name| name.id.to_string()).unwrap_or_default();
+                self.attributes.push(AttributeAccess { owner, name: attribute.attr.to_string(), span });
             }
-            Expr::Subscript(subscript) => parts.extend([&*subscript.value, &*subscript.slice]),
-            Expr::Slice(slice) => {
-                parts.extend([&slice.lower, &slice.upper, &slice.step].into_iter().filter_map(Option::as_deref))
-            }
-            Expr::Tuple(tuple) => parts.extend(&tuple.elts),
-            Expr::List(list) => parts.extend(&list.elts),
-            Expr::Starred(starred) => parts.push(&starred.value),
-            Expr::BoolOp(logic) => parts.extend(&logic.values),
-            Expr::IfExp(choice) => parts.extend([&*choice.body, &*choice.test, &*choice.orelse]),
-            Expr::Call(call) => {
-                parts.extend(
-                    [&*call.func]
-                        .into_iter()
-                        .chain(&call.args)
-                        .chain(call.keywords.iter().map(|keyword| &keyword.value)),
-                );
-            }
-            Expr::BinOp(operation) => {
-                refuse(refused_operator(operation.op));
-                parts.extend([&*operation.left, &*operation.right]);
-            }
-            Expr::UnaryOp(unary) => {
-                refuse((unary.op == UnaryOp::Invert).then_some("`~`"));
-                parts.push(&unary.operand);
-            }
+            Expr::BinOp(operation) => self.refuse(refused_operator(operation.op), span),
+            Expr::UnaryOp(unary) => self.refuse((unary.op == UnaryOp::Invert).then_some(RefusedSyntax::Invert), span),
             Expr::Compare(chain) => {
-                refuse(chain.ops.iter().any(|op| matches!(op, CmpOp::In | CmpOp::NotIn)).then_some("`in`"));
-                parts.extend([&*chain.left].into_iter().chain(&chain.comparators));
+                let uses_in = chain.ops.iter().any(|op| matches!(op, CmpOp::In | CmpOp::NotIn));
+                self.refuse(uses_in.then_some(RefusedSyntax::In), span);
             }
-            Expr::ListComp(_) | Expr::SetComp(_) | Expr::DictComp(_) | Expr::GeneratorExp(_) => {
-                refuse(Some("a comprehension"))
+            Expr::Constant(_)
+            | Expr::Subscript(_)
+            | Expr::Slice(_)
+            | Expr::Tuple(_)
+            | Expr::List(_)
+            | Expr::Starred(_)
+            | Expr::BoolOp(_)
+            | Expr::IfExp(_)
+            | Expr::Call(_) => {}
+            other => {
+                self.refused.push((refused_expression(other), span));
+                return Walk::SkipChildren;
             }
-            Expr::Dict(_) | Expr::Set(_) => refuse(Some("a dict or a set")),
-            Expr::Lambda(_) => refuse(Some("`lambda`")),
-            _ => refuse(Some("this expression")),
+        }
+        Walk::EnterChildren
+    }
+
+    fn refuse(&mut self, syntax: Option<RefusedSyntax>, span: Span) {
+        if let Some(syntax) = syntax {
+            self.refused.push((syntax, span));
         }
     }
 }
 
-fn refused_operator(operator: Operator) -> Option<&'static str> {
+fn refused_statement(statement: &Stmt) -> RefusedSyntax {
+    match statement {
+        Stmt::If(_) => RefusedSyntax::If,
+        Stmt::Assert(_) => RefusedSyntax::Assert,
+        Stmt::Pass(_) => RefusedSyntax::Pass,
+        Stmt::For(_) | Stmt::While(_) => RefusedSyntax::Loop,
+        Stmt::Import(_) | Stmt::ImportFrom(_) => RefusedSyntax::Import,
+        Stmt::FunctionDef(_) | Stmt::ClassDef(_) => RefusedSyntax::Definition,
+        _ => RefusedSyntax::OtherStatement,
+    }
+}
+
+fn refused_expression(expr: &Expr) -> RefusedSyntax {
+    match expr {
+        Expr::ListComp(_) | Expr::SetComp(_) | Expr::DictComp(_) | Expr::GeneratorExp(_) => {
+            RefusedSyntax::Comprehension
+        }
+        Expr::Dict(_) | Expr::Set(_) => RefusedSyntax::DictOrSet,
+        Expr::Lambda(_) => RefusedSyntax::Lambda,
+        _ => RefusedSyntax::OtherExpression,
+    }
+}
+
+fn refused_operator(operator: Operator) -> Option<RefusedSyntax> {
     match operator {
-        Operator::MatMult => Some("`@`"),
+        Operator::MatMult => Some(RefusedSyntax::MatrixProduct),
         Operator::BitAnd | Operator::BitOr | Operator::BitXor | Operator::LShift | Operator::RShift => {
-            Some("a bitwise operator")
+            Some(RefusedSyntax::BitwiseOperator)
         }
         _ => None,
     }
 }
 
-fn copied_shape(body: &[Stmt]) -> Option<(String, String)> {
-    let [Stmt::Assign(assign)] = body else { return None };
-    let owner = |expr: &Expr| match dotted(expr)?[..] {
-        [owner, "shape"] => Some(owner.to_owned()),
+fn copied_shape(statements: &[Stmt]) -> Option<String> {
+    let [Stmt::Assign(assign)] = statements else { return None };
+    match (&dotted_name(assign.targets.first()?)?[..], &dotted_name(&assign.value)?[..]) {
+        ([_, "shape"], [input, "shape"]) => Some((*input).to_owned()),
         _ => None,
-    };
-    owner(assign.targets.first()?).zip(owner(&assign.value))
-}
-
-/// The parts of `a.b.c`.
-pub(super) fn dotted(mut expr: &Expr) -> Option<Vec<&str>> {
-    let mut parts = Vec::new();
-    while let Expr::Attribute(member) = expr {
-        parts.push(member.attr.as_str());
-        expr = &member.value;
     }
-    parts.push(expr.as_name_expr()?.id.as_str());
-    parts.reverse();
-    Some(parts)
 }
 
-/// What is wrong with part of an expression.
-pub(super) struct Complaint {
+/// What is wrong with a part of a Python text.
+pub(super) struct PythonError {
     pub span: Span,
     pub message: String,
     pub fix: String,
 }
 
-impl Complaint {
-    pub(super) fn new(expr: &Expr, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { span: span_of(expr.range()), message: message.into(), fix: fix.into() }
+impl PythonError {
+    pub(super) fn new(part: &impl Ranged, message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { span: span_of(part), message: message.into(), fix: fix.into() }
+    }
+
+    /// The error for an expression that uses `name` as `what`, which `declared` does not have.
+    pub(super) fn undeclared(expr: &Expr, name: &str, what: &str, declared: &Declarations) -> Self {
+        Self::new(expr, format!("{} is not {what}", quoted(name)), did_you_mean(name, declared.names().map(excerpt)))
+    }
+
+    /// The parser's error about `text`, which messages call `noun`.
+    pub(super) fn from_syntax(error: SyntaxError, text: &str, noun: &str) -> Self {
+        let (span, fix) = match error.span {
+            Some(span) => (span, error.fix.to_owned()),
+            None => (Span::new(0, text.len()), format!("write a short {noun} in Python")),
+        };
+        Self { span, message: error.message, fix }
     }
 }
 
-/// Lends `read` the one expression that `text` must be. Messages call the text `what`.
-pub(super) fn with_expression<T: Send>(
+/// Passes `read` the one expression that `text` must be. Messages call the text `noun`.
+pub(super) fn parse_expression<T: Send>(
     text: &str,
-    what: &str,
-    read: impl FnOnce(&Expr) -> Result<T, Complaint> + Send,
-) -> Result<T, Complaint> {
-    let whole = Span::new(0, text.len());
-    let outcome = with_python_syntax(text, |body| match body {
+    noun: &str,
+    read: impl FnOnce(&Expr) -> Result<T, PythonError> + Send,
+) -> Result<T, PythonError> {
+    let parsed = pysyntax::parse(text, noun, |statements| match statements {
         [Stmt::Expr(bare)] => read(&bare.value),
-        _ => Err(Complaint {
-            span: whole,
-            message: format!("the {what} is not one expression"),
+        _ => Err(PythonError {
+            span: Span::new(0, text.len()),
+            message: format!("the {noun} is not one expression"),
             fix: "compare with `==`, and assign nothing".to_owned(),
         }),
     });
-    outcome.unwrap_or_else(|fault| Err(reworded(*fault, what, whole)))
-}
-
-/// The parser's finding, which speaks of a rule, about some other text.
-pub(super) fn reworded(fault: Finding, what: &str, whole: Span) -> Complaint {
-    let fix = fault.fix.filter(|_| fault.span.is_some()).unwrap_or_else(|| format!("write a short {what} in Python"));
-    Complaint { span: fault.span.unwrap_or(whole), message: fault.message.replacen("rule", what, 1), fix }
+    parsed.map_err(|error| PythonError::from_syntax(error, text, noun))?
 }

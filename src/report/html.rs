@@ -4,16 +4,17 @@ use std::io::{self, Write};
 
 use askama::Template;
 
+use super::charts::{self, Heat, Strip, Trace};
+use super::text::page::BOLD;
+use super::text::run::shrunk_lines;
 use super::{detail, digest};
-use crate::diagnose::ErrorMap;
 use crate::diagnostic::Verdict;
-use crate::suite::{Judged, OutputReport, Report};
-use crate::words::{counted, grouped, printable};
+use crate::results::{HasVerdict, OutputReport, Report, ShrunkCase};
+use crate::words::{printable, with_commas};
 
 /// Later failures show the same facts as text, which keeps a page of thousands quick to open.
-const MOST_DRAWN: usize = 200;
-const MOST_OPENED: usize = 5;
-const HEAT_LEVELS: u8 = 5;
+const MAX_DRAWN: usize = 200;
+const MAX_OPENED: usize = 5;
 
 #[derive(Template)]
 #[template(path = "page.html", config = "src/report/askama.toml", whitespace = "minimize")]
@@ -21,6 +22,10 @@ struct Page<'a> {
     report: &'a Report,
     tally: String,
     diagnostics: Vec<(String, String)>,
+    divergence: Option<String>,
+    trace: Option<Trace>,
+    /// Each operator whose failure was shrunk, with lines that are bold or not.
+    shrunk: Vec<(&'a str, Vec<(bool, String)>)>,
     digests: Vec<digest::Table>,
     rows: Vec<Row<'a>>,
 }
@@ -29,9 +34,10 @@ struct Row<'a> {
     output: &'a OutputReport,
     title: String,
     causes: Vec<String>,
+    stderr: Option<String>,
     is_open: bool,
     drawing: Option<Drawing>,
-    story: Option<String>,
+    details: Option<String>,
 }
 
 struct Drawing {
@@ -41,16 +47,9 @@ struct Drawing {
     /// A label, a count and a width in percent.
     bars: Vec<(String, String, f64)>,
     heat: Option<Heat>,
+    strips: Vec<Strip>,
     /// The character map, for a saved report, which has no heat.
     lines: String,
-}
-
-struct Heat {
-    caption: String,
-    width: usize,
-    height: usize,
-    /// An SVG path for each level of density, the least first.
-    paths: Vec<String>,
 }
 
 mod filters {
@@ -63,20 +62,29 @@ mod filters {
 pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut outputs: Vec<&OutputReport> = report.outputs.iter().collect();
     let urgency = |output: &OutputReport| {
-        (output.verdict == Verdict::Fail, output.verdict.max(Verdict::Pass), output.has_warnings())
+        (
+            digest::diverges_first(report, output),
+            output.verdict == Verdict::Fail,
+            output.verdict.max(Verdict::Pass),
+            output.has_warnings(),
+        )
     };
     outputs.sort_by_key(|output| std::cmp::Reverse(urgency(output)));
     let mut failures = 0;
     let rows = outputs.into_iter().map(|output| {
-        let has_story = output.verdict != Verdict::Pass && output.compared > 0;
-        failures += usize::from(has_story);
+        let has_details = output.verdict != Verdict::Pass && output.compared > 0;
+        failures += usize::from(has_details || output.stderr.is_some());
         Row {
             output,
             title: output.title(),
             causes: detail::causes(output).collect(),
-            is_open: failures <= MOST_OPENED && output.verdict == Verdict::Fail,
-            drawing: (has_story && failures <= MOST_DRAWN).then(|| draw(output)),
-            story: (has_story && failures > MOST_DRAWN).then(|| detail::text(output)),
+            stderr: output.stderr.as_ref().map(|text| text.lines().map(|line| printable(line) + "\n").collect()),
+            is_open: match report.first_divergence {
+                Some(_) => digest::diverges_first(report, output),
+                None => failures <= MAX_OPENED && output.verdict == Verdict::Fail,
+            },
+            drawing: (has_details && failures <= MAX_DRAWN).then(|| draw(output)),
+            details: (has_details && failures > MAX_DRAWN).then(|| detail::text(output)),
         }
     });
     let diagnostics =
@@ -85,10 +93,17 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         report,
         tally: digest::comparison_tally(report),
         diagnostics: diagnostics.collect(),
+        divergence: digest::divergence(report),
+        trace: Trace::of(report),
+        shrunk: report.shrunk.iter().flatten().map(|case| (case.op.as_str(), shrunk(case, report))).collect(),
         digests: digest::tables(report),
         rows: rows.collect(),
     };
     out.write_all(page.render().map_err(io::Error::other)?.as_bytes())
+}
+
+fn shrunk(case: &ShrunkCase, report: &Report) -> Vec<(bool, String)> {
+    shrunk_lines(case, &report.outputs).into_iter().map(|(style, line)| (style == BOLD, line)).collect()
 }
 
 fn draw(output: &OutputReport) -> Drawing {
@@ -99,24 +114,13 @@ fn draw(output: &OutputReport) -> Drawing {
         requirement: detail::requirement(output).unwrap_or_default(),
         worst: detail::worst_rows(output),
         nonfinite: detail::nonfinite(output),
-        bars: output.histogram.iter().map(|bin| (bin.label.clone(), grouped(bin.count), width(bin.count))).collect(),
-        heat: output.map.as_ref().and_then(heat),
+        bars: output
+            .histogram
+            .iter()
+            .map(|bin| (bin.label.clone(), with_commas(bin.count), width(bin.count)))
+            .collect(),
+        heat: output.map.as_ref().and_then(|map| charts::heat(map, output.shape.as_deref().unwrap_or_default())),
+        strips: output.map.iter().flat_map(|map| &map.axes).map(charts::strip).collect(),
         lines: output.map.iter().flat_map(|map| &map.lines).map(|line| printable(line) + "\n").collect(),
     }
-}
-
-fn heat(map: &ErrorMap) -> Option<Heat> {
-    let mut paths = vec![String::new(); HEAT_LEVELS.into()];
-    let level = |share: &u8| share.div_ceil(u8::MAX / HEAT_LEVELS);
-    for (y, row) in map.heat.iter().enumerate() {
-        let mut x = 0;
-        for run in row.chunk_by(|left, right| level(left) == level(right)) {
-            if let Some(path) = level(&run[0]).checked_sub(1).map(|level| &mut paths[usize::from(level)]) {
-                *path += &format!("M{x} {y}h{0}v1h-{0}z", run.len());
-            }
-            x += run.len();
-        }
-    }
-    let caption = format!("{} of {}", counted(map.rows, "row"), grouped(map.columns));
-    Some(Heat { caption, width: map.heat.first()?.len(), height: map.heat.len(), paths })
 }

@@ -8,7 +8,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::{detail, digest};
 use crate::diagnostic::{Diagnostic, Verdict};
-use crate::suite::{Judged, OutputReport, Report};
+use crate::results::{HasVerdict, OutputReport, Report};
 use crate::words::printable;
 
 pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -19,14 +19,14 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         suite.add_test_cases(outputs.iter().map(|output| test_of(output, report)));
         junit.add_test_suite(suite);
     }
-    // A fault that no output shows must still turn the report red.
+    // An error that no output shows must still turn the report red.
     let errors = report.outputs.iter().filter(|output| output.verdict == Verdict::Error);
     let shown: HashSet<&String> = errors.map(|output| &output.message).collect();
-    let is_fault =
+    let is_unshown =
         |found: &&Diagnostic| found.verdict(report.strict) > Verdict::Pass && !shown.contains(&found.message);
-    let faults = report.diagnostics.iter().filter(is_fault);
+    let unshown = report.diagnostics.iter().filter(is_unshown);
     let mut suite = TestSuite::new("run");
-    suite.add_test_cases(faults.enumerate().map(|(number, found)| {
+    suite.add_test_cases(unshown.enumerate().map(|(number, found)| {
         let status = status_of(
             found.verdict(report.strict),
             &found.rule_id,
@@ -55,16 +55,24 @@ fn status_of(verdict: Verdict, kind: &str, message: &str, description: String) -
 }
 
 fn test_of(output: &OutputReport, report: &Report) -> TestCase {
-    let (verdict, warning) = (output.weight(report.strict), output.warnings.first());
+    let (verdict, warning) = (output.run_verdict(report.strict), output.warnings.first());
     let (kind, message) = match (output.reason, warning) {
         (None, Some(warning)) => (warning.code.as_str(), &warning.message),
         (reason, _) => (reason.map_or("", |reason| reason.id()), &output.message),
     };
-    let story = if verdict > Verdict::Pass || warning.is_some() { detail::text(output) } else { String::new() };
-    let mut test = TestCase::new(&*printable(&output.name), status_of(verdict, kind, message, story.clone()));
-    test.set_classname(&*printable(output.case.as_ref().unwrap_or(&report.command)));
+    let details = if verdict > Verdict::Pass || warning.is_some() { detail::text(output) } else { String::new() };
+    // GitLab shows only the body of a failure.
+    let body = if verdict > Verdict::Pass {
+        format!("{}\n{details}", printable(&output.message)).trim_end().to_owned()
+    } else {
+        details.clone()
+    };
+    let mut test = TestCase::new(&*printable(&output.name), status_of(verdict, kind, message, body));
+    // Jenkins takes what stands before the last dot for a package.
+    let class = output.case.as_ref().unwrap_or(&report.command).replace('.', "_").replace('/', ".");
+    test.set_classname(&*printable(&class));
     if verdict == Verdict::Pass && warning.is_some() {
-        test.set_system_out(story);
+        test.set_system_out(details);
     }
     test
 }

@@ -2,18 +2,18 @@
 
 use super::{detail, digest};
 use crate::diagnostic::Verdict;
-use crate::suite::{Judged, OutputReport, Report};
+use crate::results::{HasVerdict, OutputReport, Report};
 use crate::words::{counted, printable};
 
-const MOST_ROWS: usize = 100;
-const MOST_DETAILED: usize = 10;
-const LONGEST_CELL: usize = 500;
+const MAX_ROWS: usize = 100;
+const MAX_DETAILED: usize = 10;
+const MAX_CELL_CHARS: usize = 500;
 
 /// A backslash makes any ASCII punctuation literal. Only what could start markup gets one, so the source stays readable.
 fn escaped(text: &str) -> String {
     let mut escaped = String::new();
     let text = printable(text).replace("://", ":\u{200b}//").replace("www.", "www\u{200b}.");
-    for letter in text.chars().take(LONGEST_CELL) {
+    for letter in text.chars().take(MAX_CELL_CHARS) {
         escaped.extend("\\`*_[]<>|&~$#!@".contains(letter).then_some('\\'));
         escaped.push(letter);
     }
@@ -52,30 +52,38 @@ pub(super) fn page(report: &Report) -> String {
             notes.join("; "),
         ]
     };
-    let more = |count: usize, noun| match count.saturating_sub(MOST_ROWS) {
+    let more = |count: usize, noun| match count.saturating_sub(MAX_ROWS) {
         0 => String::new(),
         more => format!("{} left out; the JSON report has them all.\n\n", counted(more as u64, noun)),
     };
     if !listed.is_empty() {
         let header = ["Verdict", "Output", "Tensor", "Result", "Cause or warning"].map(str::to_owned).to_vec();
-        text += &(table([header].into_iter().chain(listed.iter().take(MOST_ROWS).map(row)), |_| false)
+        text += &(table([header].into_iter().chain(listed.iter().take(MAX_ROWS).map(row)), |_| false)
             + &more(listed.len(), "more output"));
     }
     if !report.diagnostics.is_empty() {
         let rows = report
             .diagnostics
             .iter()
-            .take(MOST_ROWS)
+            .take(MAX_ROWS)
             .map(|found| vec![found.severity.to_string(), found.rule_id.clone(), found.to_string()]);
         let header = ["Severity", "Rule", "Diagnostic"].map(str::to_owned).to_vec();
         text +=
             &(table([header].into_iter().chain(rows), |_| false) + &more(report.diagnostics.len(), "more diagnostic"));
     }
+    for shrunk in report.shrunk.iter().flatten().take(MAX_DETAILED) {
+        let lines = super::text::run::shrunk_lines(shrunk, &report.outputs)
+            .into_iter()
+            .map(|(_, line)| format!("    {}\n", printable(&line)));
+        text += &format!("### {}\n\n{}\n", escaped(&shrunk.case), lines.collect::<String>());
+    }
     for digest in digest::tables(report) {
         text += &format!("### {}\n\n{}", digest.caption, table(digest.rows, digest.numeric));
     }
-    for output in
-        listed.iter().filter(|output| output.verdict == Verdict::Fail && output.compared > 0).take(MOST_DETAILED)
+    for output in listed
+        .iter()
+        .filter(|output| output.verdict == Verdict::Fail && (output.compared > 0 || output.stderr.is_some()))
+        .take(MAX_DETAILED)
     {
         // Indented, because no text can close an indented block as it could a fence.
         let block: String = detail::text(output).lines().take(60).map(|line| format!("    {line}\n")).collect();

@@ -2,21 +2,15 @@
 //!
 //! Names and messages hold text from users' files. Each format makes it printable and then escapes it its own way.
 
+mod charts;
 mod detail;
 mod digest;
 mod display;
-pub(crate) mod explain;
 pub(crate) mod github;
 mod html;
 mod junit;
-pub(crate) mod lint;
 mod markdown;
-pub(crate) mod pad;
 pub(crate) mod sarif;
-pub(crate) mod shape;
-pub(crate) mod show;
-mod snippet;
-pub(crate) mod terminal;
 pub(crate) mod text;
 pub(crate) mod validator;
 
@@ -26,10 +20,10 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::diagnostic::{Error, Result};
-use crate::files;
-use crate::suite::Report;
-use crate::words::Spelled;
-use terminal::Look;
+use crate::files::{self, StagedFile};
+use crate::results::Report;
+use crate::words::DisplayEscaped;
+use text::TextStyle;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -48,14 +42,14 @@ impl Format {
             "xml" => Ok(Self::Junit),
             "md" => Ok(Self::Markdown),
             "html" | "htm" => Ok(Self::Html),
-            _ => Err(Error::usage(format!("the extension of {} names no report format", path.spelled()))
+            _ => Err(Error::usage(format!("the extension of {} names no report format", path.display_escaped()))
                 .with_fix("end it in .json, .xml (JUnit), .md or .html")),
         }
     }
 
-    pub(crate) fn write(self, report: &Report, look: Look, out: &mut dyn Write) -> io::Result<()> {
+    pub(crate) fn write(self, report: &Report, style: TextStyle, out: &mut dyn Write) -> io::Result<()> {
         match self {
-            Self::Text => out.write_all(text::comparison(report, look).as_bytes()),
+            Self::Text => out.write_all(text::results(report, style).as_bytes()),
             Self::Json => json(report, out),
             Self::Junit => junit::write(report, out),
             Self::Markdown => out.write_all(markdown::page(report).as_bytes()),
@@ -63,6 +57,12 @@ impl Format {
             Self::Github => out.write_all(github::comparison(report).as_bytes()),
         }
     }
+}
+
+/// In the format of its extension.
+pub(crate) fn write_file(path: &Path, report: &Report) -> Result<()> {
+    let format = Format::of_file(path)?;
+    StagedFile::write(path, |out| format.write(report, TextStyle::default(), out))?.commit()
 }
 
 /// Indented while it is short enough for a person to read.

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::diagnostic::{Diagnostic, Reason, Severity, Verdict};
-use crate::lint::Rule;
-use crate::suite::Report;
+use crate::lint::all_rules;
+use crate::results::Report;
 
 pub(crate) fn write<Output>(report: &Report<Output>, out: &mut dyn Write) -> io::Result<()> {
     let ids: BTreeSet<&str> = report.diagnostics.iter().map(|found| found.rule_id.as_str()).collect();
@@ -30,8 +31,10 @@ pub(crate) fn write<Output>(report: &Report<Output>, out: &mut dyn Write) -> io:
 }
 
 fn rule(id: &str) -> Value {
-    let meaning = Rule::ALL.iter().find(|rule| rule.id() == id).map(|rule| rule.meaning());
-    json!({"id": id, "shortDescription": {"text": meaning.or(Reason::from_id(id).map(Reason::meaning)).unwrap_or(id)}})
+    let meaning = all_rules().find(|(_, rule)| rule.id == id).map(|(_, rule)| rule.meaning);
+    let meaning = meaning.or(Reason::from_id(id).map(Reason::meaning)).unwrap_or(id);
+    let help = format!("{meaning} `specchk explain {id}` prints this entry, and each finding says how to fix it.");
+    json!({"id": id, "shortDescription": {"text": meaning}, "fullDescription": {"text": meaning}, "help": {"text": help}})
 }
 
 fn result(found: &Diagnostic) -> Value {
@@ -58,11 +61,9 @@ fn location(found: &Diagnostic, file: &str) -> Value {
 fn uri(path: &str) -> String {
     let slashed = path.replace(std::path::MAIN_SEPARATOR, "/");
     let is_absolute = std::path::Path::new(path).is_absolute();
-    let escape = |byte: u8| match byte {
-        b'/' | b'-' | b'.' | b'_' | b'~' => char::from(byte).to_string(),
-        _ if byte.is_ascii_alphanumeric() || byte == b':' && is_absolute => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    let escaped: String = slashed.trim_start_matches("./").bytes().map(escape).collect();
+    const ABSOLUTE: &AsciiSet = &RELATIVE.remove(b':');
+    const RELATIVE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    let escaped = utf8_percent_encode(slashed.trim_start_matches("./"), if is_absolute { ABSOLUTE } else { RELATIVE })
+        .to_string();
     if is_absolute { format!("file:///{}", escaped.trim_start_matches('/')) } else { escaped }
 }

@@ -38,7 +38,7 @@ pub(crate) fn write(spec: &LintedSpec, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn stage(result: &StageResult) -> Stage<'_> {
-    let findings = result.findings.iter().map(|found| {
+    let findings = result.diagnostics.iter().map(|found| {
         let path = found.field_path.clone().unwrap_or_default();
         Finding {
             severity: found.severity,

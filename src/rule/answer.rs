@@ -1,31 +1,35 @@
-//! Answers from runs: a rule is run again for each rank or dtype that it turns out to need, and for no others.
+//! Works out what a rule gives. If a run stops because it needs a rank or a dtype, the rule runs again for each choice.
 
 use std::collections::BTreeSet;
 
-use super::finding::{Code, Finding, Flow, Need, Stop};
-use super::machine::{MOST_STEPS, Machine, Setting, Shaped};
+use super::diagnostic::{DiagnosticKind, Missing, RuleDiagnostic, RunResult, Stop};
+use super::interpreter::{AssignedShape, Interpreter, MAX_STEPS, RunSettings};
 use super::refold::simplify;
-use super::scope::{Scope, Tensor};
+use super::scope::{Scope, ScopeInput};
 use super::shape::{Dim, Fold, Prefix};
 use super::size::Size;
 use super::syntax::Rule;
-use crate::words::{grouped, series};
+use crate::words::{series, with_commas};
 
-const MOST_COMBINATIONS: usize = 1000;
+const MAX_COMBINATIONS: usize = 1000;
+/// What each given member of a list adds to the limit of steps.
+const STEPS_PER_MEMBER: usize = 500;
 
 /// The output whose shape is wanted.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Question<'a> {
+pub(crate) struct OutputQuery<'a> {
     pub output: &'a str,
     pub is_list: bool,
     /// For one member of a list output, which goes with the same member of each list input.
     pub member: Option<usize>,
-    /// A shape with two folds cannot be shown, but concrete inputs would give it, so a check finds it undecided.
+    /// Whether the answer is used to check a tensor. A shape with two folds cannot be printed, but concrete inputs
+    /// would give a valid shape, so a check treats it as undecided and not as an error.
     pub is_check: bool,
 }
 
+/// What a shape rule gives.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Answer {
+pub(crate) enum ShapeAnswer {
     Shape(Vec<Dim>),
     /// A shape for each member of a list output.
     Members(Vec<Vec<Dim>>),
@@ -39,31 +43,38 @@ pub(crate) enum Answer {
 pub(crate) struct RankTable {
     pub prefixes: Vec<Prefix>,
     /// The number of axes in each prefix, and the answer then, which is not itself a table.
-    pub rows: Vec<(Vec<usize>, Answer)>,
+    pub rows: Vec<(Vec<usize>, ShapeAnswer)>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Outcome {
-    pub answer: Answer,
-    /// Holds an error exactly when the answer is [`Answer::Failed`].
-    pub findings: Vec<Finding>,
+pub(crate) struct ShapeOutcome {
+    pub answer: ShapeAnswer,
+    /// Holds an error exactly when the answer is [`ShapeAnswer::Failed`].
+    pub diagnostics: Vec<RuleDiagnostic>,
 }
 
 /// What a dtype rule can give.
 #[derive(Debug)]
-pub(crate) enum Dtypes {
+pub(crate) enum DtypeAnswer {
     OneOf(BTreeSet<&'static str>),
     Undecided,
-    Failed(Box<Finding>),
+    Failed(Box<RuleDiagnostic>),
 }
 
 impl Rule {
-    pub(crate) fn shape(&self, scope: &Scope<'_>, question: Question<'_>) -> Outcome {
-        let only_choices = scope.inputs.iter().enumerate().filter_map(|(position, input)| match input.dtype_set {
+    pub(crate) fn shape(&self, scope: &Scope<'_>, query: OutputQuery<'_>) -> ShapeOutcome {
+        let fixed_dtypes = scope.inputs.iter().enumerate().filter_map(|(position, input)| match input.dtype_set {
             [only] if input.dtypes.is_empty() => Some((position, only.as_str())),
             _ => None,
         });
-        let mut search = Search { rule: self, scope, question, dtypes: only_choices.collect(), steps_left: MOST_STEPS };
+        let members: usize = scope.inputs.iter().filter(|input| input.is_list).map(|input| input.shapes.len()).sum();
+        let mut search = RankSearch {
+            rule: self,
+            scope,
+            query,
+            dtypes: fixed_dtypes.collect(),
+            steps_left: MAX_STEPS + members * STEPS_PER_MEMBER,
+        };
         let mut prefixes = Vec::new();
         loop {
             match search.at_all_ranks(&prefixes) {
@@ -73,158 +84,189 @@ impl Rule {
         }
     }
 
-    /// The result for the given dtypes. With `tries_dtype_sets`, an input without one takes each that it may have.
-    pub(crate) fn dtypes(&self, scope: &Scope<'_>, question: Question<'_>, tries_dtype_sets: bool) -> Dtypes {
-        let (mut results, mut first_fault) = (BTreeSet::new(), None);
-        let (mut pending, mut steps_left) = (vec![Vec::new()], MOST_STEPS);
+    /// The result for the given dtypes. With `try_dtype_sets`, an input without one takes each that it may have.
+    pub(crate) fn dtypes(&self, scope: &Scope<'_>, query: OutputQuery<'_>, try_dtype_sets: bool) -> DtypeAnswer {
+        let (mut results, mut first_error) = (BTreeSet::new(), None);
+        let (mut pending, mut steps_left) = (vec![Vec::new()], MAX_STEPS);
         while let Some(assumed) = pending.pop() {
-            let setting = Setting { output: question.output, member: question.member, dtypes: &assumed, ranks: &[] };
-            let mut machine = Machine::new(self, scope, setting, steps_left);
-            let result = machine.run_for_dtype();
-            scope.charge(steps_left - machine.steps_left);
+            let settings = RunSettings { output: query.output, member: query.member, dtypes: &assumed, ranks: &[] };
+            let mut interpreter = Interpreter::new(self, scope, settings, steps_left);
+            let result = interpreter.run_for_dtype();
+            scope.count_steps(steps_left - interpreter.steps_left);
             match result {
-                Ok(dtype) => drop(results.insert(dtype)),
-                Err(Stop::Fault(_)) if machine.steps_left == 0 && !assumed.is_empty() => return Dtypes::Undecided,
-                // Other combinations may be the legal ones.
-                Err(Stop::Fault(fault)) => drop(first_fault.get_or_insert(fault)),
-                Err(Stop::Undecided(_, Need::Dtype(input))) if tries_dtype_sets => {
+                Ok(dtype) => {
+                    results.insert(dtype);
+                }
+                Err(Stop::Error(_)) if interpreter.steps_left == 0 && !assumed.is_empty() => {
+                    return DtypeAnswer::Undecided;
+                }
+                // The rule may reject this combination of dtypes and still accept another.
+                Err(Stop::Error(error)) => {
+                    first_error.get_or_insert(error);
+                }
+                Err(Stop::Undecided(_, Missing::Dtype(input))) if try_dtype_sets => {
                     let choices = scope.inputs[input].dtype_set;
-                    if choices.is_empty() || pending.len() + choices.len() > MOST_COMBINATIONS {
-                        return Dtypes::Undecided;
+                    if choices.is_empty() || pending.len() + choices.len() > MAX_COMBINATIONS {
+                        return DtypeAnswer::Undecided;
                     }
                     pending.extend(choices.iter().map(|dtype| [&assumed[..], &[(input, dtype.as_str())]].concat()));
                 }
-                Err(_) => return Dtypes::Undecided,
+                Err(_) => return DtypeAnswer::Undecided,
             }
-            steps_left = machine.steps_left.saturating_sub(assumed.len() + 32);
+            steps_left = interpreter.steps_left.saturating_sub(assumed.len() + 32);
         }
-        match first_fault {
-            Some(fault) if results.is_empty() => Dtypes::Failed(fault),
-            _ => Dtypes::OneOf(results),
+        match first_error {
+            Some(error) if results.is_empty() => DtypeAnswer::Failed(error),
+            _ => DtypeAnswer::OneOf(results),
         }
     }
 
     /// The value of a rule from [`Rule::parse_bound`], or `None` if it is undecided.
-    pub(crate) fn bound(&self, scope: &Scope<'_>) -> Result<Option<Size>, Box<Finding>> {
-        let mut machine = Machine::new(self, scope, Setting::default(), MOST_STEPS);
-        let result = machine.run_for_bound();
-        scope.charge(MOST_STEPS - machine.steps_left);
+    pub(crate) fn bound(&self, scope: &Scope<'_>) -> Result<Option<Size>, Box<RuleDiagnostic>> {
+        let mut interpreter = Interpreter::new(self, scope, RunSettings::default(), MAX_STEPS);
+        let result = interpreter.run_for_bound();
+        scope.count_steps(MAX_STEPS - interpreter.steps_left);
         match result {
             Ok(size) => Ok(Some(size)),
-            Err(Stop::Fault(fault)) => Err(fault),
-            Err(Stop::Undecided(..) | Stop::Rank(_)) => Ok(None),
+            Err(Stop::Error(error)) => Err(error),
+            Err(Stop::Undecided(..) | Stop::NeedsRank(_)) => Ok(None),
         }
     }
 }
 
-struct Search<'a> {
+/// Runs one shape rule at each combination of ranks that it needs, within one budget of steps.
+struct RankSearch<'a> {
     rule: &'a Rule,
     scope: &'a Scope<'a>,
-    question: Question<'a>,
+    query: OutputQuery<'a>,
     dtypes: Vec<(usize, &'a str)>,
     steps_left: usize,
 }
 
-impl Search<'_> {
-    /// Fails with a fold that must be spelled out as well.
-    fn at_all_ranks(&mut self, prefixes: &[Prefix]) -> Result<Outcome, Fold> {
+impl RankSearch<'_> {
+    /// Runs the rule at each length of `prefixes`. An `Err` names another fold whose length the rule needs.
+    fn at_all_ranks(&mut self, prefixes: &[Prefix]) -> Result<ShapeOutcome, Fold> {
         if prefixes.is_empty() {
             return self.at_ranks(&[]);
         }
         let Some(combinations) = combinations(prefixes) else {
-            return Ok(self.give_up(prefixes, &format!("over {} combinations", grouped(MOST_COMBINATIONS as u64))));
+            return Ok(
+                self.undecided_ranks(prefixes, &format!("over {} combinations", with_commas(MAX_COMBINATIONS as u64)))
+            );
         };
-        let (mut rows, mut findings, mut faults) = (Vec::new(), Vec::<Finding>::new(), Vec::new());
+        let (mut rows, mut diagnostics, mut errors) = (Vec::new(), Vec::<RuleDiagnostic>::new(), Vec::new());
         for lengths in combinations {
-            let was_fresh = self.steps_left > MOST_STEPS / 2;
+            let had_most_steps = self.steps_left > MAX_STEPS / 2;
             let ranks: Vec<_> = prefixes.iter().cloned().zip(lengths.iter().copied()).collect();
             let mut outcome = self.at_ranks(&ranks)?;
-            if outcome.answer == Answer::Failed {
+            if outcome.answer == ShapeAnswer::Failed {
                 if self.steps_left == 0 {
-                    return Ok(if was_fresh { outcome } else { self.give_up(prefixes, "too many combinations") });
+                    return Ok(if had_most_steps {
+                        outcome
+                    } else {
+                        self.undecided_ranks(prefixes, "too many combinations")
+                    });
                 }
-                faults.extend(outcome.findings.pop().map(|fault| (lengths.clone(), fault)));
+                if let Some(error) = outcome.diagnostics.pop() {
+                    errors.push(error);
+                }
             }
-            for finding in outcome.findings {
-                if !findings.iter().any(|known| (known.code, known.span) == (finding.code, finding.span)) {
-                    findings.push(finding);
+            for diagnostic in outcome.diagnostics {
+                if !diagnostics.iter().any(|known| (known.kind, known.span) == (diagnostic.kind, diagnostic.span)) {
+                    diagnostics.push(diagnostic);
                 }
             }
             rows.push((lengths, outcome.answer));
         }
-        if faults.len() == rows.len() {
-            // An index or an assertion may merely keep a rank from reaching the real fault, as may a low rank.
-            let faults = faults.into_iter().map(|(_, fault)| fault);
-            let telling = faults.max_by_key(|fault| fault.code != Code::IncompatibleDims);
-            return Ok(Outcome { answer: Answer::Failed, findings: telling.into_iter().collect() });
+        if errors.len() == rows.len() {
+            // A failed index or assertion may only hide the real error, and low ranks often fail in that way. So prefer
+            // another kind of error, and the highest rank.
+
+            let most_informative =
+                errors.into_iter().max_by_key(|error| error.kind != DiagnosticKind::IncompatibleDims);
+            return Ok(ShapeOutcome {
+                answer: ShapeAnswer::Failed,
+                diagnostics: most_informative.into_iter().collect(),
+            });
         }
         let table = RankTable { prefixes: prefixes.to_vec(), rows };
         let answer = simplify(table);
-        if let (Some((_, fault)), Answer::ByRank(table)) = (faults.into_iter().next(), &answer) {
-            findings.push(self.unhandled(table, fault));
+        if let (Some(error), ShapeAnswer::ByRank(table)) = (errors.into_iter().next(), &answer) {
+            diagnostics.push(self.unhandled_ranks_warning(table, error));
         }
-        Ok(Outcome { answer, findings })
+        Ok(ShapeOutcome { answer, diagnostics })
     }
 
-    fn at_ranks(&mut self, ranks: &[(Prefix, usize)]) -> Result<Outcome, Fold> {
-        let mut findings = Vec::new();
-        let mut result = self.run(ranks, self.question.member, &mut findings);
-        if let Err(Stop::Undecided(_, Need::Member(input))) = result
-            && self.question.is_list
-            && self.question.member.is_none()
+    fn at_ranks(&mut self, ranks: &[(Prefix, usize)]) -> Result<ShapeOutcome, Fold> {
+        let mut diagnostics = Vec::new();
+        let mut result = self.run(ranks, self.query.member, &mut diagnostics);
+        if let Err(Stop::Undecided(_, Missing::Member(input))) = result
+            && self.query.is_list
+            && self.query.member.is_none()
         {
-            result = self.member_by_member(ranks, &self.scope.inputs[input], &mut findings);
+            result = self.member_by_member(ranks, &self.scope.inputs[input], &mut diagnostics);
         }
-        let (answer, last_word) = match result {
-            Ok(Shaped::One(shape)) => (Answer::Shape(shape), None),
-            Ok(Shaped::Members(shapes)) => (Answer::Members(shapes), None),
-            Err(Stop::Fault(fault)) if fault.code == Code::FoldedDimMisuse && self.question.is_check => {
-                (Answer::Undecided, None)
+        let (answer, final_diagnostic) = match result {
+            Ok(AssignedShape::One(shape)) => (ShapeAnswer::Shape(shape), None),
+            Ok(AssignedShape::Members(shapes)) => (ShapeAnswer::Members(shapes), None),
+            Err(Stop::Error(error)) if error.kind == DiagnosticKind::FoldedDimMisuse && self.query.is_check => {
+                (ShapeAnswer::Undecided, None)
             }
-            Err(Stop::Fault(fault)) => (Answer::Failed, Some(*fault)),
-            Err(Stop::Undecided(reason, _)) => (Answer::Undecided, Some(*reason)),
-            Err(Stop::Rank(fold)) => return Err(fold),
+            Err(Stop::Error(error)) => (ShapeAnswer::Failed, Some(*error)),
+            Err(Stop::Undecided(reason, _)) => (ShapeAnswer::Undecided, Some(*reason)),
+            Err(Stop::NeedsRank(fold)) => return Err(fold),
         };
-        findings.extend(last_word);
-        Ok(Outcome { answer, findings })
+        if let Some(diagnostic) = final_diagnostic {
+            diagnostics.push(diagnostic);
+        }
+        Ok(ShapeOutcome { answer, diagnostics })
     }
 
     fn member_by_member(
         &mut self,
         ranks: &[(Prefix, usize)],
-        list: &Tensor<'_>,
-        warnings: &mut Vec<Finding>,
-    ) -> Flow<Shaped> {
+        list: &ScopeInput<'_>,
+        warnings: &mut Vec<RuleDiagnostic>,
+    ) -> RunResult<AssignedShape> {
         let mut shapes = Vec::new();
         for member in 0..list.shapes.len().max(list.dtypes.len()) {
             match self.run(ranks, Some(member), warnings)? {
-                Shaped::One(shape) => shapes.push(shape),
-                all @ Shaped::Members(_) => return Ok(all),
+                AssignedShape::One(shape) => shapes.push(shape),
+                all @ AssignedShape::Members(_) => return Ok(all),
             }
         }
-        Ok(Shaped::Members(shapes))
+        Ok(AssignedShape::Members(shapes))
     }
 
-    fn run(&mut self, ranks: &[(Prefix, usize)], member: Option<usize>, warnings: &mut Vec<Finding>) -> Flow<Shaped> {
-        let setting = Setting { output: self.question.output, ranks, dtypes: &self.dtypes, member };
-        let mut machine = Machine::new(self.rule, self.scope, setting, self.steps_left);
-        let result = machine.run_for_shape(self.question.is_list);
-        self.scope.charge(self.steps_left - machine.steps_left);
-        (self.steps_left, *warnings) = (machine.steps_left, machine.warnings);
+    fn run(
+        &mut self,
+        ranks: &[(Prefix, usize)],
+        member: Option<usize>,
+        warnings: &mut Vec<RuleDiagnostic>,
+    ) -> RunResult<AssignedShape> {
+        let settings = RunSettings { output: self.query.output, ranks, dtypes: &self.dtypes, member };
+        let mut interpreter = Interpreter::new(self.rule, self.scope, settings, self.steps_left);
+        let result = interpreter.run_for_shape(self.query.is_list);
+        self.scope.count_steps(self.steps_left - interpreter.steps_left);
+        (self.steps_left, *warnings) = (interpreter.steps_left, interpreter.warnings);
         result
     }
 
-    fn give_up(&self, prefixes: &[Prefix], how_many: &str) -> Outcome {
+    fn undecided_ranks(&self, prefixes: &[Prefix], how_many: &str) -> ShapeOutcome {
         let lengths = vec![0; prefixes.len()];
         let inputs = self.scope.ranks_of_inputs(prefixes, &lengths);
         let flags = series(inputs.iter().map(|(name, _)| format!("`--input {name}=SHAPE`")), "or");
-        let finding = Finding::new(Code::Undecided, format!("the shape turns on {how_many} of ranks"));
-        Outcome { answer: Answer::Undecided, findings: vec![*finding.with_fix(format!("pass {flags}"))] }
+        let diagnostic =
+            RuleDiagnostic::new(DiagnosticKind::Undecided, format!("the shape turns on {how_many} of ranks"));
+        ShapeOutcome {
+            answer: ShapeAnswer::Undecided,
+            diagnostics: vec![*diagnostic.with_fix(format!("pass {flags}"))],
+        }
     }
 
-    /// The warning for the rows of `table` that failed, the first of them with `fault`.
-    fn unhandled(&self, table: &RankTable, fault: Finding) -> Finding {
-        let failed = table.rows.iter().filter(|(_, answer)| *answer == Answer::Failed);
+    /// The warning for the rows of `table` that failed, the first of them with `error`.
+    fn unhandled_ranks_warning(&self, table: &RankTable, error: RuleDiagnostic) -> RuleDiagnostic {
+        let failed = table.rows.iter().filter(|(_, answer)| *answer == ShapeAnswer::Failed);
         let cases: Vec<_> = failed.map(|(lengths, _)| self.scope.ranks_of_inputs(&table.prefixes, lengths)).collect();
         let when = match cases.first().map_or(&[][..], Vec::as_slice) {
             [(name, _)] => format!("`{name}` has rank {}", series(cases.iter().map(|case| case[0].1), "or")),
@@ -233,16 +275,19 @@ impl Search<'_> {
                 if cases.len() > 1 { format!("{ranks}, and in {} more", cases.len() - 1) } else { ranks }
             }
         };
-        let finding = Finding::new(Code::RankUnhandled, format!("the rule fails when {when}: {}", fault.message))
-            .with_fix("narrow `rank_range`, or handle that rank in the rule");
-        Finding { span: fault.span, labels: fault.labels, ..*finding }
+        let diagnostic = RuleDiagnostic::new(
+            DiagnosticKind::RankUnhandled,
+            format!("the rule fails when {when}: {}", error.message),
+        )
+        .with_fix("narrow `rank_range`, or handle that rank in the rule");
+        RuleDiagnostic { span: error.span, labels: error.labels, ..*diagnostic }
     }
 }
 
 impl<'a> Scope<'a> {
     /// The rank of each input that has one of `prefixes`, when those have these lengths.
     pub(crate) fn ranks_of_inputs(&self, prefixes: &[Prefix], lengths: &[usize]) -> Vec<(&'a str, usize)> {
-        let rank_of = |input: &Tensor<'a>| {
+        let rank_of = |input: &ScopeInput<'a>| {
             let Some(Dim::Fold(fold)) = input.declared.first().filter(|_| input.shapes.is_empty()) else { return None };
             let position = prefixes.iter().position(|prefix| fold.prefixes().contains(prefix))?;
             Some((input.name, lengths[position] + input.declared.len() - 1))
@@ -254,8 +299,9 @@ impl<'a> Scope<'a> {
 /// Every choice of lengths, lowest first, or `None` if there are too many.
 fn combinations(prefixes: &[Prefix]) -> Option<Vec<Vec<usize>>> {
     prefixes.iter().try_fold(vec![Vec::new()], |heads, prefix| {
-        let extended =
-            heads.iter().flat_map(|head| (prefix.least..=prefix.most).map(move |last| [head, &[last][..]].concat()));
-        Some(extended.collect::<Vec<_>>()).filter(|all| all.len() <= MOST_COMBINATIONS)
+        let extended = heads
+            .iter()
+            .flat_map(|head| (prefix.min_axes..=prefix.max_axes).map(move |last| [head, &[last][..]].concat()));
+        Some(extended.collect::<Vec<_>>()).filter(|all| all.len() <= MAX_COMBINATIONS)
     })
 }

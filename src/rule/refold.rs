@@ -1,20 +1,20 @@
-//! Makes a table of answers by rank as small as it can be, and one plain shape where one is right for every row.
+//! Simplifies a table of answers by rank. If one shape with a fold describes every row, the table becomes that shape.
 
 use std::collections::BTreeMap;
 
-use super::answer::{Answer, RankTable};
+use super::answer::{RankTable, ShapeAnswer};
 use super::shape::{Dim, Fold, Prefix};
 use super::size::Size;
 
-pub(super) fn simplify(mut table: RankTable) -> Answer {
+pub(super) fn simplify(mut table: RankTable) -> ShapeAnswer {
     let all_alike = table.rows.windows(2).all(|pair| pair[0].1 == pair[1].1);
     if all_alike {
-        return table.rows.pop().map_or(Answer::Undecided, |(_, answer)| answer);
+        return table.rows.pop().map_or(ShapeAnswer::Undecided, |(_, answer)| answer);
     }
     for column in (0..table.prefixes.len()).rev() {
         // A prefix of one length stays, since the rows may name its axes.
-        let Prefix { least, most, .. } = table.prefixes[column];
-        if least < most
+        let Prefix { min_axes, max_axes, .. } = table.prefixes[column];
+        if min_axes < max_axes
             && let Some(smaller) = table.without(column)
         {
             table = smaller;
@@ -22,11 +22,11 @@ pub(super) fn simplify(mut table: RankTable) -> Answer {
     }
     let singles = table.prefixes.iter().map(|prefix| Fold::new([prefix.clone()]));
     let mut folds = singles.chain([Fold::new(table.prefixes.iter().cloned())]);
-    folds.find_map(|fold| table.refolded(&fold)).map_or(Answer::ByRank(table), Answer::Shape)
+    folds.find_map(|fold| table.refolded(&fold)).map_or(ShapeAnswer::ByRank(table), ShapeAnswer::Shape)
 }
 
 impl RankTable {
-    /// The table without one prefix, if no answer turns on its length.
+    /// The table without one prefix, if no answer depends on its length.
     fn without(&self, column: usize) -> Option<Self> {
         let mut rows = BTreeMap::new();
         for (lengths, answer) in &self.rows {
@@ -41,17 +41,18 @@ impl RankTable {
         Some(Self { prefixes, rows: rows.into_iter().map(|(lengths, answer)| (lengths, answer.clone())).collect() })
     }
 
-    /// The shape with `fold` in it that spells out to every row, if there is one.
+    /// The shape with `fold` in it that expands to the answer of every row, if there is one.
     fn refolded(&self, fold: &Fold) -> Option<Vec<Dim>> {
-        let (lengths, Answer::Shape(longest)) = self.rows.last()? else { return None };
+        let (lengths, ShapeAnswer::Shape(longest)) = self.rows.last()? else { return None };
         let axes = self.axes_of(fold, lengths).filter(|axes| !axes.is_empty())?;
         if longest.iter().any(|dim| matches!(dim, Dim::Fold(_))) {
             return None;
         }
         let start = longest.windows(axes.len()).position(|run| run == axes)?;
         let (before, after) = (&longest[..start], &longest[start + axes.len()..]);
-        let fits = |(lengths, answer): &(Vec<usize>, Answer)| {
-            self.axes_of(fold, lengths).is_some_and(|axes| *answer == Answer::Shape([before, &axes, after].concat()))
+        let fits = |(lengths, answer): &(Vec<usize>, ShapeAnswer)| {
+            self.axes_of(fold, lengths)
+                .is_some_and(|axes| *answer == ShapeAnswer::Shape([before, &axes, after].concat()))
         };
         self.rows.iter().all(fits).then(|| [before, &[Dim::Fold(fold.clone())], after].concat())
     }

@@ -8,20 +8,27 @@ use super::size::Size;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Scope<'a> {
-    pub inputs: Vec<Tensor<'a>>,
+    pub inputs: Vec<ScopeInput<'a>>,
     pub attributes: Vec<(&'a str, Literal)>,
-    /// Counts steps for a caller that asks so many questions that their sum needs a limit too.
-    pub meter: Option<&'a AtomicUsize>,
+    /// Adds up the steps of all runs, for a caller that makes so many runs that their total needs a limit too.
+    pub step_counter: Option<&'a AtomicUsize>,
+}
+
+impl Literal {
+    pub(crate) fn is_none(&self) -> bool {
+        matches!(self, Self::None | Self::Unset(_) | Self::UnsetList(_))
+    }
 }
 
 impl Scope<'_> {
-    pub(crate) fn charge(&self, steps: usize) {
-        if let Some(meter) = self.meter {
-            meter.fetch_add(steps, Ordering::Relaxed);
+    pub(crate) fn count_steps(&self, steps: usize) {
+        if let Some(step_counter) = self.step_counter {
+            step_counter.fetch_add(steps, Ordering::Relaxed);
         }
     }
 }
 
+/// Whether the call has an optional input.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Presence {
     #[default]
@@ -32,11 +39,11 @@ pub(crate) enum Presence {
 
 /// One input.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Tensor<'a> {
+pub(crate) struct ScopeInput<'a> {
     pub name: &'a str,
     pub is_list: bool,
     pub presence: Presence,
-    /// The shape to go by when none is given.
+    /// The symbolic shape, which is used when no shape is given.
     pub declared: &'a [Dim],
     /// Empty if none is given, and one for each member of a list.
     pub shapes: Vec<Vec<i64>>,
@@ -55,6 +62,9 @@ pub(crate) enum Literal {
     Float(f64),
     Text(Arc<str>),
     List(Arc<[Literal]>),
-    /// An integer attribute without a value: `None`, except that as a size or in arithmetic it is this symbol.
+    /// An integer attribute without a value. A rule may take it for `None`, or as a number for this symbol, but an
+    /// answer that needs both is undecided.
     Unset(Size),
+    /// The list attribute of this name, without a value. It is `None`, and whatever needs its items is undecided.
+    UnsetList(Arc<str>),
 }

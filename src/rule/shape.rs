@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::size::Size;
-use crate::words::joined;
+use crate::words::comma_list;
 
 /// The `...b` of a declared shape.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,8 +13,8 @@ pub(crate) struct Prefix {
     pub owner: usize,
     pub name: Arc<str>,
     /// How many axes it may stand for.
-    pub least: usize,
-    pub most: usize,
+    pub min_axes: usize,
+    pub max_axes: usize,
 }
 
 /// A run of axes of unknown length: one prefix, or the broadcast of several.
@@ -37,9 +37,11 @@ impl Fold {
         Self::new(self.0.iter().chain(other.prefixes()).cloned())
     }
 
-    /// The least and the most axes that it stands for.
+    /// The minimum and the maximum number of axes that it stands for.
     pub(super) fn ranks(&self) -> (usize, usize) {
-        self.0.iter().fold((0, 0), |(least, most), prefix| (least.max(prefix.least), most.max(prefix.most)))
+        self.0
+            .iter()
+            .fold((0, 0), |(min_axes, max_axes), prefix| (min_axes.max(prefix.min_axes), max_axes.max(prefix.max_axes)))
     }
 }
 
@@ -49,7 +51,7 @@ impl fmt::Display for Fold {
         names.dedup();
         match names[..] {
             [only] => f.write_str(only),
-            _ => write!(f, "broadcast({})", joined(names)),
+            _ => write!(f, "broadcast({})", comma_list(names)),
         }
     }
 }
@@ -80,14 +82,14 @@ impl fmt::Display for Dim {
 }
 
 /// False only if no values of the symbols turn `dims`, which holds at most one fold, into `shape`.
-pub(crate) fn may_be(dims: &[Dim], shape: &[u64]) -> bool {
+pub(crate) fn may_match(dims: &[Dim], shape: &[u64]) -> bool {
     let fold = dims.iter().enumerate().find_map(|(position, dim)| match dim {
         Dim::Fold(fold) => Some((position, fold.ranks())),
         Dim::Size(_) => None,
     });
-    let (before, (least, most)) = fold.unwrap_or((dims.len(), (0, 0)));
+    let (before, (min_axes, max_axes)) = fold.unwrap_or((dims.len(), (0, 0)));
     let explicit = dims.len() - usize::from(fold.is_some());
-    if !(explicit + least..=explicit + most).contains(&shape.len()) {
+    if !(explicit + min_axes..=explicit + max_axes).contains(&shape.len()) {
         return false;
     }
     let leading = dims[..before].iter().zip(shape);
@@ -98,6 +100,6 @@ pub(crate) fn may_be(dims: &[Dim], shape: &[u64]) -> bool {
         if size.as_constant().is_none() {
             seen.push((size, actual));
         }
-        size.may_be(actual) && seen.iter().all(|&(earlier, value)| earlier != size || value == actual)
+        size.may_equal(actual) && seen.iter().all(|&(earlier, value)| earlier != size || value == actual)
     })
 }

@@ -1,62 +1,69 @@
 //! A declared attribute, and reading a value as its type.
 
+use super::Declaration;
+use super::call::AttributeValue;
 use super::constraint::Constraint;
-use super::given::Setting;
-use super::section::Entry;
-use super::yaml::{Document, Node};
 use crate::diagnostic::{Error, Result};
 use crate::rule::{Interval, Literal, Size};
 use crate::words::excerpt;
+use crate::yaml::{Document, Node};
 
 #[derive(Debug)]
 pub(super) struct Attribute {
     pub name: String,
-    pub entry: Entry,
-    element: Element,
-    is_list: bool,
+    pub declaration: Declaration,
+    pub value_type: ValueType,
+    pub is_list: bool,
     pub constraint: Option<Constraint>,
     pub default: Literal,
 }
 
 /// The type of a value, or of each item of a list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Element {
+pub(crate) enum ValueType {
     Int,
     Float,
     Bool,
     Text,
-    /// An enum, or an unknown type: whatever YAML makes of it.
+    /// An enum, or an unknown type. The value has the type that YAML gives it.
     Any,
 }
 
 impl Attribute {
-    pub(super) fn read(entry: Entry) -> Self {
-        let declared = entry.word("type").unwrap_or_default();
+    pub(super) fn read(declaration: &Declaration) -> Self {
+        let declared = declaration.get("type").text();
         let listed = declared.strip_prefix("list[").and_then(|inner| inner.strip_suffix(']'));
-        let element = match listed.unwrap_or(declared) {
-            "int64" | "int32" | "int" => Element::Int,
-            "float32" | "float64" | "float" => Element::Float,
-            "bool" => Element::Bool,
-            "string" | "str" => Element::Text,
-            _ => Element::Any,
+        let value_type = match listed.unwrap_or(declared) {
+            "int64" | "int32" | "int" => ValueType::Int,
+            "float32" | "float64" | "float" => ValueType::Float,
+            "bool" => ValueType::Bool,
+            "string" | "str" => ValueType::Text,
+            _ => ValueType::Any,
         };
-        let (is_list, constraint) = (listed.is_some(), entry.get("machine_constraint").and_then(Constraint::read));
-        let mut attribute =
-            Self { name: entry.name.clone(), element, is_list, constraint, default: Literal::None, entry };
-        // The format never holds a default to its type, and a rule may count on it as it is written.
-        let default = attribute.entry.get("default").and_then(|node| attribute.typed(node).or_else(|| untyped(node)));
+        let mut attribute = Self {
+            name: declaration.name().to_owned(),
+            declaration: declaration.clone(),
+            value_type,
+            is_list: listed.is_some(),
+            constraint: Constraint::read(&declaration.constraint()),
+            default: Literal::None,
+        };
+        // The format does not check a default against its type, so a rule may rely on the value as it is written.
+        let default =
+            declaration.get("default").node.and_then(|node| attribute.read_typed(node).or_else(|| read_untyped(node)));
         attribute.default = default.unwrap_or_else(|| attribute.unset());
         attribute
     }
 
-    /// A value from the user.
-    pub(super) fn value_of(&self, setting: &Setting) -> Result<Literal> {
-        let (value, written) = match setting {
-            Setting::Node(node) => (self.given(node), node.describe()),
-            Setting::Text(text) => (self.given_text(text), format!("`{}`", excerpt(text))),
+    /// Reads a value from the user as the declared type.
+    pub(super) fn value_of(&self, given: &AttributeValue) -> Result<Literal> {
+        let (value, written) = match given {
+            AttributeValue::Value(value) => return Ok(value.clone()),
+            AttributeValue::Node(node) => (self.read_given(node), node.describe()),
+            AttributeValue::Text(text) => (self.parse_given(text), format!("`{}`", excerpt(text))),
         };
         value.ok_or_else(|| {
-            let declared = self.entry.word("type").unwrap_or("scalar or list");
+            let declared = self.declaration.get("type").written().unwrap_or("scalar or list");
             Error::usage(format!("the attribute `{}` is of type {declared}, and {written} is not", self.name))
                 .with_fix(format!("give a value such as `{}`", self.example()))
         })
@@ -64,64 +71,90 @@ impl Attribute {
 
     /// Whether the default, if there is one, is of the declared type.
     pub(super) fn default_fits_type(&self) -> bool {
-        self.entry.get("default").is_none_or(|node| self.given(node).is_some())
+        self.declaration.get("default").node.is_none_or(|node| self.read_given(node).is_some())
     }
 
     /// Every legal value as YAML, for a bool, an enum or an integer that stands for one.
     pub(super) fn few_values(&self) -> Option<Vec<String>> {
-        match self.element {
+        match self.value_type {
             _ if self.is_list => None,
-            Element::Bool => Some(vec!["false".to_owned(), "true".to_owned()]),
-            Element::Float => None,
-            Element::Int | Element::Text | Element::Any => self.constraint.as_ref()?.few_values(),
+            ValueType::Bool => Some(vec!["false".to_owned(), "true".to_owned()]),
+            ValueType::Float => None,
+            ValueType::Int | ValueType::Text | ValueType::Any => self.constraint.as_ref()?.few_values(),
         }
     }
 
-    fn given_text(&self, text: &str) -> Option<Literal> {
-        let value = Document::parse(&self.name, text).ok().and_then(|document| self.given(&document.root));
+    fn parse_given(&self, text: &str) -> Option<Literal> {
+        let value = Document::parse(&self.name, text).ok().and_then(|document| self.read_given(&document.root));
         // A string need not be valid YAML: `*` or `a: b`.
-        let is_string = !self.is_list && matches!(self.element, Element::Text | Element::Any);
+        let is_string = !self.is_list && matches!(self.value_type, ValueType::Text | ValueType::Any);
         value.or_else(|| is_string.then(|| Literal::Text(text.into())))
     }
 
-    fn given(&self, node: &Node) -> Option<Literal> {
-        let may_be_string = matches!(self.element, Element::Text | Element::Any);
+    fn read_given(&self, node: &Node) -> Option<Literal> {
+        let may_be_string = matches!(self.value_type, ValueType::Text | ValueType::Any);
         if node.is_null() || !may_be_string && node.as_str().is_some_and(|word| word.eq_ignore_ascii_case("none")) {
             return Some(self.unset());
         }
-        let list_of_one = || self.element.read(node).map(|item| Literal::List([item].into()));
-        self.typed(node).or_else(|| list_of_one().filter(|_| self.is_list))
+        let list_of_one = || self.value_type.read(node).map(|item| Literal::List([item].into()));
+        self.read_typed(node).or_else(|| list_of_one().filter(|_| self.is_list))
     }
 
-    fn typed(&self, node: &Node) -> Option<Literal> {
+    fn read_typed(&self, node: &Node) -> Option<Literal> {
         if !self.is_list {
-            return self.element.read(node);
+            return self.value_type.read(node);
         }
-        let spelled = if node.items().is_some() { None } else { Some(list_in(node.as_str()?)?) };
-        let items = spelled.as_ref().unwrap_or(node).items()?.iter().map(|item| self.element.read(item));
+        let parsed = if node.items().is_some() { None } else { Some(parse_list(node.as_str()?)?) };
+        let items = parsed.as_ref().unwrap_or(node).items()?.iter().map(|item| self.value_type.read(item));
         items.collect::<Option<_>>().map(Literal::List)
     }
 
+    /// The value of the attribute when it has neither a default nor a given value.
     fn unset(&self) -> Literal {
-        if self.element != Element::Int || self.is_list {
+        if self.is_list {
+            return Literal::UnsetList(self.name.as_str().into());
+        }
+        if self.value_type != ValueType::Int {
             return Literal::None;
         }
         let range = self.constraint.as_ref().map_or(Interval::ANY, Constraint::integer_range);
         Literal::Unset(Size::symbol(&self.name, usize::MAX, range))
     }
 
+    /// A value of the declared type, for a message.
     pub(super) fn example(&self) -> String {
-        let item = match self.element {
-            Element::Int => "2",
-            Element::Float => "1e-5",
-            Element::Bool => "true",
-            Element::Text | Element::Any => "text",
+        let item = match self.value_type {
+            ValueType::Int => "2",
+            ValueType::Float => "1e-5",
+            ValueType::Bool => "true",
+            ValueType::Text | ValueType::Any => "text",
         };
         if self.is_list { format!("[{item}, {item}]") } else { item.to_owned() }
     }
 }
 
-impl Element {
+impl AttributeValue {
+    /// The value with the type that YAML gives it. Python's `None` and tuples are understood too.
+    pub(super) fn untyped(&self, name: &str) -> Result<Literal> {
+        let value = match self {
+            Self::Value(value) => Some(value.clone()),
+            Self::Node(node) => read_untyped(node),
+            Self::Text(text) if text.trim() == "None" => Some(Literal::None),
+            Self::Text(text) => {
+                match parse_list(text).or_else(|| Document::parse(name, text).ok().map(|document| document.root)) {
+                    Some(node) => read_untyped(&node),
+                    None => Some(Literal::Text(text.as_str().into())),
+                }
+            }
+        };
+        value.ok_or_else(|| {
+            Error::usage(format!("the attribute `{name}` is a mapping"))
+                .with_fix("give a number, a bool, a string or a list")
+        })
+    }
+}
+
+impl ValueType {
     fn read(self, node: &Node) -> Option<Literal> {
         match self {
             Self::Int => node.as_int()?.try_into().ok().map(Literal::Int),
@@ -131,27 +164,27 @@ impl Element {
                 .or(node.as_int().filter(|bit| matches!(bit, 0 | 1)).map(|bit| bit == 1))
                 .map(Literal::Bool),
             Self::Text => node.written().map(|text| Literal::Text(text.into())),
-            Self::Any => untyped(node),
+            Self::Any => read_untyped(node),
         }
     }
 }
 
-/// The list that a string spells: `[2, 2]`, `(2, 2)` or `2,2`.
-pub(crate) fn list_in(text: &str) -> Option<Node> {
+/// Parses a list that is written as a string: `[2, 2]`, `(2, 2)` or `2,2`.
+pub(super) fn parse_list(text: &str) -> Option<Node> {
     let inside = |(open, close): (char, char)| text.trim().strip_prefix(open)?.strip_suffix(close);
     let items = [('[', ']'), ('(', ')')].into_iter().find_map(inside).or(text.contains(',').then_some(text))?;
     Document::parse("", &format!("[{items}]")).ok().map(|document| document.root)
 }
 
-/// `None` for a mapping, which no rule can use.
-pub(super) fn untyped(node: &Node) -> Option<Literal> {
+/// Reads a value with the type that YAML gives it. `None` for a mapping, which no rule can use.
+pub(super) fn read_untyped(node: &Node) -> Option<Literal> {
     if let Some(items) = node.items() {
-        return items.iter().map(untyped).collect::<Option<_>>().map(Literal::List);
+        return items.iter().map(read_untyped).collect::<Option<_>>().map(Literal::List);
     }
-    let integer = || Element::Int.read(node);
+    let integer = || ValueType::Int.read(node);
     match node.as_str() {
         _ if node.is_null() => Some(Literal::None),
         Some(text) => integer().or_else(|| Some(Literal::Text(text.into()))),
-        None => node.as_bool().map(Literal::Bool).or_else(integer).or_else(|| Element::Float.read(node)),
+        None => node.as_bool().map(Literal::Bool).or_else(integer).or_else(|| ValueType::Float.read(node)),
     }
 }

@@ -1,65 +1,98 @@
 //! Whether a tensor's shape and dtype are ones that the spec's rules can give.
 
-use super::Binding;
-use super::output::{Kind, Output};
+use std::sync::Arc;
+
+use super::output::{Output, ShapeRuleKind};
 use super::rule_text::RuleText;
-use super::yaml::Node;
+use super::{Binding, Combination, OutputId, TensorSide};
 use crate::diagnostic::{Diagnostic, Reason, Severity};
 use crate::dtype::Dtype;
-use crate::rule::{Answer, Dim, Dtypes, Presence, may_be};
+use crate::rule::{DiagnosticKind, Dim, DtypeAnswer, Presence, Rule, ShapeAnswer, ShapeOutcome, may_match};
+use crate::tensor::element_count;
 use crate::words::{bracketed, counted, series};
 
 #[derive(Debug, Clone)]
 pub(crate) enum Conformance {
-    /// It fits, or nothing can be said.
+    /// The tensor fits the rule, or there is no rule.
     Fits,
+    /// The rule could not be applied, since it depends on something that was not given.
+    Undecided(Diagnostic),
     /// No legal input gives it. The message says what the rule gives, and is placed at the rule.
     Differs(Diagnostic),
     /// The rule cannot be evaluated.
-    Faulty(Diagnostic),
+    BadRule(Diagnostic),
 }
 
 impl Conformance {
     pub(super) fn difference(message: String) -> Diagnostic {
-        Diagnostic::error(Reason::SpecMismatch.id(), message)
+        Diagnostic::error(Reason::SpecMismatch, message)
     }
 }
 
 impl Binding<'_> {
-    pub(crate) fn check_shape(&self, tensor_name: &str, shape: &[u64]) -> Conformance {
-        let Some((output, member)) = self.spec.output_and_member(tensor_name) else { return self.undeclared() };
-        if let Some(typo) = output.mistyped(&["shape_rule", "shape_rule_kind", "shape_bounds"]) {
-            return Conformance::Faulty(typo);
+    /// One run of the rule usually answers for all the members of a list, so it is kept.
+    pub(super) fn shape_outcome(&self, id: OutputId, rule: &Rule) -> Arc<ShapeOutcome> {
+        let run = |member| Arc::new(rule.shape(&self.scope, self.spec.outputs()[id.index].query(member, true)));
+        let whole = self.shape_outcomes[id.index].get_or_init(|| run(None));
+        match (&whole.answer, id.member) {
+            (ShapeAnswer::Shape(_) | ShapeAnswer::Members(_), _) | (_, None) => whole.clone(),
+            (_, member) => run(member),
         }
-        let entry = &output.entry;
+    }
+
+    /// For a tensor of which only the number of elements counts, such as a raw file.
+    pub(crate) fn check_element_count(&self, id: OutputId, count: u64) -> Conformance {
+        self.check(id, None, count)
+    }
+
+    pub(crate) fn check_shape(&self, id: OutputId, shape: &[u64]) -> Conformance {
+        self.check(id, Some(shape), element_count(shape))
+    }
+
+    fn check(&self, id: OutputId, shape: Option<&[u64]>, count: u64) -> Conformance {
+        let (output, member) = (&self.spec.outputs()[id.index], id.member);
+        if let Some(error) = self.spec.stray_key(output) {
+            return Conformance::BadRule(error.into());
+        }
+        let declaration = &output.declaration;
         let text = match (output.kind(), &output.shape_rule, &output.bounds) {
-            (Err(fault), ..) => return Conformance::Faulty(*fault),
-            (Ok(Kind::DataDependent), _, Some(bounds)) => return bounds.check(entry, &self.scope, shape),
-            (Ok(Kind::Rule), Some(text), _) => text,
+            (Err(error), ..) => return Conformance::BadRule(*error),
+            (Ok(ShapeRuleKind::NumpyExpr), Some(text), _) => text,
+            (Ok(ShapeRuleKind::NumpyExpr | ShapeRuleKind::DataDependent), _, Some(bounds)) => {
+                return bounds.check(declaration, &self.scope, shape, count);
+            }
             _ => return Conformance::Fits,
         };
         let outcome = match text.rule() {
-            Ok(rule) => rule.shape(&self.scope, output.question(member, true)),
-            Err(fault) => return Conformance::Faulty(text.report(entry, fault)),
+            Ok(rule) => self.shape_outcome(id, rule),
+            Err(error) => return Conformance::BadRule(text.report(declaration, error)),
         };
-        if let Some(fault) = outcome.findings.iter().find(|finding| finding.severity == Severity::Error) {
-            return Conformance::Faulty(text.report(entry, fault));
+        if let Some(error) = outcome.diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error) {
+            return Conformance::BadRule(text.report(declaration, error));
         }
-        let Some(candidates) = candidates(&outcome.answer, member) else { return Conformance::Fits };
-        if candidates.iter().any(|dims| may_be(dims, shape)) {
+        let Some(candidates) = candidates(&outcome.answer, member) else {
+            let why = outcome.diagnostics.iter().find(|diagnostic| diagnostic.kind == DiagnosticKind::Undecided);
+            let unexplained =
+                || text.place(declaration, Conformance::difference("this depends on the inputs' shapes".into()));
+            return Conformance::Undecided(why.map_or_else(unexplained, |why| text.report(declaration, why)));
+        };
+        if candidates
+            .iter()
+            .any(|dims| shape.map_or_else(|| may_have_count(dims, count), |shape| may_match(dims, shape)))
+        {
             return Conformance::Fits;
         }
         let message = match &outcome.answer {
-            Answer::Members(shapes) if candidates.is_empty() => {
+            ShapeAnswer::Members(shapes) if candidates.is_empty() => {
                 format!("the rule gives a list of {}", counted(shapes.len() as u64, "tensor"))
             }
-            _ => format!("the rule gives {}{}", alternatives(&candidates), self.defaults_in(text)),
+            _ => format!("the rule gives {}{}", alternatives(&candidates), self.attributes_not_given(text)),
         };
-        Conformance::Differs(text.place(entry, Conformance::difference(message)))
+        Conformance::Differs(text.place(declaration, Conformance::difference(message)))
     }
 
-    /// Names the attributes that a rule reads and the call does not give, since those are the likely oversight.
-    fn defaults_in(&self, text: &RuleText) -> String {
+    /// Names the attributes that a rule reads and the call does not give, since the user probably forgot them.
+    fn attributes_not_given(&self, text: &RuleText) -> String {
         let attributes = self.scope.attributes.iter().zip(&self.is_given);
         let left =
             attributes.filter(|((name, _), is_given)| !**is_given && text.rule().is_ok_and(|rule| rule.mentions(name)));
@@ -69,38 +102,46 @@ impl Binding<'_> {
         }
     }
 
-    pub(crate) fn check_dtype(&self, tensor_name: &str, dtype: Dtype) -> Conformance {
-        let Some((output, member)) = self.spec.output_and_member(tensor_name) else { return self.undeclared() };
+    /// The attributes that the call moves off their defaults, and that the output's shape rule never reads.
+    pub(crate) fn attributes_ignored_by(&self, id: OutputId) -> Vec<&str> {
+        let rule = self.spec.outputs()[id.index].shape_rule.as_ref().and_then(|text| text.rule().ok());
+        let attributes = self.scope.attributes.iter().zip(&self.spec.attributes.entries);
+        let changed = attributes.filter(|((_, value), declared)| *value != declared.default);
+        changed.map(|((name, _), _)| *name).filter(|name| rule.is_some_and(|rule| !rule.mentions(name))).collect()
+    }
+
+    pub(crate) fn check_dtype(&self, id: OutputId, dtype: Dtype) -> Conformance {
+        let (output, member) = (&self.spec.outputs()[id.index], id.member);
         let Some(text) = &output.dtype_rule else {
-            return output.mistyped(&["dtype_rule"]).map_or(Conformance::Fits, Conformance::Faulty);
+            return Conformance::Fits;
         };
         match self.dtypes_by_rule(output, member, false) {
-            Dtypes::OneOf(names) if !names.contains(dtype.name()) => {
-                let finding = Conformance::difference(format!("the rule gives {}", series(names, "or")));
-                Conformance::Differs(text.place(&output.entry, finding))
+            DtypeAnswer::OneOf(names) if !names.contains(dtype.name()) => {
+                let diagnostic = Conformance::difference(format!("the rule gives {}", series(names, "or")));
+                Conformance::Differs(text.place(&output.declaration, diagnostic))
             }
-            Dtypes::Failed(fault) => Conformance::Faulty(text.report(&output.entry, &fault)),
+            DtypeAnswer::Failed(error) => Conformance::BadRule(text.report(&output.declaration, &error)),
             _ => Conformance::Fits,
         }
     }
 
     /// The shape, if the rule gives one that is all integers.
-    pub(crate) fn concrete_shape(&self, tensor_name: &str) -> Option<Vec<u64>> {
-        let (output, member) = self.spec.output_and_member(tensor_name)?;
-        let text = output.shape_rule.as_ref().filter(|_| matches!(output.kind(), Ok(Kind::Rule)))?;
-        let answer = text.rule().ok()?.shape(&self.scope, output.question(member, true)).answer;
-        match (&answer, &candidates(&answer, member)?[..]) {
-            (Answer::Shape(_) | Answer::Members(_), [only]) => only.iter().map(Dim::as_constant).collect(),
+    pub(crate) fn concrete_shape(&self, id: OutputId) -> Option<Vec<u64>> {
+        let (output, member) = (&self.spec.outputs()[id.index], id.member);
+        let text = output.shape_rule.as_ref().filter(|_| output.shape_rule_kind == Some(ShapeRuleKind::NumpyExpr))?;
+        let answer = &self.shape_outcome(id, text.rule().ok()?).answer;
+        match (answer, &candidates(answer, member)?[..]) {
+            (ShapeAnswer::Shape(_) | ShapeAnswer::Members(_), [only]) => only.iter().map(Dim::as_constant).collect(),
             _ => None,
         }
     }
 
-    /// The dtypes that the output may have, from the most telling source that names any. Empty if none does.
-    pub(crate) fn allowed_dtypes(&self, tensor_name: &str) -> Vec<Dtype> {
-        let Some((output, member)) = self.spec.output_and_member(tensor_name) else { return Vec::new() };
-        let by_rule = |tries_dtype_sets| match self.dtypes_by_rule(output, member, tries_dtype_sets) {
-            Dtypes::OneOf(names) => known_dtypes(names),
-            Dtypes::Undecided | Dtypes::Failed(_) => None,
+    /// The dtypes that the output may have, from the most specific source that names any. Empty if none does.
+    pub(crate) fn allowed_dtypes(&self, id: OutputId) -> Vec<Dtype> {
+        let (output, member) = (&self.spec.outputs()[id.index], id.member);
+        let by_rule = |try_dtype_sets| match self.dtypes_by_rule(output, member, try_dtype_sets) {
+            DtypeAnswer::OneOf(names) => known_dtypes(names),
+            DtypeAnswer::Undecided | DtypeAnswer::Failed(_) => None,
         };
         by_rule(false)
             .or_else(|| known_dtypes(output.dtype_set.iter().map(String::as_str)))
@@ -109,56 +150,48 @@ impl Binding<'_> {
             .unwrap_or_default()
     }
 
-    pub(super) fn dtypes_by_rule(&self, output: &Output, member: Option<usize>, tries_dtype_sets: bool) -> Dtypes {
+    pub(super) fn dtypes_by_rule(&self, output: &Output, member: Option<usize>, try_dtype_sets: bool) -> DtypeAnswer {
         match output.dtype_rule.as_ref().map(|text| text.rule()) {
-            Some(Ok(rule)) => rule.dtypes(&self.scope, output.question(member, true), tries_dtype_sets),
-            Some(Err(fault)) => Dtypes::Failed(fault.clone().into()),
-            None => Dtypes::Undecided,
+            Some(Ok(rule)) => rule.dtypes(&self.scope, output.query(member, true), try_dtype_sets),
+            Some(Err(error)) => DtypeAnswer::Failed(error.clone().into()),
+            None => DtypeAnswer::Undecided,
         }
     }
 
     /// From the rows of `supported_combinations` that agree with the given dtypes.
     fn dtypes_by_combination(&self, output: &Output) -> Option<Vec<Dtype>> {
-        fn cell<'a>(row: &'a Node, side: &str, name: &str) -> Option<&'a str> {
-            row.get(side)?.get(name)?.written()
-        }
-        let rows = self.spec.document.root.get("dtype_policy")?.get("supported_combinations")?.items()?;
-        let agrees = |row: &&Node| {
+        let agrees = |combination: &Combination<'_>| {
             self.scope.inputs.iter().filter(|input| input.presence == Presence::Present).all(|input| {
-                let listed = || cell(row, "inputs", input.name).and_then(Dtype::from_name);
+                let listed = || combination.dtype_of(TensorSide::Input, input.name).and_then(Dtype::from_name);
                 input.dtypes.iter().all(|given| listed().is_none_or(|listed| listed.name() == *given))
             })
         };
-        known_dtypes(rows.iter().filter(agrees).filter_map(|row| cell(row, "outputs", &output.name)))
-    }
-
-    /// A tensor that no output describes may be the one whose entry could not be read.
-    fn undeclared(&self) -> Conformance {
-        self.spec.outputs.complete().map_or_else(|fault| Conformance::Faulty(fault.into()), |_| Conformance::Fits)
+        let combinations = self.spec.dtype_policy().combinations().filter(agrees);
+        known_dtypes(combinations.filter_map(|combination| combination.dtype_of(TensorSide::Output, &output.name)))
     }
 }
 
 /// Every shape that the tensor may have, or `None` if it may have any.
-fn candidates(answer: &Answer, member: Option<usize>) -> Option<Vec<&[Dim]>> {
+fn candidates(answer: &ShapeAnswer, member: Option<usize>) -> Option<Vec<&[Dim]>> {
     Some(match (answer, member) {
-        (Answer::Shape(shape), _) => vec![shape],
-        (Answer::Members(shapes), Some(member)) => shapes.get(member).map(Vec::as_slice).into_iter().collect(),
-        (Answer::Members(shapes), None) => shapes.iter().map(Vec::as_slice).collect(),
-        (Answer::ByRank(table), _) => {
+        (ShapeAnswer::Shape(shape), _) => vec![shape],
+        (ShapeAnswer::Members(shapes), Some(member)) => shapes.get(member).map(Vec::as_slice).into_iter().collect(),
+        (ShapeAnswer::Members(shapes), None) => shapes.iter().map(Vec::as_slice).collect(),
+        (ShapeAnswer::ByRank(table), _) => {
             table.rows.iter().map(|(_, answer)| candidates(answer, member)).collect::<Option<Vec<_>>>()?.concat()
         }
-        (Answer::Failed, _) => Vec::new(),
-        (Answer::Undecided, _) => return None,
+        (ShapeAnswer::Failed, _) => Vec::new(),
+        (ShapeAnswer::Undecided, _) => return None,
     })
 }
 
 fn alternatives(shapes: &[&[Dim]]) -> String {
-    const MOST_SHOWN: usize = 3;
-    let mut shown: Vec<String> = shapes.iter().take(MOST_SHOWN).map(|dims| bracketed(*dims)).collect();
+    const MAX_SHOWN: usize = 3;
+    let mut shown: Vec<String> = shapes.iter().take(MAX_SHOWN).map(|dims| bracketed(*dims)).collect();
     shown.dedup();
     match shapes.len() {
         0 => "no such tensor".to_owned(),
-        1..=MOST_SHOWN => series(shown, "or"),
+        1..=MAX_SHOWN => series(shown, "or"),
         _ => format!("{} and so on", shown.join(", ")),
     }
 }
@@ -171,4 +204,9 @@ fn known_dtypes<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<Vec<Dtyp
         }
     }
     (!dtypes.is_empty()).then_some(dtypes)
+}
+
+fn may_have_count(dims: &[Dim], count: u64) -> bool {
+    let known: Vec<u64> = dims.iter().filter_map(Dim::as_constant).collect();
+    if known.len() == dims.len() { element_count(&known) == count } else { count.is_multiple_of(element_count(&known)) }
 }

@@ -4,24 +4,69 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
-use super::attribute::untyped;
-use super::yaml::Node;
-use crate::rule::{Interval, Literal, Rule, Scope, Tensor};
-use crate::tensor::MOST_AXES;
+use super::Declaration;
+use super::attribute::read_untyped;
+use crate::rule::{Interval, Literal, Rule, Scope, ScopeInput};
+use crate::tensor::MAX_AXES;
 use crate::words::{bracketed, counted, exact, excerpt, series};
+use crate::yaml::{Field, Node};
 
+/// The fields of a `machine_constraint`. Each limit is a number, or an expression such as `-rank(x)`.
+#[derive(Debug)]
+pub(crate) struct MachineConstraint<'a> {
+    pub kind: Field<'a>,
+    /// The input whose rank the limits may mention.
+    pub target: Field<'a>,
+    pub lower_inclusive: Field<'a>,
+    pub lower_exclusive: Field<'a>,
+    pub upper_inclusive: Field<'a>,
+    pub upper_exclusive: Field<'a>,
+    /// The list of allowed values.
+    pub values: Field<'a>,
+    /// How many items a list must have.
+    pub length: Field<'a>,
+    is_mapping: bool,
+}
+
+impl Declaration {
+    /// The constraint of an attribute. Its fields are all absent if there is none.
+    pub(crate) fn constraint(&self) -> MachineConstraint<'_> {
+        let field = self.get("machine_constraint");
+        let mut fields = field.reader();
+        MachineConstraint {
+            kind: fields.get("kind"),
+            target: fields.get("target"),
+            lower_inclusive: fields.get("lower_inclusive"),
+            lower_exclusive: fields.get("lower_exclusive"),
+            upper_inclusive: fields.get("upper_inclusive"),
+            upper_exclusive: fields.get("upper_exclusive"),
+            values: fields.get("values"),
+            length: fields.get("length"),
+            is_mapping: field.is_mapping(),
+        }
+    }
+}
+
+impl<'a> MachineConstraint<'a> {
+    pub(crate) fn limits(&self) -> [&Field<'a>; 4] {
+        [&self.lower_inclusive, &self.lower_exclusive, &self.upper_inclusive, &self.upper_exclusive]
+    }
+}
+
+/// A [`MachineConstraint`] in the form that checks values.
 #[derive(Debug)]
 pub(super) struct Constraint {
     /// The input whose rank the limits may mention.
     pub target: Option<String>,
-    limits: Vec<(Side, Limit)>,
-    /// The allowed values as [`show`] writes them, so that `1` matches `"1"` and `1.0`.
+    limits: Vec<(Relation, Limit)>,
+    /// The allowed values as [`format_literal`] writes them, so that `1` matches `"1"` and `1.0`.
     choices: Option<BTreeSet<String>>,
     length: Option<usize>,
 }
 
+/// How a value must compare with a limit.
 #[derive(Debug, Clone, Copy)]
-enum Side {
+enum Relation {
     AtLeast,
     Above,
     AtMost,
@@ -43,57 +88,56 @@ enum Number {
 }
 
 impl Constraint {
-    pub(super) fn read(node: &Node) -> Option<Self> {
-        let sides = [
-            ("lower_inclusive", Side::AtLeast),
-            ("lower_exclusive", Side::Above),
-            ("upper_inclusive", Side::AtMost),
-            ("upper_exclusive", Side::Below),
+    pub(super) fn read(fields: &MachineConstraint<'_>) -> Option<Self> {
+        let limits = [
+            (Relation::AtLeast, &fields.lower_inclusive),
+            (Relation::Above, &fields.lower_exclusive),
+            (Relation::AtMost, &fields.upper_inclusive),
+            (Relation::Below, &fields.upper_exclusive),
         ];
         let limits: Vec<_> =
-            sides.iter().filter_map(|&(key, side)| Some((side, Limit::read(node.get(key)?)?))).collect();
+            limits.into_iter().filter_map(|(relation, limit)| Some((relation, Limit::read(limit.node?)?))).collect();
         let mentioned = || {
             limits.iter().find_map(|(_, limit)| match limit {
                 Limit::Relative(text, _) => Some(text.split_once("rank(")?.1.split_once(')')?.0.trim().to_owned()),
                 Limit::Fixed(_) => None,
             })
         };
-        let constraint = Self {
-            target: node.get("target").and_then(Node::text).or_else(mentioned),
-            choices: node
-                .get("values")
-                .and_then(|values| values.items()?.iter().map(|value| untyped(value).as_ref().map(show)).collect()),
-            length: node.get("length").and_then(|length| length.as_int()?.try_into().ok()),
+        let choice = |value| read_untyped(value).as_ref().map(format_literal);
+        fields.is_mapping.then_some(Self {
+            target: fields.target.node.and_then(Node::text).or_else(mentioned),
+            choices: fields.values.node.and_then(|values| values.items()?.iter().map(choice).collect()),
+            length: fields.length.as_int().and_then(|length| length.try_into().ok()),
             limits,
-        };
-        node.entries().map(|_| constraint)
+        })
     }
 
     /// Every allowed value as YAML, if they are listed or are a few integers.
     pub(super) fn few_values(&self) -> Option<Vec<String>> {
-        const MOST: i128 = 16;
+        const MAX_VALUES: i128 = 16;
         let Interval { low, high } = self.integer_range();
         let integers =
-            || (high.saturating_sub(low) < MOST).then(|| (low..=high).map(|value| value.to_string()).collect());
+            || (high.saturating_sub(low) < MAX_VALUES).then(|| (low..=high).map(|value| value.to_string()).collect());
         self.choices.as_ref().map(|choices| choices.iter().cloned().collect()).or_else(integers)
     }
 
-    /// What the fixed limits leave for an integer.
+    /// The integers that the fixed limits allow.
     pub(super) fn integer_range(&self) -> Interval {
         let narrowed = self.limits.iter().fold(Interval::ANY, |Interval { low, high }, limit| match *limit {
-            (Side::AtLeast, Limit::Fixed(Number::Int(end))) => Interval::new(low.max(end), high),
-            (Side::Above, Limit::Fixed(Number::Int(end))) => Interval::new(low.max(end.saturating_add(1)), high),
-            (Side::AtMost, Limit::Fixed(Number::Int(end))) => Interval::new(low, high.min(end)),
-            (Side::Below, Limit::Fixed(Number::Int(end))) => Interval::new(low, high.min(end.saturating_sub(1))),
+            (Relation::AtLeast, Limit::Fixed(Number::Int(end))) => Interval::new(low.max(end), high),
+            (Relation::Above, Limit::Fixed(Number::Int(end))) => Interval::new(low.max(end.saturating_add(1)), high),
+            (Relation::AtMost, Limit::Fixed(Number::Int(end))) => Interval::new(low, high.min(end)),
+            (Relation::Below, Limit::Fixed(Number::Int(end))) => Interval::new(low, high.min(end.saturating_sub(1))),
             _ => Interval { low, high },
         });
         if narrowed.low <= narrowed.high { narrowed } else { Interval::ANY }
     }
 
-    /// What `value` must be and is not, unless it is right for some of the target's `ranks`.
-    pub(super) fn breach(&self, value: &Literal, ranks: RangeInclusive<usize>) -> Option<String> {
+    /// The requirement that `value` breaks, in words that follow "it must". `None` if the value is valid for at
+    /// least one of the target's `ranks`.
+    pub(super) fn violation(&self, value: &Literal, ranks: RangeInclusive<usize>) -> Option<String> {
         let items = match value {
-            Literal::None | Literal::Unset(_) => return None,
+            Literal::None | Literal::Unset(_) | Literal::UnsetList(_) => return None,
             Literal::List(items) => match self.length {
                 Some(length) if length != items.len() => {
                     return Some(format!("have {}", counted(length as u64, "item")));
@@ -104,7 +148,7 @@ impl Constraint {
         };
         let verb = if matches!(value, Literal::List(_)) { "hold values that are" } else { "be" };
         if let Some(choices) = &self.choices {
-            let is_choice = |item: &Literal| choices.contains(&show(item));
+            let is_choice = |item: &Literal| choices.contains(&format_literal(item));
             if !is_choice(value) && !items.iter().all(is_choice) {
                 return Some(format!(
                     "{verb} {}",
@@ -114,12 +158,12 @@ impl Constraint {
         }
         let fits = |rank: usize| {
             let mut numbers = items.iter().filter_map(Number::of);
-            numbers.all(|number| self.limits_at(rank).all(|(side, limit)| side.admits(number, limit)))
+            numbers.all(|number| self.limits_at(rank).all(|(relation, limit)| relation.admits(number, limit)))
         };
         if ranks.clone().rev().any(fits) {
             return None;
         }
-        let demands = series(self.limits_at(*ranks.end()).map(|(side, limit)| side.words(limit)), "and");
+        let demands = series(self.limits_at(*ranks.end()).map(|(relation, limit)| relation.describe(limit)), "and");
         let is_relative = self.limits.iter().any(|(_, limit)| matches!(limit, Limit::Relative(..)));
         let reason = match &self.target {
             Some(target) if is_relative && ranks.start() == ranks.end() => {
@@ -131,8 +175,10 @@ impl Constraint {
         Some(format!("{verb} {demands}{reason}"))
     }
 
-    fn limits_at(&self, rank: usize) -> impl Iterator<Item = (Side, Number)> {
-        self.limits.iter().filter_map(move |(side, limit)| Some((*side, limit.at(self.target.as_deref(), rank)?)))
+    fn limits_at(&self, rank: usize) -> impl Iterator<Item = (Relation, Number)> {
+        self.limits
+            .iter()
+            .filter_map(move |(relation, limit)| Some((*relation, limit.at(self.target.as_deref(), rank)?)))
     }
 }
 
@@ -153,7 +199,7 @@ impl Limit {
     }
 }
 
-/// Empty for a limit that turns on more than the target's rank.
+/// Empty for a limit that depends on more than the target's rank.
 fn values_by_rank(text: &str, target: &str) -> Vec<Option<i64>> {
     let is_about_rank = |text: &&str| text.len() <= 100 && !text.contains(['.', '[']) && !text.contains("range");
     let Some(rule) = Some(text).filter(is_about_rank).and_then(|text| Rule::parse_bound(text).ok()) else {
@@ -161,13 +207,13 @@ fn values_by_rank(text: &str, target: &str) -> Vec<Option<i64>> {
     };
     let at = |rank: usize| {
         // A scalar has the one axis 0, or -1, as in PyTorch.
-        let tensor = Tensor { name: target, shapes: vec![vec![1; rank.max(1)]], ..Tensor::default() };
+        let tensor = ScopeInput { name: target, shapes: vec![vec![1; rank.max(1)]], ..ScopeInput::default() };
         rule.bound(&Scope { inputs: vec![tensor], ..Scope::default() }).ok()??.as_constant()
     };
-    (0..=MOST_AXES).map(at).collect()
+    (0..=MAX_AXES).map(at).collect()
 }
 
-impl Side {
+impl Relation {
     fn admits(self, value: Number, limit: Number) -> bool {
         let order = match (value, limit) {
             (Number::Int(value), Number::Int(limit)) => Some(value.cmp(&limit)),
@@ -181,11 +227,11 @@ impl Side {
         })
     }
 
-    fn words(self, limit: Number) -> String {
-        let side = ["at least", "above", "at most", "below"][self as usize];
+    fn describe(self, limit: Number) -> String {
+        let relation = ["at least", "above", "at most", "below"][self as usize];
         match limit {
-            Number::Int(limit) => format!("{side} {limit}"),
-            Number::Float(limit) => format!("{side} {}", exact(limit)),
+            Number::Int(limit) => format!("{relation} {limit}"),
+            Number::Float(limit) => format!("{relation} {}", exact(limit)),
         }
     }
 }
@@ -208,13 +254,13 @@ impl Number {
 }
 
 /// A value as YAML writes it.
-pub(super) fn show(literal: &Literal) -> String {
+pub(super) fn format_literal(literal: &Literal) -> String {
     match literal {
-        Literal::None | Literal::Unset(_) => "null".to_owned(),
+        Literal::None | Literal::Unset(_) | Literal::UnsetList(_) => "null".to_owned(),
         Literal::Bool(value) => value.to_string(),
         Literal::Int(value) => value.to_string(),
         Literal::Float(value) => exact(*value),
         Literal::Text(text) => text.to_string(),
-        Literal::List(items) => excerpt(&bracketed(items.iter().take(32).map(show))).into_owned(),
+        Literal::List(items) => excerpt(&bracketed(items.iter().take(32).map(format_literal))).into_owned(),
     }
 }

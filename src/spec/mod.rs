@@ -1,37 +1,70 @@
-//! A spec file as a typed model that remembers spans. A fault in a section surfaces only when the section is needed.
+//! The typed model of a spec file, which every command reads.
+//!
+//! Inputs, attributes and outputs are read when the spec is loaded, but an error in one of them is reported only when
+//! that section is needed. Every other section is read when it is asked for, so it costs nothing until then. Its values
+//! are [`Field`]s, which know their place in the file and may be absent or malformed.
 
 mod attribute;
 mod bind;
 mod bounds;
+mod call;
+mod cases;
+mod code;
 mod conform;
 mod constraint;
-mod given;
+mod declarations;
+mod domain;
+mod dtype_policy;
 mod input;
 mod list_length;
+mod math;
+mod op;
 mod output;
-mod probe;
 mod rule_text;
+mod runner;
+mod search;
 mod section;
 mod shapes;
-
-pub(crate) mod yaml;
+mod symbols;
+pub(crate) mod vocabulary;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use crate::diagnostic::{Result, Source};
+use crate::diagnostic::{Error, Reason, Result, Source};
+use crate::yaml::{Document, Field, Unread};
 use attribute::Attribute;
-pub(crate) use attribute::list_in;
+pub(crate) use attribute::ValueType;
 pub(crate) use bind::Binding;
 pub use bounds::{ShapeBounds, StaticDim};
+pub use call::Inputs;
+pub(crate) use cases::{
+    CaseInputs, CaseList, DeclaredCase, Expectation, ExpectationKind, NamedValue, PatternError, PatternKind,
+    ValuePattern, parse_case_shape,
+};
+pub(crate) use code::PlacedFormula;
 pub(crate) use conform::Conformance;
-pub use given::Inputs;
-use input::Input;
-pub(crate) use output::Output;
-pub(crate) use probe::{Misfit, Probe, Trial};
+pub(crate) use declarations::{Declaration, Declarations, Interface, Role, TensorSide};
+pub(crate) use domain::{AttributeDomain, AxisDomain, InputDomain};
+pub(crate) use dtype_policy::{Combination, ListedDtype};
+use input::{BadRankRange, Input};
+pub(crate) use list_length::{LengthKind, ListLength};
+pub(crate) use math::{FormulaKind, FormulaText, Invariant, InvariantKind};
+use op::Classification;
+pub(crate) use output::{Output, ShapeRuleKind};
+pub(crate) use rule_text::RuleKind;
+pub(crate) use runner::{AttributeChoices, RuleRunner, ShapeMismatch, TrialCall};
+pub(crate) use search::{operator_name, specs_in};
 use section::Section;
 pub use shapes::{Axis, OutputShape, RankShape, Shapes};
-use yaml::Document;
+
+/// One of a spec's outputs, or one member of an output that is a list.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct OutputId {
+    /// Its place in `outputs`.
+    pub index: usize,
+    pub member: Option<usize>,
+}
 
 /// The description of one operator: its inputs, attributes, outputs and tolerances.
 ///
@@ -46,33 +79,51 @@ use yaml::Document;
 #[derive(Debug)]
 pub struct Spec {
     document: Document,
+    /// What is declared, including the entries that could not be read into the sections below.
+    pub(crate) declared: Interface,
     inputs: Section<Input>,
     attributes: Section<Attribute>,
     outputs: Section<Output>,
+    classification: OnceLock<Classification>,
+    formula: OnceLock<Option<Result<Arc<PlacedFormula>>>>,
 }
 
 impl Spec {
     /// Reads a spec. This fails only if the file is not a YAML mapping within the limits.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Document::load(path.as_ref()).map(Self::new)
+        Document::load(path.as_ref()).map(|document| Self::new(document, BadRankRange::IsError))
     }
 
     /// As [`Spec::load`], from a text that diagnostics will call `name`.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
-        Document::parse_mapping(name, text).map(Self::new)
+        Document::parse_mapping(name, text).map(|document| Self::new(document, BadRankRange::IsError))
     }
 
-    fn new(document: Document) -> Self {
-        Self::with_inputs(input::read_all(&document, false), document)
+    /// Reads as much as it can, for `lint`. An entry that cannot be read is left out, and only a limit is an error.
+    pub(crate) fn lenient(document: Document) -> Result<Self> {
+        let mut spec = Self::new(document, BadRankRange::IsIgnored);
+        spec.inputs.skip_unreadable()?;
+        spec.attributes.skip_unreadable()?;
+        spec.outputs.skip_unreadable()?;
+        Ok(spec)
     }
 
-    fn with_inputs(inputs: Section<Input>, document: Document) -> Self {
+    fn new(document: Document, bad_rank_range: BadRankRange) -> Self {
+        let declared = Interface::read(&document);
         Self {
-            inputs,
-            attributes: Section::read(&document, "attributes", |entry| Ok(Attribute::read(entry))),
-            outputs: Section::read(&document, "outputs", |entry| Ok(Output::read(entry))),
+            inputs: input::read_all(&document, &declared.inputs, bad_rank_range),
+            attributes: Section::read(&declared.attributes, |declaration| Ok(Attribute::read(declaration))),
+            outputs: Section::read(&declared.outputs, |declaration| Ok(Output::read(declaration))),
+            classification: OnceLock::new(),
+            formula: OnceLock::new(),
+            declared,
             document,
         }
+    }
+
+    /// The whole file, for the sections that have no type of their own.
+    pub(crate) fn root(&self) -> Field<'_> {
+        self.document.root_field()
     }
 
     pub(crate) fn document(&self) -> &Document {
@@ -83,30 +134,40 @@ impl Spec {
         &self.document.source
     }
 
+    /// Whether it is in the short form, which has neither `schema_version` nor `op`.
+    pub(crate) fn is_short(&self) -> bool {
+        !self.root().has_key("schema_version") && !self.root().has_key("op")
+    }
+
     pub(crate) fn outputs(&self) -> &[Output] {
         &self.outputs.entries
     }
 
-    /// Even if the section is misspelt.
+    /// A key that was probably meant to check this output, and that nothing reads.
+    fn stray_key(&self, output: &Output) -> Option<Error> {
+        let lost_its_indent = |name: &str, _: &Field<'_>| match output::CHECKED_KEYS.contains(&name) {
+            true => Unread::Mistake("indent it under the output that it describes".to_owned()),
+            false => Unread::Note,
+        };
+        output.stray_key.clone().or_else(|| self.root().reader().refuse_unread(Reason::BadSpec, lost_its_indent).err())
+    }
+
+    /// Whether the spec has an `outputs` section, even a misspelt or malformed one.
     pub(crate) fn means_to_declare_outputs(&self) -> bool {
-        self.outputs.fault.is_some() || self.document.root.get("outputs").is_some()
+        self.outputs.error.is_some() || self.document.root.get("outputs").is_some()
     }
 
     /// The output that a tensor of this name is, or is a member of: `ys/0`, `ys_0`, `ys.0` or `ys[0]`.
-    pub(crate) fn output_named(&self, tensor_name: &str) -> Option<&Output> {
-        self.output_and_member(tensor_name).map(|(output, _)| output)
-    }
-
-    pub(crate) fn output_and_member(&self, tensor_name: &str) -> Option<(&Output, Option<usize>)> {
-        let named = |name: &str| self.outputs.position(name).map(|position| &self.outputs.entries[position]);
-        if let Some(output) = named(tensor_name) {
-            return Some((output, None));
+    pub(crate) fn output_id(&self, tensor_name: &str) -> Option<OutputId> {
+        if let Some(index) = self.outputs.position(tensor_name) {
+            return Some(OutputId { index, member: None });
         }
         let (name, member) = match tensor_name.strip_suffix(']') {
             Some(opened) => opened.rsplit_once('[')?,
             None => tensor_name.rsplit_once(['/', '_', '.'])?,
         };
-        Some((named(name).filter(|output| output.is_list)?, Some(member.parse().ok()?)))
+        let index = self.outputs.position(name).filter(|&index| self.outputs()[index].is_list)?;
+        Some(OutputId { index, member: Some(member.parse().ok()?) })
     }
 
     pub(crate) fn input_names(&self) -> impl Iterator<Item = &str> {

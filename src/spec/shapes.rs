@@ -5,12 +5,10 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::list_length::ListLength;
-use super::output::{Kind, Output};
-use super::section::shape_error;
+use super::output::{Output, ShapeRuleKind};
 use super::{Binding, Inputs, ShapeBounds, Spec};
-use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Verdict};
-use crate::rule::{Answer, Code, Dim, Dtypes, RankTable};
+use crate::diagnostic::{Diagnostic, Error, Reason, Result, RuleId, Severity, Verdict};
+use crate::rule::{DiagnosticKind, Dim, DtypeAnswer, RankTable, ShapeAnswer};
 
 /// What [`Spec::shapes`] found.
 #[derive(Debug, Clone, Serialize)]
@@ -18,7 +16,7 @@ use crate::rule::{Answer, Code, Dim, Dtypes, RankTable};
 pub struct Shapes {
     /// One for each declared output, in the spec's order.
     pub outputs: Vec<OutputShape>,
-    /// Every finding about the inputs, the attributes and the rules.
+    /// Every diagnostic about the inputs, the attributes and the rules.
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -30,13 +28,13 @@ pub struct OutputShape {
     pub spec: String,
     /// The output's name.
     pub name: String,
-    /// `Fail` if a rule or an input is faulty, and `Skip` if the shape has no rule by its kind.
+    /// `Fail` if a rule or an input is invalid, and `Skip` if the shape has no rule by its kind.
     pub verdict: Verdict,
     /// The `shape_rule_kind`.
     pub kind: String,
     /// `None` where no one list is right. For a `tensor_list`, the shape of each member.
     pub shape: Option<Vec<Axis>>,
-    /// The shapes, if they turn on the ranks of inputs.
+    /// The shapes, if they depend on the ranks of inputs.
     pub by_rank: Option<Vec<RankShape>>,
     /// `None` until the inputs' dtypes decide it. A name, since specs know types that no tensor file holds.
     pub dtype: Option<String>,
@@ -58,7 +56,7 @@ pub struct OutputShape {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct RankShape {
-    /// The rank of each input that the shape turns on.
+    /// The rank of each input that the shape depends on.
     pub ranks: BTreeMap<String, usize>,
     /// `None` if the rule fails, or gives no one shape, at these ranks.
     pub shape: Option<Vec<Axis>>,
@@ -102,7 +100,7 @@ impl OutputShape {
 }
 
 impl Spec {
-    /// Evaluates every output's rules. A faulty rule is a diagnostic, and hides no other output.
+    /// Evaluates every output's rules. An invalid rule is a diagnostic, and hides no other output.
     ///
     /// This fails if `inputs` names something that is not declared or gives an attribute a value of another type, or
     /// if the spec's `inputs`, `attributes` or `outputs` cannot be read.
@@ -110,13 +108,13 @@ impl Spec {
         let outputs = self.usable_outputs()?;
         let mut binding = self.bind(inputs)?;
         for (tensor, input) in binding.scope.inputs.iter_mut().zip(&self.inputs.entries) {
-            tensor.declared = &input.shared;
+            tensor.declared = &input.shared_dims;
         }
-        let malformed = self.inputs.entries.iter().flat_map(|input| input.faults.iter().cloned());
+        let malformed = self.inputs.entries.iter().flat_map(|input| input.shape_errors.iter().cloned());
         let mut diagnostics: Vec<Diagnostic> = malformed.chain(binding.diagnostics.drain(..)).collect();
-        let inputs_are_sound = !diagnostics.iter().any(Diagnostic::is_error);
+        let inputs_are_valid = !diagnostics.iter().any(Diagnostic::is_error);
         let outputs =
-            outputs.iter().map(|output| binding.describe(output, inputs_are_sound, &mut diagnostics)).collect();
+            outputs.iter().map(|output| binding.describe(output, inputs_are_valid, &mut diagnostics)).collect();
         Ok(Shapes { outputs, diagnostics })
     }
 
@@ -134,23 +132,24 @@ impl Spec {
 }
 
 impl Binding<'_> {
-    fn describe(&self, output: &Output, inputs_are_sound: bool, diagnostics: &mut Vec<Diagnostic>) -> OutputShape {
-        let (entry, kind, mut found) = (&output.entry, output.kind(), Vec::new());
+    fn describe(&self, output: &Output, inputs_are_valid: bool, diagnostics: &mut Vec<Diagnostic>) -> OutputShape {
+        let (declaration, kind, mut found) = (&output.declaration, output.kind(), Vec::new());
         let answer = match &kind {
-            Ok(Kind::Rule) => self.answer(output, inputs_are_sound, &mut found),
-            Ok(Kind::DataDependent | Kind::Textual) => Answer::Undecided,
-            Err(fault) => {
-                found.push((**fault).clone());
-                Answer::Failed
+            Ok(ShapeRuleKind::NumpyExpr) => self.answer(output, inputs_are_valid, &mut found),
+            Ok(ShapeRuleKind::DataDependent | ShapeRuleKind::TextualOnly) => ShapeAnswer::Undecided,
+            Err(error) => {
+                found.push((**error).clone());
+                ShapeAnswer::Failed
             }
         };
-        let is_skipped = matches!(kind, Ok(Kind::DataDependent | Kind::Textual));
-        let bounds = output.bounds.as_ref().filter(|_| matches!(kind, Ok(Kind::DataDependent)) && inputs_are_sound);
-        let bounds = bounds.map(|bounds| bounds.evaluate(entry, &self.scope, &mut found));
-        let dtype = self.dtype(output, &mut found).filter(|_| inputs_are_sound);
-        let description = entry.word("shape_rule_description").or(entry.word("description")).filter(|_| is_skipped);
+        let is_skipped = matches!(kind, Ok(ShapeRuleKind::DataDependent | ShapeRuleKind::TextualOnly));
+        let bounds =
+            output.bounds.as_ref().filter(|_| matches!(kind, Ok(ShapeRuleKind::DataDependent)) && inputs_are_valid);
+        let bounds = bounds.map(|bounds| bounds.evaluate(declaration, &self.scope, &mut found));
+        let dtype = self.dtype(output, &mut found).filter(|_| inputs_are_valid);
+
         let verdict = match is_skipped {
-            _ if !inputs_are_sound || found.iter().any(Diagnostic::is_error) => Verdict::Fail,
+            _ if !inputs_are_valid || found.iter().any(Diagnostic::is_error) => Verdict::Fail,
             true => Verdict::Skip,
             false => Verdict::Pass,
         };
@@ -161,44 +160,45 @@ impl Binding<'_> {
             verdict,
             kind: output.kind_name().to_owned(),
             shape: one_shape(&answer),
-            by_rank: if let Answer::ByRank(table) = &answer { Some(self.by_rank(table)) } else { None },
+            by_rank: if let ShapeAnswer::ByRank(table) = &answer { Some(self.by_rank(output, table)) } else { None },
             dtype,
             role: if output.is_list { "tensor_list" } else { "tensor" }.to_owned(),
             optional: output.optional,
-            list_length: ListLength::read(entry).map(|length| length.to_string()),
+            list_length: declaration.list_length().and_then(|length| length.describe()),
             members: members(&answer),
             bounds,
-            description: description.map(|text| text.trim().to_owned()),
+            description: output.description.clone().filter(|_| is_skipped),
         }
     }
 
-    fn answer(&self, output: &Output, inputs_are_sound: bool, found: &mut Vec<Diagnostic>) -> Answer {
+    fn answer(&self, output: &Output, inputs_are_valid: bool, found: &mut Vec<Diagnostic>) -> ShapeAnswer {
         let Some(text) = &output.shape_rule else {
             let message = format!("`{}` has no `shape_rule`", output.name);
             let fix = format!("add `shape_rule: {}.shape = ...`, or another `shape_rule_kind`", output.name);
-            found.push(output.entry.place("shape_rule", shape_error(Code::Parse.id(), message, fix)));
-            return Answer::Failed;
+            found.push(output.declaration.place("shape_rule", RuleId::ShapeParseError.error(message, fix)));
+            return ShapeAnswer::Failed;
         };
-        let (answer, mut findings) = match text.rule().map(|rule| rule.shape(&self.scope, output.question(None, false)))
+        let (answer, mut diagnostics) = match text.rule().map(|rule| rule.shape(&self.scope, output.query(None, false)))
         {
-            Ok(outcome) => (outcome.answer, outcome.findings),
-            Err(fault) => (Answer::Failed, vec![fault.clone()]),
+            Ok(outcome) => (outcome.answer, outcome.diagnostics),
+            Err(error) => (ShapeAnswer::Failed, vec![error.clone()]),
         };
-        if !inputs_are_sound {
+        if !inputs_are_valid {
             // Keep what is wrong with the rule itself, and not what follows from the inputs.
-            findings.retain(|finding| text.rule().is_err() || finding.code == Code::UnresolvedSymbol);
+            diagnostics
+                .retain(|diagnostic| text.rule().is_err() || diagnostic.kind == DiagnosticKind::UnresolvedSymbol);
         }
-        found.extend(findings.iter().map(|finding| text.report(&output.entry, finding)));
-        if inputs_are_sound { answer } else { Answer::Failed }
+        found.extend(diagnostics.iter().map(|diagnostic| text.report(&output.declaration, diagnostic)));
+        if inputs_are_valid { answer } else { ShapeAnswer::Failed }
     }
 
     fn dtype(&self, output: &Output, found: &mut Vec<Diagnostic>) -> Option<String> {
         match (self.dtypes_by_rule(output, None, true), &output.dtype_rule, &output.dtype_set[..]) {
-            (Dtypes::OneOf(names), ..) if names.len() == 1 => names.first().map(|name| (*name).to_owned()),
-            (Dtypes::Failed(fault), Some(text), _) => {
+            (DtypeAnswer::OneOf(names), ..) if names.len() == 1 => names.first().map(|name| (*name).to_owned()),
+            (DtypeAnswer::Failed(error), Some(text), _) => {
                 let has_dtypes = self.scope.inputs.iter().any(|input| !input.dtypes.is_empty());
                 let severity = if has_dtypes { Severity::Error } else { Severity::Warning };
-                found.push(Diagnostic { severity, ..text.report(&output.entry, &fault) });
+                found.push(Diagnostic { severity, ..text.report(&output.declaration, &error) });
                 None
             }
             (_, _, [only]) => Some(only.clone()),
@@ -206,10 +206,16 @@ impl Binding<'_> {
         }
     }
 
-    fn by_rank(&self, table: &RankTable) -> Vec<RankShape> {
+    fn by_rank(&self, output: &Output, table: &RankTable) -> Vec<RankShape> {
+        /// Past this many inputs that share a prefix, those that the rule never reads are not worth listing.
+        const MAX_INPUTS: usize = 16;
+        let rule = output.shape_rule.as_ref().and_then(|text| text.rule().ok());
         let rows = table.rows.iter().map(|(lengths, answer)| {
-            let ranks = self.scope.ranks_of_inputs(&table.prefixes, lengths).into_iter();
-            let ranks = ranks.map(|(name, rank)| (name.to_owned(), rank)).collect();
+            let mut ranks = self.scope.ranks_of_inputs(&table.prefixes, lengths);
+            if ranks.len() > MAX_INPUTS {
+                ranks.retain(|(name, _)| rule.is_some_and(|rule| rule.mentions(name)));
+            }
+            let ranks = ranks.into_iter().map(|(name, rank)| (name.to_owned(), rank)).collect();
             RankShape { ranks, shape: one_shape(answer), members: members(answer) }
         });
         rows.collect()
@@ -220,17 +226,17 @@ fn axes(dims: &[Dim]) -> Vec<Axis> {
     dims.iter().map(Axis::of).collect()
 }
 
-fn one_shape(answer: &Answer) -> Option<Vec<Axis>> {
+fn one_shape(answer: &ShapeAnswer) -> Option<Vec<Axis>> {
     match answer {
-        Answer::Shape(dims) => Some(axes(dims)),
-        Answer::Members(shapes) => {
+        ShapeAnswer::Shape(dims) => Some(axes(dims)),
+        ShapeAnswer::Members(shapes) => {
             shapes.first().filter(|first| shapes.iter().all(|shape| shape == *first)).map(|first| axes(first))
         }
         _ => None,
     }
 }
 
-fn members(answer: &Answer) -> Option<Vec<Vec<Axis>>> {
-    let Answer::Members(shapes) = answer else { return None };
+fn members(answer: &ShapeAnswer) -> Option<Vec<Vec<Axis>>> {
+    let ShapeAnswer::Members(shapes) = answer else { return None };
     Some(shapes.iter().map(|dims| axes(dims)).collect())
 }

@@ -41,19 +41,23 @@ fn spec() -> Spec {
     Spec::parse("s.yaml", PRODUCT).unwrap()
 }
 
-fn words(conformance: Conformance) -> String {
+fn describe(conformance: Conformance) -> String {
     match conformance {
-        Conformance::Fits => "fits".to_owned(),
-        Conformance::Differs(finding) => finding.message,
-        Conformance::Faulty(finding) => finding.rule_id,
+        Conformance::Fits | Conformance::Undecided(_) => "fits".to_owned(),
+        Conformance::Differs(diagnostic) => diagnostic.message,
+        Conformance::BadRule(diagnostic) => diagnostic.rule_id,
     }
+}
+
+fn id(name: &str) -> OutputId {
+    spec().output_id(name).unwrap()
 }
 
 fn check(inputs: &Inputs, cases: &[(&str, &[u64], &str)]) {
     let spec = spec();
     let binding = spec.bind(inputs).unwrap();
     for &(name, shape, expected) in cases {
-        assert_eq!(words(binding.check_shape(name, shape)), expected, "{name} {shape:?}");
+        assert_eq!(describe(binding.check_shape(id(name), shape)), expected, "{name} {shape:?}");
     }
 }
 
@@ -73,15 +77,14 @@ fn concrete_inputs_settle_a_shape() {
             ("c", &[5, 3], "the rule gives [3, 5]"),
             ("broken", &[], "shape_closure.unresolved_symbol"),
             ("listed", &[9], "fits"),
-            ("undeclared", &[9], "fits"),
             ("found", &[12, 2], "fits"),
             ("found", &[13, 2], "the bounds allow at most 24 elements"),
             ("found", &[1, 3], "the bounds give 2 for axis 1"),
             ("found", &[1, 2, 1], "the bounds allow a rank of at most 2"),
         ],
     );
-    assert_eq!(spec().bind(&inputs).unwrap().concrete_shape("c"), Some(vec![3, 5]));
-    assert_eq!(spec().bind(&Inputs::default()).unwrap().concrete_shape("c"), None);
+    assert_eq!(spec().bind(&inputs).unwrap().concrete_shape(id("c")), Some(vec![3, 5]));
+    assert_eq!(spec().bind(&Inputs::default()).unwrap().concrete_shape(id("c")), None);
 }
 
 #[test]
@@ -120,20 +123,20 @@ fn a_member_of_a_list_goes_with_that_member_of_its_input() {
             ("pair.2", &[2], "the rule gives a list of 2 tensors"),
         ],
     );
-    assert!(spec().output_named("c_0").is_none());
+    assert!(spec().output_id("c_0").is_none());
 }
 
 #[test]
 fn a_dtype_differs_only_once_it_is_decided() {
     let spec = spec();
-    let verdict = |inputs: &Inputs, name, dtype| words(spec.bind(inputs).unwrap().check_dtype(name, dtype));
+    let verdict = |inputs: &Inputs, name, dtype| describe(spec.bind(inputs).unwrap().check_dtype(id(name), dtype));
     let mixed = Inputs::default().dtype("a", Float16).dtype("b", Float32);
     assert_eq!(verdict(&Inputs::default(), "c", Int8), "fits");
     assert_eq!(verdict(&Inputs::default(), "found", Int8), "the rule gives int64");
     assert_eq!(verdict(&mixed, "c", Float16), "the rule gives float32");
     assert_eq!(verdict(&mixed, "broken", Float16), "dtype_closure.unresolved_symbol");
 
-    let allowed = |inputs: &Inputs, name| -> Vec<Dtype> { spec.bind(inputs).unwrap().allowed_dtypes(name) };
+    let allowed = |inputs: &Inputs, name| -> Vec<Dtype> { spec.bind(inputs).unwrap().allowed_dtypes(id(name)) };
     assert_eq!(allowed(&mixed, "c"), [Float32]);
     assert_eq!(allowed(&mixed, "square"), [Int32]);
     assert_eq!(allowed(&mixed, "listed"), [Int8]);
@@ -143,14 +146,50 @@ fn a_dtype_differs_only_once_it_is_decided() {
 }
 
 #[test]
-fn a_faulty_section_surfaces_only_when_it_is_needed() {
+fn an_invalid_section_is_reported_only_when_it_is_needed() {
     let spec = Spec::parse("s.yaml", "inputs: 3\noutputs: [{name: y}, oops]").unwrap();
     assert_eq!(spec.outputs().len(), 1);
     assert_eq!(spec.bind(&Inputs::default()).unwrap_err().reason(), Reason::BadSpec);
 
     let tolerances_only = Spec::parse("s.yaml", "numerical_tolerance: {}").unwrap();
-    assert_eq!(words(tolerances_only.bind(&Inputs::default()).unwrap().check_shape("y", &[1])), "fits");
+    assert!(tolerances_only.bind(&Inputs::default()).is_ok() && tolerances_only.output_id("y").is_none());
     assert_eq!(tolerances_only.shapes(&Inputs::default()).unwrap_err().reason(), Reason::BadSpec);
+}
+
+#[test]
+fn the_named_kinds_are_those_of_the_schema() {
+    let definitions = &vocabulary::SCHEMA["$defs"];
+    assert_eq!(definitions["checkKind"]["enum"], serde_json::json!(ExpectationKind::NAMES));
+    assert_eq!(definitions["shapeRuleKind"]["enum"], serde_json::json!(ShapeRuleKind::NAMES));
+}
+
+#[test]
+fn a_case_merges_the_nested_and_flat_forms_of_its_inputs() {
+    let text = "
+attributes: [{name: k}, {name: dtype}]
+extreme_inputs:
+  - synthesize:
+      x.shape: '(4, 5)'
+      shapes: {x: [2], w: 3}
+      k: 1
+      attr.axis: 0
+      attrs: {k: 2}
+      dtype: float16
+      note: ignored
+      patterns: [{pattern: all_same(1.5), target: x}]
+    machine_check: {kind: raises_error}";
+    let spec = Spec::parse("s.yaml", text).unwrap();
+    let case = spec.cases().next().unwrap();
+    let inputs = case.inputs();
+    let shapes: Vec<_> =
+        inputs.shapes.iter().map(|shape| (shape.name, parse_case_shape(shape.value.node.unwrap()).unwrap())).collect();
+    assert_eq!(shapes, [("x", vec![2]), ("w", vec![3]), ("x", vec![4, 5])]);
+    let attributes: Vec<_> =
+        inputs.attributes.iter().map(|attribute| (attribute.name, attribute.value.text())).collect();
+    assert_eq!(attributes, [("k", "2"), ("k", "1"), ("axis", "0")]);
+    let pattern = ValuePattern::parse(inputs.patterns.unwrap()[0].pattern.text());
+    assert_eq!(pattern, Ok(ValuePattern { kind: PatternKind::AllSame, argument: Some(1.5) }));
+    assert!(case.expects_error());
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Where the real elements lie in a padded shape.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::{Tensor, unravel};
 use crate::diagnostic::Result;
@@ -11,6 +12,8 @@ pub(super) enum Extent {
     Dense(Vec<u64>),
     /// Nested lists. At each depth, list `i` has the children `offsets[i]..offsets[i + 1]` of the next depth.
     Ragged(Vec<Vec<u64>>),
+    /// Each row starts with its length times this many elements. It only marks out a region, and numbers no element.
+    Rows(Arc<[u64]>, u64),
 }
 
 /// Consecutive real elements: the number of the first among all of them, and how many.
@@ -30,6 +33,7 @@ impl Extent {
                 let (row, length) = (index.iter().zip(shape).try_fold(0, step)?, shape.last()?);
                 Some(row * length..(row + 1) * length)
             }
+            Self::Rows(lengths, step) => Some(0..lengths[index[0] as usize] * step),
             Self::Ragged(depths) => {
                 let children = |depth: usize, list: u64| depths[depth][list as usize]..depths[depth][list as usize + 1];
                 index.iter().enumerate().try_fold(children(0, 0), |lists, (depth, coordinate)| {

@@ -9,7 +9,7 @@ use flate2::bufread::DeflateDecoder;
 
 /// What an archive's directory says about a member.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Member {
+pub(crate) struct ZipEntry {
     pub start: u64,
     pub stored_length: u64,
     pub length: u64,
@@ -17,9 +17,9 @@ pub(super) struct Member {
     pub deflated: bool,
 }
 
-pub(super) struct Inflater {
+pub(crate) struct Inflater {
     file: File,
-    member: Member,
+    member: ZipEntry,
     stream: Mutex<Option<Stream>>,
 }
 
@@ -29,7 +29,7 @@ struct Stream {
 }
 
 impl Inflater {
-    pub(super) fn new(file: File, member: Member) -> Self {
+    pub(crate) fn new(file: File, member: ZipEntry) -> Self {
         Self { file, member, stream: Mutex::new(None) }
     }
 

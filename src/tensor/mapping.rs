@@ -1,7 +1,7 @@
 //! Memory-mapped windows of a file, which survive the file shrinking under them.
 //!
 //! Touching a mapped page that the file has lost raises SIGBUS. The handler here puts zeros in the window's place and
-//! marks it, so the read goes on, and whoever holds the window learns afterwards that its content is void.
+//! marks it, so the read goes on, and whoever holds the window learns afterwards that its content is invalid.
 
 #![allow(unsafe_code)]
 
@@ -13,37 +13,41 @@ use std::sync::atomic::{AtomicBool, Ordering, compiler_fence};
 use memmap2::{Mmap, MmapOptions};
 
 #[derive(Clone, Copy)]
-struct Guarded {
+struct GuardedRange {
     start: usize,
     end: usize,
-    faulted: bool,
+    lost_pages: bool,
 }
 
 thread_local! {
-    /// The windows that this thread holds. A fault is delivered to the thread that caused it.
-    static WINDOWS: [Cell<Option<Guarded>>; 8] = const { [const { Cell::new(None) }; 8] };
+    /// The windows that this thread holds. A SIGBUS is delivered to the thread that caused it.
+    static WINDOWS: [Cell<Option<GuardedRange>>; 8] = const { [const { Cell::new(None) }; 8] };
+}
+
+/// Lets this process survive a mapped file that shrinks. Only the binary calls it. Returns whether it worked.
+pub(crate) fn install_sigbus_handler() -> bool {
+    handler::install()
 }
 
 pub(super) struct Mapping<'a> {
     map: Mmap,
     slot: usize,
     /// Set on drop if the window lost its file.
-    void: &'a AtomicBool,
+    is_truncated: &'a AtomicBool,
     stays_on_its_thread: PhantomData<*const ()>,
 }
 
 impl<'a> Mapping<'a> {
     /// `None` if the window cannot be mapped, in which case it can still be read.
-    pub(super) fn new(file: &File, offset: u64, length: usize, void: &'a AtomicBool) -> Option<Self> {
+    pub(super) fn new(file: &File, offset: u64, length: usize, is_truncated: &'a AtomicBool) -> Option<Self> {
         let slot = WINDOWS.with(|windows| windows.iter().position(|window| window.get().is_none()))?;
-        handler::install().then_some(())?;
         // SAFETY: another process may change the file while it is mapped. Every bit pattern is a valid element, so
         // that can garble a result, as it would with `read`, and no more. Lost pages are the handler's job.
         let map = unsafe { MmapOptions::new().offset(offset).len(length).populate().map(file) }.ok()?;
         let start = map.as_ptr() as usize;
-        WINDOWS.with(|windows| windows[slot].set(Some(Guarded { start, end: start + length, faulted: false })));
+        WINDOWS.with(|windows| windows[slot].set(Some(GuardedRange { start, end: start + length, lost_pages: false })));
         compiler_fence(Ordering::SeqCst);
-        Some(Self { map, slot, void, stays_on_its_thread: PhantomData })
+        Some(Self { map, slot, is_truncated, stays_on_its_thread: PhantomData })
     }
 
     pub(super) fn bytes(&self) -> &[u8] {
@@ -54,8 +58,8 @@ impl<'a> Mapping<'a> {
 impl Drop for Mapping<'_> {
     fn drop(&mut self) {
         compiler_fence(Ordering::SeqCst);
-        if WINDOWS.with(|windows| windows[self.slot].take()).is_some_and(|window| window.faulted) {
-            self.void.store(true, Ordering::Relaxed);
+        if WINDOWS.with(|windows| windows[self.slot].take()).is_some_and(|window| window.lost_pages) {
+            self.is_truncated.store(true, Ordering::Relaxed);
         }
     }
 }
@@ -65,7 +69,7 @@ mod handler {
     use std::ffi::{c_int, c_void};
     use std::sync::OnceLock;
 
-    use super::{Guarded, WINDOWS};
+    use super::{GuardedRange, WINDOWS};
 
     struct Installed {
         displaced: libc::sigaction,
@@ -96,7 +100,7 @@ mod handler {
                 let Some(window) = slot.get().filter(|window| (window.start..window.end).contains(&address)) else {
                     return false;
                 };
-                slot.set(Some(Guarded { faulted: true, ..window }));
+                slot.set(Some(GuardedRange { lost_pages: true, ..window }));
                 let page = address - address % installed.page_size;
                 let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_FIXED;
                 // SAFETY: the range lies within a window that this thread owns and will unmap as a whole.
@@ -106,7 +110,7 @@ mod handler {
             })
         });
         if !replaced {
-            // SAFETY: this restores a valid action. The fault is not ours, and on return it repeats and goes there.
+            // SAFETY: this restores a valid action. The signal is not ours, and on return it repeats and goes there.
             unsafe { libc::sigaction(libc::SIGBUS, &installed.displaced, std::ptr::null_mut()) };
         }
     }
@@ -127,14 +131,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_window_whose_file_shrinks_is_void() {
+    fn a_window_whose_file_shrinks_is_marked() {
+        assert!(install_sigbus_handler());
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(&vec![1; 1 << 20]).unwrap();
-        let void = AtomicBool::new(false);
-        let window = Mapping::new(&file, 128, 500_000, &void).unwrap();
+        let is_truncated = AtomicBool::new(false);
+        let window = Mapping::new(&file, 128, 500_000, &is_truncated).unwrap();
         file.set_len(4096).unwrap();
         assert_eq!(window.bytes().iter().map(|&byte| u64::from(byte)).sum::<u64>(), 4096 - 128);
         drop(window);
-        assert!(void.into_inner());
+        assert!(is_truncated.into_inner());
     }
 }

@@ -63,17 +63,32 @@ elements! {
 impl<'a> Tensor<'a> {
     /// Borrows an array in standard layout, and copies any other.
     pub(crate) fn from_array<T: Element, D: Dimension>(label: &str, array: ArrayView<'a, T, D>) -> Self {
-        let bytes = match array.to_slice() {
+        let bytes: Cow<[u8]> = match array.to_slice() {
             Some(elements) => Cow::Borrowed(bytemuck::cast_slice(elements)),
             None => array.iter().flat_map(bytemuck::bytes_of).copied().collect(),
         };
         let shape = array.shape().iter().map(|&size| size as u64).collect();
+        Self::from_native_bytes(label, T::DTYPE, shape, bytes)
+    }
+
+    /// As [`Self::from_bytes`], in this machine's byte order.
+    pub(crate) fn from_native_bytes(
+        label: &str,
+        dtype: Dtype,
+        shape: Vec<u64>,
+        bytes: impl AsRef<[u8]> + Send + Sync + 'a,
+    ) -> Self {
         let encoding = if cfg!(target_endian = "big") { Encoding::BigEndian } else { Encoding::LittleEndian };
-        Self { encoding, ..Self::from_bytes(label, T::DTYPE, shape, bytes) }
+        Self { encoding, ..Self::from_bytes(label, dtype, shape, bytes) }
     }
 
     /// From little-endian elements in row-major order.
-    pub(crate) fn from_bytes(label: &str, dtype: Dtype, shape: Vec<u64>, bytes: impl Into<Cow<'a, [u8]>>) -> Self {
+    pub(crate) fn from_bytes(
+        label: &str,
+        dtype: Dtype,
+        shape: Vec<u64>,
+        bytes: impl AsRef<[u8]> + Send + Sync + 'a,
+    ) -> Self {
         Self::row_major(dtype, shape, Storage::memory(label.as_ref(), bytes))
     }
 }

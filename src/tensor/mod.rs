@@ -1,17 +1,14 @@
-//! Opens tensors of any format and lends their elements in row-major tiles. A large file is never loaded whole.
+//! Views of stored elements, which are lent in row-major tiles. A large file is never loaded whole.
 
+mod checksum;
 mod extent;
-mod format;
-mod hints;
 mod inflate;
-mod listing;
 mod mapping;
 mod memory;
 mod ragged;
 mod region;
 mod shape;
 mod storage;
-mod stored;
 mod strided;
 mod summary;
 mod sweep;
@@ -21,38 +18,45 @@ mod view;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::context::Context;
 use crate::diagnostic::{Error, Result};
-use crate::dtype::{Dtype, Scalar};
+use crate::dtype::{Dtype, Kind, Scalar};
+pub(crate) use checksum::Checksum;
 use extent::Extent;
-pub(crate) use format::lists::write as write_lists;
-pub(crate) use format::npy::write as write_npy;
-pub(crate) use format::seems_data;
-pub(crate) use hints::NameHints;
-pub(crate) use listing::{Entry, Listing};
+pub(crate) use inflate::{Inflater, ZipEntry};
+pub(crate) use mapping::install_sigbus_handler;
 pub use memory::Element;
 pub use ragged::Ragged;
+pub(crate) use ragged::{Leaf, list_path_text};
 pub(crate) use region::Region;
-pub(crate) use shape::{MOST_AXES, element_count, offset_of, parse_shape, row_major_strides, unravel};
-use storage::{Storage, Window};
-pub(crate) use stored::Stored;
+pub(crate) use shape::{MAX_AXES, element_count, offset_of, parse_shape, row_major_strides, unravel, validate_shape};
+use storage::Window;
+pub(crate) use storage::{Storage, StorageWriter, read_exact_at};
 pub(crate) use summary::summarize;
-pub(crate) use sweep::{BLOCK, Block, Blocks, sweep};
+pub(crate) use sweep::{BLOCK, Blocks, SweepBlock, sweep};
 use tile::Tile;
 
 /// How a value lies in its storage.
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Encoding {
+pub(crate) enum Encoding {
     LittleEndian,
     BigEndian,
-    /// Values of 4 or 6 bits back to back, the first in the lowest bits.
+    /// Values of 2, 4 or 6 bits back to back, the first in the lowest bits.
     Packed,
+}
+
+/// Which parts of a float or a complex value are stored with the opposite sign.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Negated {
+    pub real: bool,
+    pub imaginary: bool,
 }
 
 /// Which stored element stands at each row-major position.
 #[derive(Clone)]
-enum Layout {
+enum Order {
     RowMajor,
-    /// Fortran order, a permutation of axes or a broadcast, as a stride in elements for each axis.
+    /// Fortran order, a slice, a permutation of axes or a broadcast, as a stride in elements for each axis.
     Strided(Vec<u64>),
     /// Position `i` holds element `i + k`, wrapping round.
     Rotated(u64),
@@ -73,7 +77,8 @@ pub(crate) struct Tensor<'a> {
     /// How many elements are stored, which a view may differ from.
     stored: u64,
     encoding: Encoding,
-    layout: Layout,
+    negated: Negated,
+    layout: Order,
 }
 
 /// Memory that reading a tile may use.
@@ -84,9 +89,19 @@ struct Buffers {
 }
 
 impl<'a> Tensor<'a> {
+    /// Elements in row-major order, from byte `offset` of the storage on.
+    pub(crate) fn stored(dtype: Dtype, shape: Vec<u64>, storage: Storage<'a>, offset: u64, encoding: Encoding) -> Self {
+        Self { offset, encoding, ..Self::row_major(dtype, shape, storage) }
+    }
+
     fn row_major(dtype: Dtype, shape: Vec<u64>, storage: Storage<'a>) -> Self {
         let (storage, stored) = (Arc::new(storage), element_count(&shape));
-        Self { dtype, shape, storage, offset: 0, stored, encoding: Encoding::LittleEndian, layout: Layout::RowMajor }
+        let (encoding, negated) = (Encoding::LittleEndian, Negated::default());
+        Self { dtype, shape, storage, offset: 0, stored, encoding, negated, layout: Order::RowMajor }
+    }
+
+    pub(crate) fn with_negated(self, negated: Negated) -> Self {
+        Self { negated, ..self }
     }
 
     pub(crate) fn len(&self) -> u64 {
@@ -98,11 +113,16 @@ impl<'a> Tensor<'a> {
         self.storage.label()
     }
 
-    /// Consecutive elements of a tensor that [`Self::random_access`] gave, as little-endian bytes.
+    /// Consecutive elements of a tensor that [`Self::to_seekable`] gave, as little-endian bytes.
     pub(crate) fn bytes_at(&self, start: u64, count: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; count * self.dtype.width()];
         self.read_run(start, &mut bytes, &mut Vec::new())?;
         Ok(bytes)
+    }
+
+    /// Confirms that the storage is whole and has the right checksum. A sweep does that by itself.
+    pub(crate) fn verify(&self) -> Result<()> {
+        self.storage.verify()
     }
 
     /// [`Self::bytes_at`], decoded.
@@ -120,16 +140,17 @@ impl<'a> Tensor<'a> {
     }
 
     /// A tile's elements in the order of its runs: little-endian, and one to a byte or more.
-    fn read<'b>(&'b self, tile: &Tile, buffers: &'b mut Buffers) -> Result<Window<'b>> {
+    fn read<'b>(&'b self, context: &Context, tile: &Tile, buffers: &'b mut Buffers) -> Result<Window<'b>> {
         let width = self.dtype.width();
-        if let (Layout::RowMajor, Encoding::LittleEndian, &[start]) = (&self.layout, self.encoding, &tile.starts[..])
-            && let Some(window) = self.storage.lend(self.offset + start * width as u64, tile.run * width)?
+        if let (Order::RowMajor, Encoding::LittleEndian, &[start]) = (&self.layout, self.encoding, &tile.starts[..])
+            && self.negated == Negated::default()
+            && let Some(window) = self.storage.lend(context, self.offset + start * width as u64, tile.run * width)?
         {
             self.check_unused_bits(start, &window)?;
             return Ok(window);
         }
         buffers.tile.resize(tile.len() * width, 0);
-        if let Layout::Strided(strides) = &self.layout {
+        if let Order::Strided(strides) = &self.layout {
             strided::gather(self, strides, tile, buffers)?;
         } else {
             for (&start, run) in tile.starts.iter().zip(buffers.tile.chunks_mut(tile.run * width)) {
@@ -141,16 +162,16 @@ impl<'a> Tensor<'a> {
 
     fn read_run(&self, start: u64, run: &mut [u8], scratch: &mut Vec<u8>) -> Result<()> {
         match &self.layout {
-            Layout::RowMajor => self.fetch(start, run),
-            Layout::Strided(_) => unreachable!("a strided tensor is read by the tile"),
-            Layout::Rotated(by) => {
+            Order::RowMajor => self.fetch(start, run),
+            Order::Strided(_) => unreachable!("a strided tensor is read by the tile"),
+            Order::Rotated(by) => {
                 let start = (start + by) % self.stored;
                 let before_wrap = ((self.stored - start) * self.dtype.width() as u64).min(run.len() as u64);
                 let (head, tail) = run.split_at_mut(before_wrap as usize);
                 self.fetch(start, head).and_then(|()| self.fetch(0, tail))
             }
-            Layout::Padded(extent, fill) => extent.read_padded(self, start, fill, run, scratch),
-            Layout::Coverage(extent) => {
+            Order::Padded(extent, fill) => extent.read_padded(self, start, fill, run, scratch),
+            Order::Coverage(extent) => {
                 run.fill(0);
                 extent.for_each_piece(&self.shape, start, run.len(), |at, piece| run[at..][..piece.len].fill(1));
                 Ok(())
@@ -174,6 +195,12 @@ impl<'a> Tensor<'a> {
         if self.encoding == Encoding::BigEndian {
             swap_bytes(into, self.dtype.part().width());
         }
+        let part = self.dtype.part().width();
+        for (end, is_negated) in [(part, self.negated.real), (2 * part, self.negated.imaginary)] {
+            if is_negated && end <= width {
+                into.chunks_exact_mut(width).for_each(|value| value[end - 1] ^= 0x80);
+            }
+        }
         self.check_unused_bits(first, into)
     }
 
@@ -195,13 +222,13 @@ impl<'a> Tensor<'a> {
         Ok(())
     }
 
-    /// Ignoring the high bits of a 4- or 6-bit value's byte would leave half of a packed file unchecked.
+    /// Ignoring the high bits of a narrow value's byte would leave much of a packed file unchecked.
     fn check_unused_bits(&self, first: u64, bytes: &[u8]) -> Result<()> {
         if self.dtype.bits() >= 8 {
             return Ok(());
         }
-        let (limit, sign_extends) = (1 << self.dtype.bits(), self.dtype == Dtype::Int4);
-        let is_foreign = |byte: u8| (byte >= limit) & !(sign_extends & (byte >= 0xf8));
+        let (limit, sign_extends) = (1u8 << self.dtype.bits(), self.dtype.kind() == Kind::Signed);
+        let is_foreign = |byte: u8| (byte >= limit) & !(sign_extends & (byte >= (limit / 2).wrapping_neg()));
         if !bytes.iter().fold(false, |found, &byte| found | is_foreign(byte)) {
             return Ok(());
         }
@@ -209,7 +236,7 @@ impl<'a> Tensor<'a> {
         let (byte, index) = (bytes[at], first + at as u64);
         let predicate = format!("holds the byte {byte:#04x} at element {index}, which is no {} value", self.dtype);
         Err(Error::unreadable(self.label(), predicate)
-            .with_fix("check the dtype; packed 4-bit values belong in a raw .bin file, as `tofile` writes it"))
+            .with_fix("check the dtype; packed 2- and 4-bit values belong in a raw .bin file, as `tofile` writes it"))
     }
 }
 

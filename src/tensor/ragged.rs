@@ -7,17 +7,16 @@ use ndarray::{Array1, ArrayD};
 
 use super::extent::Extent;
 use super::storage::Storage;
-use super::{Element, Layout, Tensor, element_count, format};
+use super::{Element, Order, Tensor, element_count};
 use crate::diagnostic::{Error, Reason, Result};
 use crate::dtype::{Dtype, Scalar};
-use crate::files;
 use crate::words::bracketed;
 
-const MOST_PADDED_ELEMENTS: u64 = 1 << 32;
+const MAX_PADDED_ELEMENTS: u64 = 1 << 32;
 
 /// A number as it was written.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Leaf {
+pub(crate) enum Leaf {
     Bool(bool),
     Int(i64),
     /// Past the range of `Int`.
@@ -34,7 +33,7 @@ pub(super) enum Leaf {
 /// assert_eq!(batch.lengths()?, ndarray::array![3, 1]);
 /// # Ok::<(), specchk::Error>(())
 /// ```
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Ragged {
     label: PathBuf,
     shape: Vec<u64>,
@@ -43,18 +42,8 @@ pub struct Ragged {
 }
 
 impl Ragged {
-    /// Reads a JSON file of nested lists.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        format::json::parse(path, &files::read_text(path, 1024)?)
-    }
-
-    /// Parses nested lists of numbers or bools, with `NaN` and `Infinity` as Python writes them.
-    pub fn from_json(text: &str) -> Result<Self> {
-        format::json::parse("the text".as_ref(), text.trim_start_matches('\u{feff}'))
-    }
-
-    pub(super) fn new(label: &Path, depths: Vec<Vec<u64>>, leaves: Vec<Leaf>) -> Self {
+    /// At each depth, list `i` has the children `offsets[i]..offsets[i + 1]` of the next depth.
+    pub(crate) fn new(label: &Path, depths: Vec<Vec<u64>>, leaves: Vec<Leaf>) -> Self {
         let longest = |offsets: &Vec<u64>| offsets.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0);
         let shape = depths.iter().map(longest).collect();
         Self { label: label.to_owned(), shape, extent: Arc::new(Extent::Ragged(depths)), leaves }
@@ -129,19 +118,19 @@ impl Ragged {
             Error::usage(format!("{dtype} cannot hold the pad value {pad_value}"))
                 .with_fix("choose another --pad-value or --dtype")
         })?;
-        Ok(Tensor { stored: self.leaves.len() as u64, layout: Layout::Padded(self.extent.clone(), fill), ..tensor })
+        Ok(Tensor { stored: self.leaves.len() as u64, layout: Order::Padded(self.extent.clone(), fill), ..tensor })
     }
 
     fn depths(&self) -> &[Vec<u64>] {
         match &*self.extent {
             Extent::Ragged(depths) => depths,
-            Extent::Dense(_) => &[],
+            Extent::Dense(_) | Extent::Rows(..) => &[],
         }
     }
 
     fn check_size(&self) -> Result<()> {
         // Counting an empty axis as 1 also bounds the empty lists that printing would write.
-        if element_count(&self.shape.iter().map(|&size| size.max(1)).collect::<Vec<_>>()) <= MOST_PADDED_ELEMENTS {
+        if element_count(&self.shape.iter().map(|&size| size.max(1)).collect::<Vec<_>>()) <= MAX_PADDED_ELEMENTS {
             return Ok(());
         }
         let predicate = format!("pads to {}, past the limit of 2^32 elements", bracketed(&self.shape));
@@ -157,11 +146,11 @@ impl Ragged {
             child = parent as u64;
             step
         });
-        place(steps.collect::<Vec<_>>().into_iter().rev())
+        list_path_text(steps.collect::<Vec<_>>().into_iter().rev())
     }
 }
 
-pub(super) fn place(steps: impl Iterator<Item = u64>) -> String {
+pub(crate) fn list_path_text(steps: impl Iterator<Item = u64>) -> String {
     let text: String = steps.map(|step| format!("[{step}]")).collect();
     if text.is_empty() { "the top level".to_owned() } else { text }
 }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::extent::Extent;
-use super::summary::{Summary, summarize};
+use super::summary::{TensorSummary, summarize};
 use super::{Tensor, element_count};
+use crate::context::Context;
 use crate::diagnostic::{Error, Result};
-use crate::words::{Spelled, bracketed, counted};
+use crate::words::{DisplayEscaped, bracketed, counted};
 
 /// The positions at which every one of some masks is true. With no mask, that is everywhere.
 #[derive(Clone, Default)]
@@ -19,34 +20,41 @@ impl<'a> Region<'a> {
         &self.masks
     }
 
-    /// Keeps to where a padded or ragged tensor has real elements.
-    pub(crate) fn keep_to_elements_of(&mut self, tensor: &Tensor) {
+    pub(crate) fn is_whole(&self) -> bool {
+        self.masks.is_empty()
+    }
+
+    /// Restricts the region to where a padded or ragged tensor has real elements.
+    pub(crate) fn restrict_to_elements_of(&mut self, tensor: &Tensor) {
         self.masks.extend(tensor.coverage());
     }
 
-    /// For each index of axis 0, keeps to that many indices of axis 1.
-    pub(crate) fn keep_to_lengths(&mut self, lengths: &[u64], shape: &[u64]) -> Result<()> {
-        let misfit = |problem: String| {
+    /// For each index of axis 0, keeps only that many indices of axis 1.
+    pub(crate) fn restrict_to_lengths(&mut self, lengths: &Arc<[u64]>, shape: &[u64]) -> Result<()> {
+        let lengths_error = |problem: String| {
             Error::usage(format!("the lengths do not fit the shape {}: {problem}", bracketed(shape)))
                 .with_fix("give one length for each index of axis 0, each at most the size of axis 1; for another axis, use a mask")
         };
-        let &[rows, longest, ref rest @ ..] = shape else { return Err(misfit("it has no axis 1".to_owned())) };
+        let &[rows, longest, ref rest @ ..] = shape else { return Err(lengths_error("it has no axis 1".to_owned())) };
         if lengths.len() as u64 != rows {
-            return Err(misfit(format!("{} for {}", counted(lengths.len() as u64, "length"), counted(rows, "row"))));
+            return Err(lengths_error(format!(
+                "{} for {}",
+                counted(lengths.len() as u64, "length"),
+                counted(rows, "row")
+            )));
         }
         if let Some(row) = lengths.iter().position(|&length| length > longest) {
-            return Err(misfit(format!("row {row} is given the length {}", lengths[row])));
+            return Err(lengths_error(format!("row {row} is given the length {}", lengths[row])));
         }
-        let (step, mut offsets) = (element_count(rest), vec![0]);
-        lengths.iter().for_each(|length| offsets.push(offsets[offsets.len() - 1] + length * step));
-        let extent = Extent::Ragged(vec![vec![0, rows], offsets]);
+        let step = element_count(rest);
+        let extent = Extent::Rows(lengths.clone(), step);
         self.masks.push(Tensor::covering(Arc::new(extent), vec![rows, longest * step]));
         Ok(())
     }
 
-    /// Keeps to where `mask`, broadcast to the shape, is not zero.
-    pub(crate) fn keep_to_mask(&mut self, mask: &Tensor<'a>, shape: &[u64]) -> Result<()> {
-        let label = mask.label().spelled();
+    /// Restricts the region to where `mask`, broadcast to the shape, is not zero.
+    pub(crate) fn restrict_to_mask(&mut self, context: &Context, mask: &Tensor<'a>, shape: &[u64]) -> Result<()> {
+        let label = mask.label().display_escaped();
         let broadcast = mask.broadcast_to(shape).filter(|_| !mask.dtype.is_complex()).ok_or_else(|| {
             let (own, wanted) = (bracketed(&mask.shape), bracketed(shape));
             let fix = match with_axes_of_one(&mask.shape, shape).filter(|lifted| *lifted != mask.shape) {
@@ -58,7 +66,7 @@ impl<'a> Region<'a> {
         })?;
         let is_signed = mask.dtype.integer_range().is_none_or(|(least, _)| least < 0);
         // An additive mask is 0 just where it means to keep, so it would select the padding and nothing else.
-        if is_signed && is_additive(&summarize(mask)?) {
+        if is_signed && is_additive(&summarize(context, mask)?) {
             let message =
                 format!("the mask {label} holds values below -1 or not finite, like one that is added to scores");
             return Err(
@@ -77,7 +85,7 @@ fn with_axes_of_one(own: &[u64], shape: &[u64]) -> Option<Vec<u64>> {
     sizes.next().is_none().then_some(lifted)
 }
 
-fn is_additive(mask: &Summary) -> bool {
+fn is_additive(mask: &TensorSummary) -> bool {
     // Vector comparisons write -1 for true.
     mask.nan + mask.infinite > 0 || mask.range.is_some_and(|(least, _)| least.to_f64() < -1.0)
 }

@@ -5,22 +5,22 @@ use std::path::Path;
 use crate::diagnostic::{Error, Reason, Result};
 use crate::words::bracketed;
 
-pub(crate) const MOST_AXES: usize = 64;
+pub(crate) const MAX_AXES: usize = 64;
 
 /// Leaves room to count the bits of the widest dtype in a `u64`.
-const MOST_ELEMENTS: u64 = 1 << 56;
+const MAX_ELEMENTS: u64 = 1 << 56;
 
 pub(crate) fn element_count(shape: &[u64]) -> u64 {
     shape.iter().fold(1, |count, &size| count.saturating_mul(size))
 }
 
 /// Refuses a shape that later arithmetic could overflow on.
-pub(super) fn validate(label: &Path, shape: &[u64]) -> Result<()> {
-    if shape.len() > MOST_AXES {
-        let predicate = format!("has {} axes, past the limit of {MOST_AXES}", shape.len());
+pub(crate) fn validate_shape(label: &Path, shape: &[u64]) -> Result<()> {
+    if shape.len() > MAX_AXES {
+        let predicate = format!("has {} axes, past the limit of {MAX_AXES}", shape.len());
         return Err(Error::in_file(Reason::LimitExceeded, label, predicate).with_fix("save it with fewer axes"));
     }
-    if shape.iter().fold(1u64, |count, &size| count.saturating_mul(size.max(1))) > MOST_ELEMENTS {
+    if shape.iter().fold(1u64, |count, &size| count.saturating_mul(size.max(1))) > MAX_ELEMENTS {
         let predicate = format!("has the shape {}, which no file could hold", bracketed(shape));
         return Err(Error::unreadable(label, predicate).with_fix("check the shape, or save the tensor again"));
     }

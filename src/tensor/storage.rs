@@ -5,13 +5,13 @@ use std::fs::File;
 use std::io;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rayon::prelude::*;
-
+use super::checksum::Checksum;
 use super::inflate::Inflater;
 use super::mapping::Mapping;
+use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result};
 use crate::files;
 
@@ -19,19 +19,18 @@ use crate::files;
 pub(super) const SMALL: u64 = 64 << 10;
 
 /// Below this size a copy costs less than a mapping.
-const WORTH_MAPPING: usize = 256 << 10;
+const MIN_MAPPED_BYTES: usize = 256 << 10;
 
-pub(super) struct Storage<'a> {
+pub(crate) struct Storage<'a> {
     label: PathBuf,
     length: u64,
     place: Place<'a>,
-    /// The CRC-32 that an archive states for an uncompressed member, and the result of checking it.
-    checksum: Option<(u32, OnceLock<Result<()>>)>,
+    checksum: Option<Arc<Checksum>>,
 }
 
 enum Place<'a> {
-    Memory(Cow<'a, [u8]>),
-    File { file: File, start: u64, void: AtomicBool },
+    Memory(Box<dyn AsRef<[u8]> + Send + Sync + 'a>),
+    File { file: File, start: u64, is_truncated: AtomicBool },
     Deflated(Box<Inflater>),
 }
 
@@ -52,16 +51,20 @@ impl Deref for Window<'_> {
 }
 
 impl<'a> Storage<'a> {
-    pub(super) fn memory(label: &Path, bytes: impl Into<Cow<'a, [u8]>>) -> Self {
-        let bytes = bytes.into();
-        Self { label: label.to_owned(), length: bytes.len() as u64, place: Place::Memory(bytes), checksum: None }
+    pub(super) fn memory(label: &Path, bytes: impl AsRef<[u8]> + Send + Sync + 'a) -> Self {
+        Self {
+            label: label.to_owned(),
+            length: bytes.as_ref().len() as u64,
+            place: Place::Memory(Box::new(bytes)),
+            checksum: None,
+        }
     }
 
-    pub(super) fn file(label: &Path, file: File, start: u64, length: u64) -> Result<Self> {
-        Self::new(label, length, Place::File { file, start, void: AtomicBool::new(false) })
+    pub(crate) fn file(label: &Path, file: File, start: u64, length: u64) -> Result<Self> {
+        Self::new(label, length, Place::File { file, start, is_truncated: AtomicBool::new(false) })
     }
 
-    pub(super) fn deflated(label: &Path, inflater: Inflater, length: u64) -> Result<Self> {
+    pub(crate) fn deflated(label: &Path, inflater: Inflater, length: u64) -> Result<Self> {
         Self::new(label, length, Place::Deflated(Box::new(inflater)))
     }
 
@@ -73,16 +76,20 @@ impl<'a> Storage<'a> {
         Ok(Self::memory(label, storage.head(length as usize)?.into_owned()))
     }
 
-    pub(super) fn with_checksum(self, crc32: u32) -> Self {
-        Self { checksum: Some((crc32, OnceLock::new())), ..self }
+    pub(crate) fn with_checksum(self, checksum: Arc<Checksum>) -> Self {
+        Self { checksum: Some(checksum), ..self }
     }
 
-    pub(super) fn label(&self) -> &Path {
+    pub(crate) fn label(&self) -> &Path {
         &self.label
     }
 
-    pub(super) fn len(&self) -> u64 {
+    pub(crate) fn len(&self) -> u64 {
         self.length
+    }
+
+    pub(super) fn address(&self) -> Option<usize> {
+        if let Place::Memory(bytes) = &self.place { Some((**bytes).as_ref().as_ptr().addr()) } else { None }
     }
 
     /// Whether going back means starting again.
@@ -90,11 +97,11 @@ impl<'a> Storage<'a> {
         matches!(self.place, Place::Deflated(_))
     }
 
-    /// Up to `most` bytes from the start.
-    pub(super) fn head(&self, most: usize) -> Result<Cow<'_, [u8]>> {
-        let length = self.length.min(most as u64) as usize;
+    /// Up to `max_length` bytes from the start.
+    pub(crate) fn head(&self, max_length: usize) -> Result<Cow<'_, [u8]>> {
+        let length = self.length.min(max_length as u64) as usize;
         if let Place::Memory(bytes) = &self.place {
-            return Ok(Cow::Borrowed(&bytes[..length]));
+            return Ok(Cow::Borrowed(&(**bytes).as_ref()[..length]));
         }
         let mut bytes = vec![0; length];
         self.read_at(0, &mut bytes)?;
@@ -102,8 +109,14 @@ impl<'a> Storage<'a> {
     }
 
     pub(super) fn read_at(&self, offset: u64, into: &mut [u8]) -> Result<()> {
+        self.read_unchecked(offset, into)?;
+        self.checksum.iter().for_each(|checksum| checksum.add(offset, into));
+        Ok(())
+    }
+
+    fn read_unchecked(&self, offset: u64, into: &mut [u8]) -> Result<()> {
         match &self.place {
-            Place::Memory(bytes) => into.copy_from_slice(&bytes[offset as usize..][..into.len()]),
+            Place::Memory(bytes) => into.copy_from_slice(&(**bytes).as_ref()[offset as usize..][..into.len()]),
             Place::File { file, start, .. } => {
                 read_exact_at(file, start + offset, into).map_err(|cause| files::read_error(&self.label, &cause))?;
             }
@@ -113,53 +126,39 @@ impl<'a> Storage<'a> {
     }
 
     /// The bytes without a copy, where that pays.
-    pub(super) fn lend(&self, offset: u64, length: usize) -> Result<Option<Window<'_>>> {
+    pub(super) fn lend(&self, context: &Context, offset: u64, length: usize) -> Result<Option<Window<'_>>> {
         Ok(match &self.place {
-            Place::Memory(bytes) => Some(Window::Borrowed(&bytes[offset as usize..][..length])),
-            Place::File { void, .. } if void.load(Ordering::Relaxed) => return Err(files::shrank(&self.label)),
-            Place::File { file, start, void } if length >= WORTH_MAPPING => {
-                Mapping::new(file, start + offset, length, void).map(Window::Mapped)
+            Place::Memory(bytes) => Some(Window::Borrowed(&(**bytes).as_ref()[offset as usize..][..length])),
+            Place::File { is_truncated, .. } if is_truncated.load(Ordering::Relaxed) => {
+                return Err(files::shrank(&self.label));
+            }
+            Place::File { file, start, is_truncated } if context.maps_files() && length >= MIN_MAPPED_BYTES => {
+                let mapping = Mapping::new(file, start + offset, length, is_truncated);
+                if let Some((checksum, mapping)) = self.checksum.as_ref().zip(mapping.as_ref()) {
+                    checksum.add(offset, mapping.bytes());
+                }
+                mapping.map(Window::Mapped)
             }
             _ => None,
         })
     }
 
     /// Confirms, after reading, that what was read was whole and undamaged.
-    pub(super) fn verify(&self) -> Result<()> {
+    pub(crate) fn verify(&self) -> Result<()> {
         match &self.place {
             Place::Memory(_) => {}
-            // A cut inside the last mapped page reads as zeros without a fault, so look at the length too.
-            Place::File { file, start, void } => {
+            // A cut inside the last mapped page reads as zeros without a SIGBUS, so look at the length too.
+            Place::File { file, start, is_truncated } => {
                 let is_whole = file.metadata().is_ok_and(|metadata| metadata.len() >= start + self.length);
-                if void.load(Ordering::Relaxed) || !is_whole {
+                if is_truncated.load(Ordering::Relaxed) || !is_whole {
                     return Err(files::shrank(&self.label));
                 }
             }
             Place::Deflated(inflater) => inflater.read_at(self.length, &mut []).map_err(|cause| self.damaged(cause))?,
         }
-        let Some((stated, checked)) = &self.checksum else { return Ok(()) };
-        if checked.get().is_none() {
-            let matches = self.crc32().map(|found| found == *stated);
-            let _ = checked.set(matches.and_then(|ok| ok.then_some(()).ok_or_else(|| self.damaged("wrong checksum"))));
-        }
-        checked.get().cloned().unwrap_or(Ok(()))
-    }
-
-    fn crc32(&self) -> Result<u32> {
-        const PIECE: u64 = 256 << 10;
-        let hash_piece = |buffer: &mut Vec<u8>, piece: u64| {
-            buffer.resize((self.length - piece * PIECE).min(PIECE) as usize, 0);
-            self.read_at(piece * PIECE, buffer)?;
-            let mut hasher = crc32fast::Hasher::new();
-            hasher.update(buffer);
-            Ok(hasher)
-        };
-        let pieces = (0..self.length.div_ceil(PIECE)).into_par_iter().map_init(Vec::new, hash_piece);
-        let whole = pieces.try_reduce(crc32fast::Hasher::new, |mut first, second| {
-            first.combine(&second);
-            Ok(first)
-        });
-        whole.map(crc32fast::Hasher::finalize)
+        let Some(checksum) = &self.checksum else { return Ok(()) };
+        let matches = checksum.matches(self.length, &|offset, into| self.read_unchecked(offset, into))?;
+        if matches { Ok(()) } else { Err(self.damaged(checksum.mismatch)) }
     }
 
     fn damaged(&self, cause: impl std::fmt::Display) -> Error {
@@ -168,12 +167,12 @@ impl<'a> Storage<'a> {
 }
 
 /// A nameless temporary file, for content that must be rearranged before it can be read at random.
-pub(super) struct Spill<'a> {
+pub(super) struct TemporaryCopy<'a> {
     label: &'a Path,
     file: File,
 }
 
-impl<'a> Spill<'a> {
+impl<'a> TemporaryCopy<'a> {
     pub(super) fn new(label: &'a Path) -> Result<Self> {
         Ok(Self { label, file: tempfile::tempfile().map_err(|cause| spill_error(label, &cause))? })
     }
@@ -187,13 +186,46 @@ impl<'a> Spill<'a> {
     }
 }
 
+/// Collects elements as they are decoded: in memory while they are few, and then in a temporary file.
+pub(crate) struct StorageWriter<'a> {
+    label: &'a Path,
+    pending: Vec<u8>,
+    spill: Option<TemporaryCopy<'a>>,
+    spilled: u64,
+}
+
+impl<'a> StorageWriter<'a> {
+    const MAX_PENDING_BYTES: usize = 4 << 20;
+
+    pub(crate) fn new(label: &'a Path) -> Self {
+        Self { label, pending: Vec::new(), spill: None, spilled: 0 }
+    }
+
+    /// Where to append the next element.
+    pub(crate) fn buffer(&mut self) -> Result<&mut Vec<u8>> {
+        if self.pending.len() >= Self::MAX_PENDING_BYTES {
+            let spill = self.spill.take().map_or_else(|| TemporaryCopy::new(self.label), Ok)?;
+            self.spill.insert(spill).write_at(self.spilled, &self.pending)?;
+            self.spilled += self.pending.len() as u64;
+            self.pending.clear();
+        }
+        Ok(&mut self.pending)
+    }
+
+    pub(crate) fn finish(self) -> Result<Storage<'static>> {
+        let Some(spill) = self.spill else { return Ok(Storage::memory(self.label, self.pending)) };
+        spill.write_at(self.spilled, &self.pending)?;
+        spill.finish(self.spilled + self.pending.len() as u64)
+    }
+}
+
 fn spill_error(label: &Path, cause: &io::Error) -> Error {
     Error::in_file(Reason::Unwritable, label, format!("needs a temporary copy, which failed: {cause}"))
-        .with_fix("set TMPDIR to a folder with room for it, or save it uncompressed and in C order")
+        .with_fix("set TMPDIR to a folder with room for it, or save it as a .npy in C order")
 }
 
 #[cfg(unix)]
-pub(super) fn read_exact_at(file: &File, offset: u64, into: &mut [u8]) -> io::Result<()> {
+pub(crate) fn read_exact_at(file: &File, offset: u64, into: &mut [u8]) -> io::Result<()> {
     std::os::unix::fs::FileExt::read_exact_at(file, into, offset)
 }
 
@@ -203,7 +235,7 @@ fn write_all_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-pub(super) fn read_exact_at(file: &File, offset: u64, into: &mut [u8]) -> io::Result<()> {
+pub(crate) fn read_exact_at(file: &File, offset: u64, into: &mut [u8]) -> io::Result<()> {
     at_offset(file, offset, |mut file| io::Read::read_exact(&mut file, into))
 }
 

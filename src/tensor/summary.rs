@@ -1,11 +1,12 @@
 //! The range, mean and non-finite counts of one tensor.
 
 use super::{Region, Tensor, sweep};
+use crate::context::Context;
 use crate::diagnostic::Result;
 use crate::dtype::Scalar;
 
 #[derive(Default)]
-pub(crate) struct Summary {
+pub(crate) struct TensorSummary {
     /// The least and the greatest finite value. Complex values count by their modulus.
     pub range: Option<(Scalar, Scalar)>,
     pub nan: u64,
@@ -18,7 +19,7 @@ pub(crate) struct Summary {
 
 const SCALE: f64 = crate::dtype::power_of_two(-64);
 
-impl Summary {
+impl TensorSummary {
     pub(crate) fn mean(&self) -> Option<f64> {
         let count = self.finite as f64;
         (self.finite > 0).then(|| if self.sum.is_finite() { self.sum / count } else { self.scaled_sum / count / SCALE })
@@ -50,7 +51,10 @@ impl Summary {
     }
 
     fn merge(mut self, other: Self) -> Self {
-        other.range.into_iter().flat_map(<[Scalar; 2]>::from).for_each(|value| self.widen(value));
+        if let Some((least, greatest)) = other.range {
+            self.widen(least);
+            self.widen(greatest);
+        }
         self.nan += other.nan;
         self.infinite += other.infinite;
         self.finite += other.finite;
@@ -60,16 +64,16 @@ impl Summary {
     }
 }
 
-pub(crate) fn summarize(tensor: &Tensor) -> Result<Summary> {
+pub(crate) fn summarize(context: &Context, tensor: &Tensor) -> Result<TensorSummary> {
     let mut region = Region::default();
-    region.keep_to_elements_of(tensor);
+    region.restrict_to_elements_of(tensor);
     let summarize_tile = |blocks: &super::Blocks| {
-        let mut summary = Summary::default();
+        let mut summary = TensorSummary::default();
         blocks.for_each(|block| {
             let bytes = block.bytes(0);
             (0..block.len).filter(|&at| block.is_valid(at)).for_each(|at| summary.add(tensor.dtype.decode(bytes, at)));
         });
         summary
     };
-    sweep(&[tensor], &region, summarize_tile, Summary::merge)
+    sweep(context, &[tensor], &region, summarize_tile, TensorSummary::merge)
 }

@@ -6,11 +6,11 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::tile::{Tile, Tiling};
-use super::{Buffers, Layout, Region, Tensor};
+use super::{Buffers, Order, Region, Tensor};
+use crate::context::Context;
 use crate::cpu::Cpu;
 use crate::diagnostic::{Error, Result};
 use crate::dtype::Dtype;
-use crate::progress;
 
 /// The most elements in a block. A few buffers of this length stay in the fastest cache.
 pub(crate) const BLOCK: usize = 2048;
@@ -24,7 +24,7 @@ thread_local! {
 
 /// Consecutive elements of each tensor, at the same row-major positions.
 #[derive(Clone, Copy)]
-pub(crate) struct Block<'a> {
+pub(crate) struct SweepBlock<'a> {
     pub start: u64,
     pub len: usize,
     /// Which elements lie in the region, unless all do.
@@ -33,7 +33,7 @@ pub(crate) struct Block<'a> {
     windows: &'a [(Dtype, &'a [u8])],
 }
 
-impl<'a> Block<'a> {
+impl<'a> SweepBlock<'a> {
     /// The little-endian elements of the sweep's tensor with this number.
     pub(crate) fn bytes(&self, tensor: usize) -> &'a [u8] {
         let (dtype, window) = self.windows[tensor];
@@ -59,12 +59,22 @@ pub(crate) struct Blocks<'a> {
 
 impl Blocks<'_> {
     /// Visits the blocks in rising order of position.
-    pub(crate) fn for_each(&self, mut visit: impl FnMut(Block)) {
+    pub(crate) fn for_each(&self, visit: impl FnMut(SweepBlock)) {
+        self.for_each_in_rows(1, visit);
+    }
+
+    /// The same with blocks of whole rows, as far as the tile allows. A block is longer than [`BLOCK`] if a row is.
+    #[inline]
+    pub(crate) fn for_each_in_rows(&self, row_length: usize, mut visit: impl FnMut(SweepBlock)) {
+        let step = (BLOCK / row_length).max(1) * row_length;
         let (mut valid, mut lanes) = (Vec::new(), Vec::new());
         for (number, &run_start) in self.tile.starts.iter().enumerate() {
-            for offset in (0..self.tile.run).step_by(BLOCK) {
-                let (at, len) = (number * self.tile.run + offset, BLOCK.min(self.tile.run - offset));
-                let block = Block { start: run_start + offset as u64, len, valid: None, at, windows: self.windows };
+            let into_row = (run_start % row_length as u64) as usize;
+            for from in (0..into_row + self.tile.run).step_by(step) {
+                let (offset, end) = (from.saturating_sub(into_row), self.tile.run.min(from + step - into_row));
+                let (at, len) = (number * self.tile.run + offset, end - offset);
+                let block =
+                    SweepBlock { start: run_start + offset as u64, len, valid: None, at, windows: self.windows };
                 if self.first_mask == self.windows.len() {
                     visit(block);
                     continue;
@@ -75,7 +85,7 @@ impl Blocks<'_> {
                     intersect(&mut valid, self.windows[mask].0, block.bytes(mask), &mut lanes);
                 }
                 let all_valid = valid.iter().fold(true, |all, &valid| all & valid);
-                visit(Block { valid: (!all_valid).then_some(&valid), ..block });
+                visit(SweepBlock { valid: (!all_valid).then_some(&valid), ..block });
             }
         }
     }
@@ -91,6 +101,7 @@ fn intersect(valid: &mut [bool], dtype: Dtype, mask: &[u8], lanes: &mut Vec<f64>
 
 /// Turns each tile into a partial result, and merges those in an order that no number of threads changes.
 pub(crate) fn sweep<T: Send + Default>(
+    context: &Context,
     tensors: &[&Tensor],
     region: &Region,
     visit: impl Fn(&Blocks) -> T + Sync,
@@ -99,29 +110,33 @@ pub(crate) fn sweep<T: Send + Default>(
     let all: Vec<&Tensor> = tensors.iter().copied().chain(region.masks()).collect();
     let visit_tile =
         |tile: &Tile, windows: &[(Dtype, &[u8])]| Ok(visit(&Blocks { tile, windows, first_mask: tensors.len() }));
-    sweep_tiles(&all, visit_tile, merge)
+    sweep_tiles(context, &all, visit_tile, merge)
 }
 
 pub(super) fn sweep_tiles<T: Send + Default>(
+    context: &Context,
     tensors: &[&Tensor],
     visit: impl Fn(&Tile, &[(Dtype, &[u8])]) -> Result<T> + Sync,
     merge: impl Fn(T, T) -> T + Sync,
 ) -> Result<T> {
     let count = tensors[0].len();
     debug_assert!(tensors.iter().all(|tensor| tensor.len() == count));
-    let (tiling, tensors) = plan(tensors)?;
+    let (tiling, tensors) = plan(context, tensors)?;
     let bytes_per_position: u64 = tensors.iter().map(|tensor| tensor.dtype.width() as u64).sum();
-    progress::BYTES.begin(count.saturating_mul(bytes_per_position));
+    context.bytes.add_total(count.saturating_mul(bytes_per_position));
 
-    // After a fault the remaining tiles are not worth reading, and each gives the same one.
-    let fault = OnceLock::<Error>::new();
+    // After an error the remaining tiles are not worth reading, and each gives the same one.
+    let first_error = OnceLock::<Error>::new();
     let visit_number = |number| {
-        fault.get().cloned().map_or(Ok(()), Err)?;
+        context.check_cancelled()?;
+        if let Some(error) = first_error.get() {
+            return Err(error.clone());
+        }
         let tile = tiling.tile(number);
         let mut buffers = BUFFERS.take();
         buffers.resize_with(buffers.len().max(tensors.len()), Buffers::default);
         let result = (|| {
-            let read = tensors.iter().zip(&mut buffers).map(|(tensor, buffers)| tensor.read(&tile, buffers));
+            let read = tensors.iter().zip(&mut buffers).map(|(tensor, buffers)| tensor.read(context, &tile, buffers));
             let windows = read.collect::<Result<Vec<_>>>()?;
             visit(
                 &tile,
@@ -129,18 +144,18 @@ pub(super) fn sweep_tiles<T: Send + Default>(
             )
         })();
         BUFFERS.set(buffers);
-        progress::BYTES.finish(tile.len() as u64 * bytes_per_position);
-        result.inspect_err(|error| drop(fault.set(error.clone())))
+        context.bytes.add_done(tile.len() as u64 * bytes_per_position);
+        result.inspect_err(|error| drop(first_error.set(error.clone())))
     };
-    let in_turn = tensors.iter().any(|tensor| tensor.storage.is_stream());
-    let result = if count == 0 { T::default() } else { reduce(0..tiling.len(), in_turn, &visit_number, &merge)? };
+    let is_sequential = tensors.iter().any(|tensor| tensor.storage.is_stream());
+    let result = if count == 0 { T::default() } else { reduce(0..tiling.len(), is_sequential, &visit_number, &merge)? };
     tensors.iter().try_for_each(|tensor| tensor.storage.verify())?;
     Ok(result)
 }
 
 fn reduce<T: Send>(
     tiles: Range<u64>,
-    in_turn: bool,
+    is_sequential: bool,
     visit: &(dyn Fn(u64) -> Result<T> + Sync),
     merge: &(dyn Fn(T, T) -> T + Sync),
 ) -> Result<T> {
@@ -148,28 +163,28 @@ fn reduce<T: Send>(
         return visit(tiles.start);
     }
     let middle = tiles.start.midpoint(tiles.end);
-    let first = || reduce(tiles.start..middle, in_turn, visit, merge);
-    let second = || reduce(middle..tiles.end, in_turn, visit, merge);
-    let (first, second) = if in_turn { (Ok(first()?), second()) } else { rayon::join(first, second) };
+    let first = || reduce(tiles.start..middle, is_sequential, visit, merge);
+    let second = || reduce(middle..tiles.end, is_sequential, visit, merge);
+    let (first, second) = if is_sequential { (Ok(first()?), second()) } else { rayon::join(first, second) };
     Ok(merge(first?, second?))
 }
 
 /// Chooses the tiles, and copies any tensor that could not be read by them.
-fn plan<'t, 'a>(tensors: &[&'t Tensor<'a>]) -> Result<(Tiling, Vec<Cow<'t, Tensor<'a>>>)> {
+fn plan<'t, 'a>(context: &Context, tensors: &[&'t Tensor<'a>]) -> Result<(Tiling, Vec<Cow<'t, Tensor<'a>>>)> {
     let widest = tensors.iter().map(|tensor| tensor.dtype.width() as u64).max().unwrap_or(1).max(4);
-    let is_strided = |tensor: &Tensor| matches!(tensor.layout, Layout::Strided(_));
+    let is_strided = |tensor: &Tensor| matches!(tensor.layout, Order::Strided(_));
     let Some(shape) = tensors.iter().find(|tensor| is_strided(tensor)).map(|tensor| &tensor.shape) else {
         let tiling = Tiling::flat(tensors[0].len(), TILE_BYTES / widest);
         return Ok((tiling, tensors.iter().map(|&tensor| Cow::Borrowed(tensor)).collect()));
     };
     let readable = |&tensor: &&'t Tensor<'a>| match tensor {
-        _ if is_strided(tensor) && tensor.shape != *shape => tensor.random_access().map(Cow::Owned),
+        _ if is_strided(tensor) && tensor.shape != *shape => tensor.to_seekable(context).map(Cow::Owned),
         _ if tensor.storage.is_stream() => tensor.inflated().map(Cow::Owned),
         _ => Ok(Cow::Borrowed(tensor)),
     };
     let tensors = tensors.iter().map(readable).collect::<Result<Vec<_>>>()?;
     let strides = tensors.iter().filter_map(|tensor| match &tensor.layout {
-        Layout::Strided(strides) => Some(&strides[..]),
+        Order::Strided(strides) => Some(&strides[..]),
         _ => None,
     });
     // These tiles are copied, and a strided one twice: as it is stored, and in order.

@@ -1,50 +1,52 @@
-//! Other ways to see a tensor's elements. Only `random_access` and `inflated` copy any.
+//! Other ways to see a tensor's elements. Only `to_seekable` and `inflated` copy any.
 
 use std::sync::Arc;
 
 use super::extent::Extent;
-use super::storage::{SMALL, Spill, Storage};
+use super::storage::{SMALL, Storage, TemporaryCopy};
 use super::sweep::sweep_tiles;
-use super::{Layout, Tensor, row_major_strides};
+use super::{Order, Tensor, row_major_strides};
+use crate::context::Context;
 use crate::diagnostic::Result;
 use crate::dtype::Dtype;
 
 impl<'a> Tensor<'a> {
     /// The same elements in row-major order, in a place where any of them is cheap to reach.
-    pub(crate) fn random_access(&self) -> Result<Self> {
-        if !matches!(self.layout, Layout::Strided(_)) {
+    pub(crate) fn to_seekable(&self, context: &Context) -> Result<Self> {
+        if !matches!(self.layout, Order::Strided(_)) {
             return if self.storage.is_stream() { self.inflated() } else { Ok(self.clone()) };
         }
         let width = self.dtype.width();
         let storage = if self.len() * width as u64 <= SMALL {
-            let only_tile = sweep_tiles(&[self], |_, windows| Ok(windows[0].1.to_vec()), |a, b| [a, b].concat())?;
+            let only_tile =
+                sweep_tiles(context, &[self], |_, windows| Ok(windows[0].1.to_vec()), |a, b| [a, b].concat())?;
             Storage::memory(self.label(), only_tile)
         } else {
-            let spill = Spill::new(self.label())?;
+            let spill = TemporaryCopy::new(self.label())?;
             let write_tile = |tile: &super::Tile, windows: &[(Dtype, &[u8])]| {
                 let mut runs = tile.starts.iter().zip(windows[0].1.chunks(tile.run * width));
                 runs.try_for_each(|(start, run)| spill.write_at(start * width as u64, run))
             };
-            sweep_tiles(&[self], write_tile, |(), ()| ())?;
+            sweep_tiles(context, &[self], write_tile, |(), ()| ())?;
             spill.finish(self.len() * width as u64)?
         };
         Ok(Self::row_major(self.dtype, self.shape.clone(), storage))
     }
 
     /// Whether the elements are stored as they are seen, in a place where any of them is cheap to reach.
-    pub(crate) fn lies_in_order(&self) -> bool {
-        matches!(self.layout, Layout::RowMajor) && !self.storage.is_stream()
+    pub(crate) fn is_row_major_and_seekable(&self) -> bool {
+        matches!(self.layout, Order::RowMajor) && !self.storage.is_stream()
     }
 
-    pub(crate) fn flattened(&self) -> Result<Self> {
-        let plain = if matches!(self.layout, Layout::RowMajor) { self.clone() } else { self.random_access()? };
+    pub(crate) fn flattened(&self, context: &Context) -> Result<Self> {
+        let plain = if matches!(self.layout, Order::RowMajor) { self.clone() } else { self.to_seekable(context)? };
         Ok(Self { shape: vec![self.len()], ..plain })
     }
 
     /// The same tensor with its compressed stream written out to a temporary file.
     pub(super) fn inflated(&self) -> Result<Self> {
         const PIECE: u64 = 1 << 20;
-        let (spill, length) = (Spill::new(self.label())?, self.storage.len());
+        let (spill, length) = (TemporaryCopy::new(self.label())?, self.storage.len());
         let mut piece = Vec::new();
         for offset in (0..length).step_by(PIECE as usize) {
             piece.resize((length - offset).min(PIECE) as usize, 0);
@@ -57,27 +59,33 @@ impl<'a> Tensor<'a> {
     /// The stride of each axis in the stored elements, if the layout has such a thing.
     fn strides(&self) -> Option<Vec<u64>> {
         match &self.layout {
-            Layout::RowMajor => Some(row_major_strides(&self.shape)),
-            Layout::Strided(strides) => Some(strides.clone()),
+            Order::RowMajor => Some(row_major_strides(&self.shape)),
+            Order::Strided(strides) => Some(strides.clone()),
             _ => None,
         }
     }
 
-    /// The stored elements under another shape and strides. `None` unless they are stored in row-major order.
-    pub(crate) fn restrided(&self, shape: Vec<u64>, strides: Vec<u64>) -> Option<Self> {
-        matches!(self.layout, Layout::RowMajor).then(|| self.with_strides(shape, strides))
+    /// The address of the first element and the strides, for elements that lie in memory.
+    pub(crate) fn place_in_memory(&self) -> Option<(usize, Vec<u64>)> {
+        let address = self.storage.address().filter(|_| self.len() > 0)?;
+        Some((address + self.offset as usize, self.strides()?))
     }
 
-    pub(super) fn with_strides(&self, shape: Vec<u64>, strides: Vec<u64>) -> Self {
+    /// The stored elements under another shape and strides. `None` unless they are stored in row-major order.
+    pub(crate) fn restrided(&self, shape: Vec<u64>, strides: Vec<u64>) -> Option<Self> {
+        matches!(self.layout, Order::RowMajor).then(|| self.with_strides(shape, strides))
+    }
+
+    pub(crate) fn with_strides(&self, shape: Vec<u64>, strides: Vec<u64>) -> Self {
         let mut axes = shape.iter().zip(&strides).zip(row_major_strides(&shape));
         let is_row_major = shape.contains(&0) || axes.all(|((&size, &stride), plain)| size == 1 || stride == plain);
-        Self { shape, layout: if is_row_major { Layout::RowMajor } else { Layout::Strided(strides) }, ..self.clone() }
+        Self { shape, layout: if is_row_major { Order::RowMajor } else { Order::Strided(strides) }, ..self.clone() }
     }
 
     /// Position `i` shows element `i + by`, wrapping round. `None` unless stored in row-major order.
     pub(crate) fn rotated(&self, by: i64) -> Option<Self> {
-        let layout = Layout::Rotated(by.checked_rem_euclid(self.stored as i64)? as u64);
-        matches!(self.layout, Layout::RowMajor).then(|| Self { layout, ..self.clone() })
+        let layout = Order::Rotated(by.checked_rem_euclid(self.stored as i64)? as u64);
+        matches!(self.layout, Order::RowMajor).then(|| Self { layout, ..self.clone() })
     }
 
     /// `None` if numpy would refuse.
@@ -92,7 +100,7 @@ impl<'a> Tensor<'a> {
     /// The list structure, if this came from ragged lists.
     pub(super) fn ragged_extent(&self) -> Option<&Arc<Extent>> {
         match &self.layout {
-            Layout::Padded(extent, _) if matches!(**extent, Extent::Ragged(_)) => Some(extent),
+            Order::Padded(extent, _) if matches!(**extent, Extent::Ragged(_)) => Some(extent),
             _ => None,
         }
     }
@@ -102,28 +110,28 @@ impl<'a> Tensor<'a> {
     }
 
     /// Puts the elements at the start of each axis of a shape that is at least as large, with zeros after them.
-    pub(crate) fn padded_to(&self, shape: &[u64]) -> Result<Self> {
+    pub(crate) fn padded_to(&self, context: &Context, shape: &[u64]) -> Result<Self> {
         let padded = |tensor: Self, extent| {
-            let layout = Layout::Padded(extent, vec![0; self.dtype.width()]);
+            let layout = Order::Padded(extent, vec![0; self.dtype.width()]);
             Self { shape: shape.to_vec(), layout, ..tensor }
         };
         let dense = || Arc::new(Extent::Dense(self.shape.clone()));
         Ok(match &self.layout {
             _ if self.shape == shape => self.clone(),
-            Layout::Padded(extent, _) => padded(self.clone(), extent.clone()),
-            Layout::RowMajor => padded(self.clone(), dense()),
-            _ => padded(self.random_access()?, dense()),
+            Order::Padded(extent, _) => padded(self.clone(), extent.clone()),
+            Order::RowMajor => padded(self.clone(), dense()),
+            _ => padded(self.to_seekable(context)?, dense()),
         })
     }
 
     /// A bool tensor that is true where [`Self::padded_to`] or ragged lists put a real element. `None` if that is everywhere.
     pub(super) fn coverage(&self) -> Option<Tensor<'static>> {
-        let Layout::Padded(extent, _) = &self.layout else { return None };
+        let Order::Padded(extent, _) = &self.layout else { return None };
         Some(Tensor::covering(extent.clone(), self.shape.clone()))
     }
 
     pub(super) fn covering(extent: Arc<Extent>, shape: Vec<u64>) -> Self {
         let nothing = Storage::memory("the valid region".as_ref(), Vec::new());
-        Self { layout: Layout::Coverage(extent), ..Self::row_major(Dtype::Bool, shape, nothing) }
+        Self { layout: Order::Coverage(extent), ..Self::row_major(Dtype::Bool, shape, nothing) }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Scratch, npy};
+use crate::support::{self, ONE_PERCENT_OFF, Scratch, npy};
 
 const SPEC: &str = "\
 inputs:
@@ -233,4 +233,50 @@ fn a_dump_takes_tolerances_and_a_third_party() {
         dump.json("check d --layout ttk --tol t.yaml").expect("third_party_missing");
         dump.raw(third_party, "float32", &WRONG).json("check d --layout ttk --tol t.yaml").expect("pass");
     }
+}
+
+#[test]
+fn two_case_files_are_refused() {
+    support::repository("{name: y}", &["y"]).write("golden/op/c/case.yml", "{}").json("check out").expect("bad_case");
+}
+
+#[test]
+fn a_key_at_the_wrong_level_of_a_case_is_refused() {
+    for text in [
+        "padding: 0",
+        "skip: true",
+        "input_shapes: {x: [9, 9]}",
+        "inputs: {x: {dims: [9, 9]}}",
+        "outputs: {y: {pad_value: 0}}",
+    ] {
+        support::repository("{name: y}", &["y"])
+            .write("golden/op/c/case.yaml", text)
+            .json("check out")
+            .expect("bad_case");
+    }
+    for text in ["xfail: none", "xfail: 0", "xfail: ''"] {
+        let scratch = support::repository("{name: y}", &["y"]);
+        scratch.write("out/op/c/y.npy", npy("float32", &[2, 2], &ONE_PERCENT_OFF)).write("golden/op/c/case.yaml", text);
+        scratch.json("check out").expect("tolerance_exceeded");
+    }
+}
+
+#[test]
+fn a_dump_below_a_case_is_not_passed_over() {
+    let scratch = Scratch::new();
+    for name in ["golden_0_float32", "output_0_float32", "more/golden_0_float32"] {
+        scratch.raw(&format!("dump/case/{name}.bin"), "float32", &VALUES);
+    }
+    scratch.json("check dump --layout ttk").stopped_by("bad_case");
+}
+
+#[test]
+fn a_dump_in_a_foreign_format_is_not_passed_over() {
+    let scratch = Scratch::new();
+    for name in ["golden_0_float32.bin", "output_0_float32.bin", "output_1_float32.dat"] {
+        scratch.raw(&format!("dump/case/{name}"), "float32", &VALUES);
+    }
+    scratch.json("check dump --layout ttk").stopped_by("unreadable").says("output_1_float32.dat");
+    scratch.remove("dump/case/output_1_float32.dat").write("dump/case/output_0_float32.txt", "1 2 3 4");
+    scratch.json("check dump --layout ttk").expect("pass");
 }

@@ -1,6 +1,6 @@
 //! A file that cannot be used is refused with its name, what is wrong and what to do.
 
-use crate::support::{Archive, Scratch, in_repository, npy, npy_bytes, npy_with_header, text_of};
+use crate::support::{Archive, Scratch, VALUES, in_repository, npy, npy_bytes, npy_with_header, slightly_off, text_of};
 
 fn whole(count: usize) -> Vec<u8> {
     npy("float32", &[count], &(0..count).map(|at| at as f64).collect::<Vec<_>>())
@@ -42,13 +42,15 @@ fn a_file_cut_anywhere_is_refused() {
 #[test]
 fn a_foreign_file_gets_its_own_advice() {
     let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 328\n", "5e".repeat(32));
-    for name in ["y.npy", "y.npz", "y.safetensors", "y.bin", "y.json"] {
+    for name in
+        ["y.npy", "y.npz", "y.safetensors", "y.bin", "y.json", "y.pt", "y.pb", "y.txt", "y.safetensors.index.json"]
+    {
         check_refusal(name, pointer.as_bytes(), 4, &["git lfs pull"]);
     }
-    check_refusal("y.pt", b"PK\x03\x04", 4, &["safetensors"]);
+    check_refusal("y.pt", b"PK\x03\x04", 4, &["zip archive"]);
     check_refusal("y.npy", &Archive::of(&whole(4), false).bytes(), 4, &[".npz"]);
     check_refusal("y.npy", b"\x1f\x8b\x08\x00", 4, &["gzip"]);
-    check_refusal("y.csv", b"0,1,2,3", 4, &[".bin"]);
+    check_refusal("y.dat", b"0,1,2,3", 4, &[".bin"]);
     check_refusal("y.json", b"[0, 1, 2,", 4, &[]);
 }
 
@@ -56,7 +58,7 @@ fn a_foreign_file_gets_its_own_advice() {
 fn a_pickle_in_a_folder_is_not_overlooked() {
     let scratch = Scratch::new();
     scratch.write("o/y.npy", whole(4)).write("g/y.npy", whole(4)).write("o/z.pt", "PK").write("g/z.pt", "PK");
-    scratch.json("compare o g").expect("pass unreadable").says("safetensors");
+    scratch.json("compare o g").expect("pass unreadable").says("z.pt");
 }
 
 #[test]
@@ -115,4 +117,26 @@ fn trailing_bytes_are_a_warning() {
 fn as_text_a_fault_that_stops_the_run_goes_to_standard_error() {
     let run = Scratch::new().write("golden.npy", whole(4)).run("compare goldn.npy golden.npy").exits(2);
     assert!(run.stdout.is_empty() && run.stderr.contains("did you mean `golden.npy`"), "{run:?}");
+}
+
+#[test]
+fn a_damaged_golden_does_not_vanish_from_its_folder() {
+    let no_members = [b"PK\x05\x06".as_slice(), &[0; 18]].concat();
+    let pointer = b"version https://git-lfs.github.com/spec/v1\n".to_vec();
+    for (name, content) in [("z.json", Vec::new()), ("z.json", pointer), ("z.npz", no_members)] {
+        slightly_off().write(format!("g/{name}"), content).json("compare o g --rtol 0.1").expect("pass no_output");
+    }
+    slightly_off().write("g/settings.json", "{}").json("compare o g --rtol 0.1").expect("pass");
+}
+
+#[test]
+fn an_archive_that_counts_too_few_members_is_refused() {
+    let mut archive = Archive::of(&npy("float32", &[4], &VALUES), false).bytes();
+    let end = archive.split_off(archive.len() - 22);
+    let record = archive[archive.len() - 51..].to_vec();
+    let mut with_second = [archive, record[..46].to_vec(), b"z.npy".to_vec(), end].concat();
+    // The directory's size is right, and only its count is short.
+    let size = with_second.len() - 10;
+    with_second[size] *= 2;
+    slightly_off().write("a.npz", with_second).json("show a.npz").stopped_by("unreadable").says("more members");
 }

@@ -1,7 +1,7 @@
 //! Values at the ends of float64, where the arithmetic of a check could itself overflow or underflow.
 
 use crate::standards::OVER;
-use crate::support::{Scratch, compare};
+use crate::support::{Scratch, compare, slightly_off};
 
 #[test]
 fn an_error_that_overflows_is_not_allowed() {
@@ -46,4 +46,12 @@ fn a_complex_error_counts_though_a_square_leaves_the_range() {
 fn a_relative_error_too_small_for_float32_still_meets_its_limit() {
     let flags = "--standard stat_rel_err --param threshold=1 --param max_threshold=1e-60";
     compare(flags, ("float32", &[1.0, 1e-45]), ("float32", &[1.0, 0.0])).expect(OVER);
+}
+
+#[test]
+fn an_empty_golden_passes_only_if_it_says_that_it_is_empty() {
+    let scratch = slightly_off();
+    scratch.write("lost.bin", "").json("compare o/scale.npy lost.bin --prefix --flatten").expect("nothing_compared");
+    scratch.tensor("none.npy", "float32", &[0, 2], &[]);
+    scratch.json("compare o/scale.npy none.npy --prefix").expect("pass").warns("nothing_compared");
 }

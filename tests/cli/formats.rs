@@ -4,9 +4,9 @@ use serde_json::json;
 
 use crate::support::{Archive, INF, NAN, Scratch, encode, npy, npy_bytes, npy_with_header, two_to};
 
-const EXACTLY: &str = "--standard allclose --rtol 0 --atol 0";
+pub const EXACTLY: &str = "--standard allclose --rtol 0 --atol 0";
 
-fn with_fixtures() -> Scratch {
+pub fn with_fixtures() -> Scratch {
     let scratch = Scratch::new();
     scratch.copy("tests/fixtures", ".");
     scratch
@@ -16,6 +16,9 @@ fn with_fixtures() -> Scratch {
 fn every_narrow_code_has_the_value_that_ml_dtypes_gives_it() {
     let scratch = with_fixtures();
     for (dtypes, extension, count) in [
+        ("int2 uint2", "npy", 4),
+        ("int2 uint2", "bin", 4),
+        ("float8_e3m4 float8_e4m3 float8_e4m3b11fnuz", "npy", 256),
         ("int4 uint4 float4_e2m1", "npy", 16),
         ("int4 uint4 float4_e2m1", "bin", 16),
         ("float6_e2m3 float6_e3m2", "npy", 64),
@@ -131,6 +134,18 @@ fn every_layout_reads_as_the_same_array_on_either_side() {
 }
 
 #[test]
+fn a_fortran_matrix_of_whole_squares_is_transposed() {
+    let scratch = Scratch::new();
+    for (descriptor, dtype) in [("<f2", "float16"), ("<f4", "float32")] {
+        let by_columns: Vec<f64> = (0..72 * 24).map(|at| f64::from(at % 72 * 24 + at / 72)).collect();
+        let header = format!("{{'descr': '{descriptor}', 'fortran_order': True, 'shape': (72, 1, 24), }}");
+        scratch.write("fortran.npy", npy_with_header(&header, &encode(dtype, &by_columns).1));
+        scratch.tensor("plain.npy", dtype, &[72, 1, 24], &(0..72 * 24).map(f64::from).collect::<Vec<_>>());
+        scratch.json("compare fortran.npy plain.npy --standard exact").expect("pass");
+    }
+}
+
+#[test]
 fn layouts_that_span_many_tiles_keep_every_element_in_its_place() {
     const SHAPE: [usize; 3] = [131, 97, 211];
     let count = SHAPE.iter().product();
@@ -201,6 +216,31 @@ fn show_summarises_the_finite_values() {
         scratch.json(&format!("show {words}")).expect(outcome).has(fields);
     }
     assert!(scratch.run("show t.npy").exits(0).stdout.contains("float16[2, 3]"));
+}
+
+#[test]
+fn float8_e4m3_by_name_is_doubted_if_it_holds_nan() {
+    let scratch = Scratch::new();
+    // 0x7e is 448 in float8_e4m3fn.
+    for name in ["y_float8_e4m3", "y_fp8_e4m3", "y"] {
+        scratch.write(format!("{name}.bin"), [0x38, 0x7e]);
+    }
+    scratch
+        .write("sound_float8_e4m3.bin", [0x38, 0x78])
+        .write("nan.json", "[1, NaN]")
+        .write("inf.json", "[1, Infinity]");
+    scratch.json("compare y_float8_e4m3.bin nan.json").expect("pass").warns("dtype_in_name");
+    scratch.json("show y_float8_e4m3.bin").warns("dtype_in_name").says("float8_e4m3fn");
+    scratch.json("show y_fp8_e4m3.bin --strict").expect("pass").has(json!({"dtype": "float8_e4m3fn", "max": 448}));
+    scratch.expect_each(
+        "compare --strict",
+        &[("y.bin nan.json --dtype float8_e4m3", "pass"), ("sound_float8_e4m3.bin inf.json", "pass")],
+    );
+}
+
+#[test]
+fn longdouble_is_refused_by_name() {
+    with_fixtures().json("show parts/longdouble.npy").expect("unreadable").says("numpy's longdouble").says("float64");
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! How many members a list output owes, and may have.
 
-use crate::silent_gaps::repository;
-use crate::support::Scratch;
+use crate::support::{Scratch, repository};
 
 fn list_of(length: &str, names: &[&str]) -> Scratch {
     repository(&format!("{{name: y, role: tensor_list, list_length: {{{length}}}}}"), names)

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, VALUES, repository, slightly_off};
 
 fn with_tensors(names: &str) -> Scratch {
     let scratch = Scratch::new();
@@ -111,4 +111,46 @@ fn cross_check_needs_another_s_result() {
             ("o g --third-party b", "pass third_party_missing"),
         ],
     );
+}
+
+#[test]
+fn data_on_both_sides_that_is_not_read_gets_a_warning() {
+    for (name, content, warns) in [
+        ("loss.json", &b"0.25\n"[..], true),
+        ("z.dat", b"\0\0\x80\x3f", true),
+        ("z.csv", b"1.5,-2e3\r\nnan,4\r\n", true),
+        ("z.csv", b"a,b\n1.5,2\n3,4\n", true),
+        ("z.txt", b"(1.0+2.0j)\n(3.0-4.0j)\n", true),
+        ("z.dat", b"{\0\0\0", true),
+        ("z.txt", b"0x3f80 0x4000\n", true),
+        ("z.txt", b"True\nFalse\n", true),
+        ("plot.png", b"\x89PNG\0\0", false),
+        ("run.log", b"took 12 ms\n", false),
+        ("settings.json", b"{}", false),
+    ] {
+        let scratch = repository("{name: y}", &["y"]);
+        scratch.write(format!("golden/op/c/{name}"), content).json("check out --strict").expect("pass");
+        scratch.write(format!("out/op/c/{name}"), content);
+        for line in ["check out", "compare out/op/c golden/op/c"] {
+            let report = scratch.json(line);
+            assert_eq!(report.expect("pass").warnings() == ["passed_over"], warns, "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_doubtful_pass_says_so() {
+    let scratch = slightly_off();
+    scratch.vector("o_bfloat16.npy", "uint16", &VALUES).vector("g_bfloat16.npy", "uint16", &VALUES);
+    scratch.json("compare o_bfloat16.npy g_bfloat16.npy").expect("pass").warns("dtype_in_name");
+
+    scratch.tensor("nan.npy", "float32", &[2, 2], &[f64::NAN; 4]).tensor(
+        "theirs.npy",
+        "float32",
+        &[2, 2],
+        &[f64::NAN; 4],
+    );
+    let crossed = "g/scale.npy --standard cross_check --third-party theirs.npy";
+    scratch.json(&format!("compare nan.npy {crossed}")).expect("pass").warns("shared_nan");
+    scratch.json(&format!("compare o/scale.npy {crossed}")).expect("nonfinite_mismatch").says("third party");
 }

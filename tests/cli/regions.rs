@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{INF, NAN, Scratch, compare, text_of};
+use crate::support::{INF, NAN, Scratch, compare, slightly_off, text_of};
 
 const VALUES: [f64; 9] = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0];
 
@@ -150,4 +150,14 @@ fn a_share_of_mismatches_is_of_the_compared_elements() {
     let scratch = Scratch::new();
     scratch.write("o.json", "[1.0, 9, 0, 0, 0, 0, 0, 0]").write("g.json", "[1.0, 2]");
     scratch.expect_each("compare o.json g.json --prefix --ptol", &[("0.5", "pass"), ("0.4", "tolerance_exceeded")]);
+}
+
+#[test]
+fn a_mask_that_is_added_to_scores_is_refused() {
+    let scratch = slightly_off();
+    for (dropped, outcome) in [(f64::NEG_INFINITY, "bad_usage"), (-1e4, "bad_usage"), (1.0, "tolerance_exceeded")] {
+        scratch.vector("m.npy", "float32", &[0.0, dropped]).json("compare o g --mask m.npy").expect(outcome);
+    }
+    scratch.write("m.json", "[0, -50]").json("compare o g --mask m.json").expect("bad_usage");
+    scratch.write("m.json", "[0, -1]").json("compare o g --mask m.json").expect("tolerance_exceeded");
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Archive, Run, SCHEMA, Scratch, announce_skip, npy};
+use crate::support::{Archive, Run, SCHEMA, Scratch, announce_skip, npy, slightly_off};
 
 /// A run with one output of each verdict.
 fn mixed() -> Scratch {
@@ -108,7 +108,8 @@ fn a_report_that_cannot_be_written_is_an_error_and_replaces_no_input() {
     scratch.write("a.json", "[1]").write("g.npz", Archive::of(&npy("int8", &[1], &[1.0]), false).bytes());
     for (file, rule) in [("a.json/r.xml", "unwritable"), ("r.pdf", "bad_usage"), ("a.json", "bad_usage")] {
         let report = scratch.json(&format!("compare a.json g.npz --report r.json --report {file}"));
-        assert_eq!(report.stopped_by(rule).outcomes(), "pass");
+        // A mistake in the command stops the run before it starts.
+        assert_eq!(report.stopped_by(rule).outcomes(), if rule == "bad_usage" { rule } else { "pass" });
         scratch.saved("r.json").stopped_by(rule);
     }
     assert_eq!(scratch.read("a.json"), "[1]");
@@ -192,4 +193,14 @@ fn in_a_browser_a_hostile_name_is_text() {
     if let Some(found) = in_browser(&hostile(), "compare o.safetensors g.safetensors", expression) {
         assert_eq!(found, "specchk compare: FAIL,0,true");
     }
+}
+
+#[test]
+fn a_report_never_replaces_an_input() {
+    let scratch = slightly_off();
+    scratch.write("x.json", "[1]").write("t.json", r#"{"tolerance": {"float32": {"rtol": 1}}}"#);
+    scratch.json("compare o g --tol t.json --input x=x.json --report x.json").says("would be overwritten");
+    scratch.json("check . --layout ttk --tol t.json --report t.json").says("would be overwritten");
+    scratch.write("g/loss.json", "0.25").json("compare o g --report g/loss.json").says("would be overwritten");
+    assert_eq!((scratch.read("x.json").as_str(), scratch.read("t.json").contains("rtol")), ("[1]", true));
 }

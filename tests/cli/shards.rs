@@ -1,6 +1,6 @@
 //! `--shard` and `merge`.
 
-use crate::support::Scratch;
+use crate::support::{Scratch, repository};
 
 fn run_shards(scratch: &Scratch, flags: &str, folder: &str, count: usize) -> String {
     let files = (1..=count).rev().map(|index| {
@@ -83,4 +83,13 @@ fn merge_wants_each_shard_of_one_run_exactly_once() {
 fn a_shard_is_counted_from_one() {
     let rows = ["0/2", "3/2", "1/0", "2"].map(|shard| (shard, "bad_usage"));
     Scratch::with_samples().expect_each("check out --shard", &rows);
+}
+
+#[test]
+fn shards_judged_under_different_specs_do_not_merge() {
+    let scratch = repository("{name: y}", &["y"]);
+    scratch.run("check out --shard 1/2 --report 1.json").exits(0);
+    scratch.write("specs/op.yaml", scratch.read("specs/op.yaml").replace("rtol: 0", "rtol: 1"));
+    scratch.run("check out --shard 2/2 --report 2.json").exits(0);
+    scratch.json("merge 1.json 2.json").stopped_by("bad_shards");
 }

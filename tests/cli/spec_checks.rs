@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, repository};
 
 const SPEC: &str = "\
 inputs:
@@ -105,4 +105,33 @@ fn a_lone_pair_is_identified_by_flag_or_by_stem() {
     {
         scratch.json(&format!("compare {words} --tol s.yaml")).expect("pass").has(json!({"standard": standard}));
     }
+}
+
+#[test]
+fn a_mistyped_rule_key_does_not_turn_its_check_off() {
+    for key in ["shape_rul", "dtype_rul"] {
+        repository(&format!("{{name: y, {key}: y = x}}"), &["y"]).json("check out").expect("bad_spec").says(key);
+    }
+}
+
+#[test]
+fn a_mistyped_section_does_not_turn_its_checks_off() {
+    let scratch = repository("{name: y}", &["y"]);
+    let spec = scratch.read("specs/op.yaml");
+    let slips = ["output:", "Outputs:", "ouputs:"].map(|slip| (spec.replace("outputs:", slip), "`outputs`"));
+    for (text, meant) in slips.into_iter().chain([(spec + "\nattrs: []", "`attributes`")]) {
+        scratch.write("specs/op.yaml", text).json("check out").stopped_by("bad_spec").says(meant);
+        scratch.json("compare out/op/c golden/op/c --tol specs/op.yaml").warns("bad_spec").says(meant);
+    }
+}
+
+#[test]
+fn a_lone_dtype_binds_as_a_set_of_one_does() {
+    for key in ["dtype: float16", "dtype_set: [float16]"] {
+        let scratch = repository(&format!("{{name: y, {key}}}"), &["y"]);
+        scratch.json("compare out/op/c golden/op/c --tol specs/op.yaml").warns("spec_dtype");
+    }
+    let scratch = repository("{name: y}", &["y"]);
+    scratch.write("specs/op.yaml", scratch.read("specs/op.yaml").replace("name: x,", "name: x, dtype: T,"));
+    scratch.json("check out --strict").expect("pass");
 }

@@ -11,6 +11,8 @@ use half::{bf16, f16};
 use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_specchk");
+pub const VALUES: [f64; 4] = [1.0, 2.0, 3.0, 4.0];
+pub const ONE_PERCENT_OFF: [f64; 4] = [1.01, 2.02, 3.03, 4.04];
 pub const NAN: f64 = f64::NAN;
 pub const INF: f64 = f64::INFINITY;
 
@@ -274,7 +276,7 @@ impl Report {
         let faults: Vec<_> = SCHEMA.iter_errors(&json).map(|at| format!("{}: {at}", at.instance_path())).collect();
         assert!(faults.is_empty(), "{origin} breaks the schema: {faults:#?}");
         let report = Self { origin: origin.to_owned(), json };
-        if ["compare", "check", "shape", "show"].contains(&text_of(&report["command"])) {
+        if ["compare", "check", "run", "gen", "shape", "show"].contains(&text_of(&report["command"])) {
             for verdict in ["pass", "fail", "skip", "error"] {
                 let count = report.outputs().iter().filter(|output| output["verdict"] == verdict).count();
                 assert_eq!(report["summary"][verdict], count, "{origin}");
@@ -325,7 +327,8 @@ impl Report {
     #[track_caller]
     pub fn expect(&self, outcomes: &str) -> &Self {
         const FAILURES: &str = "fail marker no_output shape_mismatch spec_mismatch dtype_mismatch nonfinite_mismatch \
-            tolerance_exceeded padding_violated dsl_eval_error";
+            tolerance_exceeded padding_violated dsl_eval_error accepted_invalid_input wrong_error rejected_valid_input \
+            crashed timed_out invariant_violated nondeterministic";
         let weight = |word| match word {
             "pass" | "skip" => 0,
             _ if FAILURES.split(' ').any(|failure| failure == word) => 1,
@@ -398,4 +401,28 @@ pub fn compare(flags: &str, (dtype, actual): (&str, &[f64]), (golden_dtype, gold
     let scratch = Scratch::new();
     scratch.vector("a.npy", dtype, actual).vector("g.npy", golden_dtype, golden);
     scratch.json(&format!("compare a.npy g.npy --dtype {dtype} --golden-dtype {golden_dtype} {flags}"))
+}
+
+/// The folders `o` and `g`, each with a `scale`, and the output's is a little off.
+pub fn slightly_off() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.tensor("o/scale.npy", "float32", &[2, 2], &ONE_PERCENT_OFF).tensor(
+        "g/scale.npy",
+        "float32",
+        &[2, 2],
+        &VALUES,
+    );
+    scratch
+}
+
+/// One case of an operator with this output, whose tensors of these names are right.
+pub fn repository(output: &str, names: &[&str]) -> Scratch {
+    let scratch = Scratch::new();
+    let spec =
+        format!("inputs: [{{name: x, shape: [R, C]}}]\noutputs: [{output}]\ntolerance: {{float32: {{rtol: 0}}}}");
+    scratch.write("specs/op.yaml", spec).write("golden/op/c/case.yaml", "inputs: {x: {shape: [2, 2], dtype: float32}}");
+    for (root, name) in ["out", "golden"].into_iter().flat_map(|root| names.iter().map(move |name| (root, name))) {
+        scratch.tensor(format!("{root}/op/c/{name}.npy"), "float32", &[2, 2], &VALUES);
+    }
+    scratch
 }

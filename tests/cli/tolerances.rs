@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{NAN, Report, Scratch, compare};
+use crate::support::{NAN, Report, Scratch, VALUES, compare, slightly_off};
 
 /// Compares an output `y` with itself, under a spec with this `numerical_tolerance`.
 #[track_caller]
@@ -95,7 +95,7 @@ fn presets_choose_by_dtype() {
     for (preset, wide, complex, narrow, figures) in [
         ("default", "allclose", "allclose", "requant", None),
         ("cann", "mix_tolerance", "isclose", "mix_tolerance", None),
-        ("torch", "allclose", "allclose", "binary_equal", None),
+        ("torch", "allclose", "allclose", "allclose", None),
         ("numpy-testing", "allclose", "allclose", "allclose", Some(json!({"rtol": 1e-7, "atol": 0.0, "ptol": 0.0}))),
         ("onnx", "allclose", "allclose", "allclose", Some(json!({"rtol": 1e-3, "atol": 1e-7, "ptol": 0.0}))),
     ] {
@@ -105,7 +105,13 @@ fn presets_choose_by_dtype() {
             [wide, wide, wide, wide, complex, narrow, narrow, "binary_equal"].join(" ")
         );
         if let Some(figures) = figures {
-            report.outputs()[..7].iter().for_each(|output| assert_eq!(output["params"], figures, "{preset}"));
+            for output in &report.outputs()[..7] {
+                let mut figures = figures.clone();
+                if preset == "onnx" && output["dtype"] == "bfloat16" {
+                    figures["rtol"] = json!(0.015625);
+                }
+                assert_eq!(output["params"], figures, "{preset}");
+            }
         }
     }
     compare("", ("float8_e5m2", &[1.0]), ("float32", &[1.0]))
@@ -199,4 +205,46 @@ fn flags_loosen_an_integer_output_only_when_it_is_named() {
             ("out/ids.npy golden/ids.npy", "pass"),
         ],
     );
+}
+
+#[test]
+fn a_tolerance_that_was_written_is_never_dropped() {
+    let loose = "float32: {rtol: 0.1}";
+    for file in [
+        "tolerance: {float32: {standard: cosine, min_similarity: 0.9999}}".to_owned(),
+        "tolerance: {float32: {metric: cosine_similarity, rtol：0}}".to_owned(),
+        format!("numerical_tolerance: {{per_dtype: {{{loose}}}, per_output: {{scael: {{standard: exact}}}}}}"),
+        format!("numerical_tolerance: {{per_dtype: {{{loose}, per_output: {{scale: {{standard: exact}}}}}}}}"),
+        format!("tolerance: {{{loose}, atol: 0}}"),
+        format!("tolerance: {{{loose}}}\nper_output: {{scale: {{standard: exact}}}}"),
+    ] {
+        slightly_off().write("t.yaml", file).json("compare o g --tol t.yaml").stopped_by("bad_tolerance");
+    }
+    let noted = "tolerance: {float32: {rtol:\u{a0}0.1, why: sums are long}}";
+    slightly_off().write("t.yaml", noted).json("compare o g --tol t.yaml").expect("pass");
+
+    let named = format!("numerical_tolerance: {{per_dtype: {{{loose}}}, per_output: {{scale: {{standard: exact}}}}}}");
+    let line = "compare o/scale.npy g/scale.npy --tol t.yaml --output scael";
+    slightly_off().write("t.yaml", named).json(line).stopped_by("nothing_to_compare").says("`scale`");
+
+    let both = "tolerance: {float32: {standard: stat_rel_err, metric: mean_relative, rtol: 0.1, atol: 0}}";
+    assert_eq!(
+        slightly_off().write("t.yaml", both).json("compare o g --tol t.yaml").only()["params"]["threshold"],
+        0.1
+    );
+}
+
+#[test]
+fn a_flag_is_checked_even_if_it_reaches_nothing() {
+    let scratch = slightly_off();
+    scratch.vector("oi/at.npy", "int32", &VALUES).vector("gi/at.npy", "int32", &VALUES);
+    scratch.json("compare oi gi --rtol banana").stopped_by("bad_tolerance");
+    scratch.json("compare oi gi --param bogus=1").stopped_by("bad_tolerance");
+    scratch.json("compare o g --output scale --dtype scael=float16").stopped_by("bad_usage");
+    scratch.json("compare o g --rtol 0.1 --padding 0").expect("pass").warns("unused_flag");
+    scratch.json("compare oi/at.npy gi/at.npy --prefix --padding 0.5").expect("bad_usage");
+    scratch
+        .write("ragged.json", "[[1, 2], [3]]")
+        .json("compare g/scale.npy ragged.json --lengths 2,2")
+        .expect("bad_usage");
 }

@@ -31,7 +31,7 @@ fn text_says_once_what_was_not_run() {
     let folder = folder_with(["add", "matmul"].map(|name| (format!("{name}.yaml"), our_spec(name))));
     let text = |args: &[&str]| String::from_utf8(run(folder.path(), args).stdout).unwrap();
     let page = text(&["lint", "."]);
-    assert!(page.contains("stages 8, 9, 10, 11 and 12 not run") && page.matches("not run").count() == 1, "{page}");
+    assert!(page.contains("stages 9 and 10 not run") && page.matches("not run").count() == 1, "{page}");
     assert_eq!(text(&["lint", ".", "--quiet"]).lines().count(), 1);
 }
 

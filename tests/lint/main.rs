@@ -2,6 +2,7 @@
 
 mod formats;
 mod rules;
+mod snapshots;
 
 use std::fs;
 use std::path::Path;

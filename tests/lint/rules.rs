@@ -24,7 +24,7 @@ fn step<'a>(node: &'a mut Value, key: &str) -> &'a mut Value {
     }
 }
 
-fn edited(name: &str, edits: &str) -> String {
+pub fn edited(name: &str, edits: &str) -> String {
     let mut spec = tree(name);
     for edit in edits.replace("LONG_SUM", &["a"; 3000].join("+")).split(" ; ") {
         if let Some(path) = edit.strip_prefix('-') {
@@ -131,7 +131,7 @@ fn a_spec_cannot_ask_for_endless_work() {
     spec["boundary_conditions"] = vec![spec["boundary_conditions"][0].clone(); 2000].into();
     let report = json(folder_with([("s.yaml", written(&spec))]).path(), &["lint", ".", "--format", "json"]);
     assert!(list(&report["diagnostics"]).iter().any(|finding| finding["rule_id"] == "limit_exceeded"));
-    assert_eq!(report["outputs"][0]["stages"][2]["verdict"], "skip");
+    assert_eq!(report["outputs"][0]["stages"][2]["reason"], "the rules ran out of steps");
 }
 
 #[test]

@@ -7,5 +7,6 @@ mod law;
 mod limits;
 mod python;
 mod recipes;
+mod snapshots;
 mod support;
 mod symbolic;

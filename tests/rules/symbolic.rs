@@ -188,3 +188,41 @@ fn reducing() {
     );
     check_symbolic(&declare("x: A, B, C"), &[("np.reduce_shape(x.shape, axis=1)", "[A, C]")]);
 }
+
+#[test]
+fn an_attribute_without_a_value_is_none_or_a_symbol_and_never_both() {
+    check_symbolic(
+        &format!("{BATCHED}\nattributes: [{{name: k, type: int64}}, {{name: reps, type: 'list[int64]'}}]"),
+        &[
+            ("(k + 1,)", "[k + 1]"),
+            ("(1 if k is None else k,)", "[1]"),
+            ("(x.shape[-1] if k == -1 else k,)", "null, info undecided"),
+            ("(k, 2 if k else 9)", "null, info undecided"),
+            ("reps or (3,)", "[3]"),
+            ("[2 * n for n in reps]", "null, info undecided"),
+            ("[1] + reps", "null, info undecided"),
+        ],
+    );
+}
+
+#[test]
+fn rules_have_what_onnx_operators_need() {
+    check_symbolic(
+        &declare("x: N, 4"),
+        &[
+            ("(len(x), x.shape[1:].count(4))", "[N, 1]"),
+            ("[len(part) for part in 'ij,jkl->l'.split('->')[0].split(',')] + ['aba'.count('a')]", "[2, 3, 2]"),
+            (
+                "(len(range(10**12)[1::3]), range(5, 10**12, 2)[-1], int(10**11 in range(0, 10**12, 5)))",
+                "[333333333333, 999999999999, 1]",
+            ),
+            ("range(9, 0, -2)[::-1][1:3]", "[3, 5]"),
+            ("(int(706 * (224 / 706)), int(706 * float(np.float32(224 / 706))))", "[224, 223]"),
+            ("(int(np.float32(2**24) + 1) - 2**24,)", "[0]"),
+            (
+                "(int(np.promote_types('i8', 'u1') == np.int64), int(np.result_type('f4', 'f2') == np.float32))",
+                "[1, 1]",
+            ),
+        ],
+    );
+}

@@ -3,10 +3,13 @@
 codes/   every code of each narrow dtype as np.save writes it, and values/ its float64 value
 plain/   one [2, 3] array in each of numpy's dtypes, and in each container
 layouts/ one [2, 3, 4] array counting from 0, stored in each way
+parts/   several arrays in one .npy, and safetensors in shards
+text/    one table, as np.savetxt writes it
 
 Needs numpy, ml_dtypes and safetensors: python tests/scripts/make_fixtures.py
 """
 
+import json
 import shutil
 import zipfile
 from pathlib import Path
@@ -24,11 +27,16 @@ ROOT = Path(__file__).resolve().parents[1] / "fixtures"
 
 # The name in reports, the name in ml_dtypes, and the width in bits.
 NARROW = [
+    ("int2", "int2", 2),
+    ("uint2", "uint2", 2),
     ("int4", "int4", 4),
     ("uint4", "uint4", 4),
     ("float4_e2m1", "float4_e2m1fn", 4),
     ("float6_e2m3", "float6_e2m3fn", 6),
     ("float6_e3m2", "float6_e3m2fn", 6),
+    ("float8_e3m4", "float8_e3m4", 8),
+    ("float8_e4m3", "float8_e4m3", 8),
+    ("float8_e4m3b11fnuz", "float8_e4m3b11fnuz", 8),
     ("float8_e4m3fn", "float8_e4m3fn", 8),
     ("float8_e4m3fnuz", "float8_e4m3fnuz", 8),
     ("float8_e5m2", "float8_e5m2", 8),
@@ -51,8 +59,9 @@ def write_codes() -> None:
         array = codes.view(getattr(ml_dtypes, theirs))
         np.save(place(f"codes/{name}.npy"), array)
         np.save(place(f"values/{name}.npy"), array.astype(np.float64))
-        if bits == 4:
-            (codes[0::2] | codes[1::2] << 4).tofile(place(f"codes/{name}.bin"))
+        if bits in (2, 4):
+            shifts = np.arange(0, 8, bits, dtype=np.uint8)
+            np.bitwise_or.reduce(codes.reshape(-1, len(shifts)) << shifts, axis=1).tofile(place(f"codes/{name}.bin"))
     # All 65,536 would take too much room. An odd step reaches every exponent.
     sample = np.arange(0, 1 << 16, 101, dtype=np.uint16).view(ml_dtypes.bfloat16)
     np.save(place("codes/bfloat16.npy"), sample)
@@ -100,12 +109,38 @@ def write_oddities() -> None:
     np.save(place("odd/c.npy"), np.zeros(2, [("p", "<f4"), ("q", "<i2")]))
 
 
+def write_parts() -> None:
+    arrays: list[Array] = [np.arange(3, dtype="f4"), np.asfortranarray(np.arange(6).reshape(2, 3)), np.array(42, "i1")]
+    with place("parts/several.npy").open("wb") as file:
+        for array in arrays:
+            np.save(file, array)
+    np.savez(place("parts/several.npz"), *arrays)
+    np.save(place("parts/longdouble.npy"), np.zeros(2, np.longdouble))
+
+    shards = {"model-1.safetensors": {"w": arrays[0], "v": arrays[0] + 1}, "model-2.safetensors": {"b": arrays[0] + 2}}
+    for name, tensors in shards.items():
+        save_file(tensors, place(f"parts/sharded/{name}"))
+    index = {"metadata": {}, "weight_map": {name: shard for shard, tensors in shards.items() for name in tensors}}
+    place("parts/sharded/model.safetensors.index.json").write_text(json.dumps(index) + "\n")
+
+
+def write_text() -> None:
+    table = np.array([[0.1, -2.5e-7, 3], [np.nan, -np.inf, 1e20]])
+    np.save(place("text/table.npy"), table)
+    np.savetxt(place("text/table.txt"), table, header="two rows", footer="the end")
+    np.savetxt(place("text/table.csv"), table, "%.17g", ",", header="a,b,c", comments="")
+    np.savetxt(place("text/table.tsv"), table, "%24.17g", "\t")
+
+
 def main() -> None:
-    shutil.rmtree(ROOT, ignore_errors=True)
+    for folder in ["codes", "values", "plain", "layouts", "odd", "parts", "text"]:
+        shutil.rmtree(ROOT / folder, ignore_errors=True)
     write_codes()
     write_plain()
     write_layouts()
     write_oddities()
+    write_parts()
+    write_text()
 
 
 if __name__ == "__main__":

@@ -14,8 +14,9 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
-import yaml
 from numpy.typing import DTypeLike, NDArray
+
+import yaml
 
 Tensors = dict[str, NDArray[Any]]
 Spec = dict[str, Any]
@@ -31,12 +32,11 @@ class Case:
     shapes: dict[str, list[int]]
     attrs: dict[str, object] = field(default_factory=dict)
     zero_share: float = 0.0  # of the input elements
-    save_inputs: bool = False  # as inputs/*.npy, in place of `inputs` in case.yaml
     faulty_output: str | None = None
 
 
 CASES = [
-    Case("add/bias_row_fp16", "float16", {"a": [6, 40], "b": [40]}, save_inputs=True),
+    Case("add/bias_row_fp16", "float16", {"a": [6, 40], "b": [40]}),
     Case("add/outer_bf16", "bfloat16", {"a": [12, 1], "b": [1, 20]}),
     Case(
         "conv2d/strided_bias_fp16",
@@ -132,16 +132,14 @@ def write_golden(spec: Spec, case: Case, inputs: Tensors) -> None:
     floats = {n: v.astype(np.float32) for n, v in exact.items() if v.dtype.kind == "f"}
     save(folder, exact | floats)
 
-    description: dict[str, object] = {}
-    if case.save_inputs:
-        save(folder / "inputs", inputs)
-    else:
-        description["inputs"] = {name: {"shape": shape, "dtype": case.dtype} for name, shape in case.shapes.items()}
+    save(folder / "inputs", inputs)
+    description: dict[str, object] = {
+        "inputs": {name: {"shape": shape, "dtype": case.dtype} for name, shape in case.shapes.items()}
+    }
     if case.attrs:
         description["attrs"] = case.attrs
-    if description:
-        text = yaml.safe_dump(description, default_flow_style=None, sort_keys=False)
-        (folder / "case.yaml").write_text(text, encoding="utf-8")
+    text = yaml.safe_dump(description, default_flow_style=None, sort_keys=False)
+    (folder / "case.yaml").write_text(text, encoding="utf-8")
 
 
 def write_samples(spec: Spec, case: Case, inputs: Tensors) -> None:

@@ -25,7 +25,12 @@ fn planted() -> usize {
 """
 
 # Test programs with their filters, the likeliest to catch a fault first.
-SUITES = [("cli", ["standards::", "cross_check::"]), ("specchk", ["compare::"]), ("cli", [])]
+SUITES = [
+    ("cli", ["standards::", "cross_check::"]),
+    ("cli", ["derived::", "run::", "formats_"]),
+    ("specchk", ["compare::"]),
+    ("cli", []),
+]
 
 
 @dataclass

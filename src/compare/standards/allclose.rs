@@ -1,7 +1,7 @@
 use super::parameters::{ATOL, EQUAL_NAN, PTOL, RTOL};
 use super::per_element::PerElement;
 use super::{ANY_DTYPE, Definition};
-use crate::compare::Test;
+use crate::compare::LinearBound;
 use crate::dtype::Dtype;
 
 pub(super) const DEFINITION: Definition = Definition {
@@ -20,7 +20,7 @@ pub(super) const DEFINITION: Definition = Definition {
             Dtype::Float64 => (1e-7, 1e-7),
             _ => (0.0, 0.0),
         };
-        let test = Test::Within { rtol: settings.number("rtol", rtol), atol: settings.number("atol", atol) };
-        PerElement::boxed(test, settings, 0.0)
+        let bound = LinearBound { rtol: settings.number("rtol", rtol), atol: settings.number("atol", atol) };
+        PerElement::within(bound, settings, 0.0)
     },
 };

@@ -23,6 +23,6 @@ impl Standard for BinaryEqual {
     }
 
     fn judge(&self, record: &Record) -> Judgement {
-        Judgement { breach: (record.mismatches > 0).then(|| tally(record, "differ")), ..Judgement::default() }
+        Judgement { violation: (record.mismatches > 0).then(|| tally(record, "differ")), ..Judgement::default() }
     }
 }

@@ -36,21 +36,21 @@ impl Standard for Cosine {
 
     fn judge(&self, record: &Record) -> Judgement {
         let Some(cosine) = record.cosine() else {
-            let breach = match (record.actual.squares.is_zero(), record.golden.squares.is_zero()) {
+            let violation = match (record.actual.squares.is_zero(), record.golden.squares.is_zero()) {
                 (true, true) => None,
                 (true, false) => Some("the output is all zero and the golden is not".to_owned()),
                 (false, _) => Some("the golden is all zero and the output is not".to_owned()),
             };
-            return Judgement { breach, ..Judgement::default() };
+            return Judgement { violation, ..Judgement::default() };
         };
         let shortfall = 1.0 - cosine;
         // The vector path derives the cosine of close tensors from their difference, so its error shrinks with that.
         let difference = record.errors.squares.over(record.golden.squares).sqrt().to_f64().min(1.0);
         Judgement {
-            breach: (shortfall > self.rtol)
+            violation: (shortfall > self.rtol)
                 .then(|| format!("1 - cosine is {}, above {}", short(shortfall), exact(self.rtol))),
             borderline: difference > 0.0 && (shortfall - self.rtol).abs() <= 4.0 * SUM_ERROR * difference + 1e-11,
-            metrics: Vec::new(),
+            ..Judgement::default()
         }
     }
 }

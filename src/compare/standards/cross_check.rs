@@ -1,10 +1,10 @@
 use super::parameters::{Domain, size};
-use super::{Definition, Dtypes, Judgement, Parameter, Standard, is_borderline};
+use super::{Definition, Dtypes, Judgement, Parameter, SUM_ERROR, Standard, is_borderline};
 use crate::compare::criterion::Bands;
 use crate::compare::record::Errors;
 use crate::compare::{Criterion, Record, Test};
 use crate::dtype::{Dtype, power_of_two};
-use crate::words::{exact, grouped, short};
+use crate::words::{comma_list, exact, short, with_commas};
 
 pub(super) const DEFINITION: Definition = Definition {
     name: "cross_check",
@@ -77,20 +77,29 @@ impl Standard for CrossCheck {
         let (ours, theirs) = (record.cross.ours, record.cross.theirs);
         let mut judgement = Judgement::default();
         for ((name, words, statistic), limit) in RATIOS.into_iter().zip(self.limits) {
-            let ratio = match (statistic(&ours.errors), statistic(&theirs.errors)) {
-                (0.0, 0.0) => 1.0,
-                (ours, theirs) => ours / theirs.max(self.bands.small_value),
-            };
-            if ratio > limit || ratio.is_nan() {
-                let breach = format!("{words} is {} times the third party's, above {}", short(ratio), exact(limit));
-                judgement.breach.get_or_insert(breach);
+            let (our_error, their_error) = (statistic(&ours.errors), statistic(&theirs.errors));
+            let floor = self.bands.small_value;
+            let ratio = if (our_error, their_error) == (0.0, 0.0) { 1.0 } else { our_error / their_error.max(floor) };
+            if (ratio > limit || ratio.is_nan()) && judgement.violation.is_none() {
+                let divisor = match their_error < floor {
+                    true => format!("the floor of {} (the third party's is {})", short(floor), short(their_error)),
+                    false => "the third party's".to_owned(),
+                };
+                judgement.violation =
+                    Some(format!("{words} is {} times {divisor}, above {}", short(ratio), exact(limit)));
+                judgement.deciding =
+                    (name == RATIOS[0].0).then_some(Test::Relative { limit: our_error * (1.0 - SUM_ERROR) });
             }
             judgement.borderline |= is_borderline(ratio, limit);
             judgement.metrics.push((name, ratio));
         }
-        if ours.small_misses > 2 * theirs.small_misses.max(1) {
-            let (ours, theirs) = (grouped(ours.small_misses), grouped(theirs.small_misses));
-            judgement.breach.get_or_insert(format!("it misses {ours} small goldens, and the third party {theirs}"));
+        if ours.small_mismatches > 2 * theirs.small_mismatches.max(1) {
+            let (ours, theirs) = (with_commas(ours.small_mismatches), with_commas(theirs.small_mismatches));
+            judgement.violation.get_or_insert(format!("it misses {ours} small goldens, and the third party {theirs}"));
+        }
+        if let Some(violation) = &mut judgement.violation {
+            let ratios = judgement.metrics.iter().map(|(name, ratio)| format!("{name} {}", short(*ratio)));
+            *violation += &format!(" ({})", comma_list(ratios));
         }
         judgement
     }

@@ -1,7 +1,7 @@
 use super::parameters::{ATOL, EQUAL_NAN, PTOL, RTOL};
 use super::per_element::PerElement;
 use super::{ANY_DTYPE, Definition};
-use crate::compare::Test;
+use crate::compare::LinearBound;
 use crate::dtype::Dtype;
 
 pub(super) const DEFINITION: Definition = Definition {
@@ -17,7 +17,7 @@ pub(super) const DEFINITION: Definition = Definition {
             Dtype::Float8E5m2 => 0.5,
             _ => 1e-4,
         };
-        let test = Test::Within { rtol: settings.number("rtol", tolerance), atol: settings.number("atol", 1e-8) };
-        PerElement::boxed(test, settings, tolerance)
+        let bound = LinearBound { rtol: settings.number("rtol", tolerance), atol: settings.number("atol", 1e-8) };
+        PerElement::within(bound, settings, tolerance)
     },
 };

@@ -11,7 +11,8 @@ pub(super) const DEFINITION: Definition = Definition {
     manual: "Most elements must meet the `allclose` test, and none may pass a hard limit. The output passes when at \
         least `required_matched_ratio` of the elements match and the largest error is at most `max_abs_error_limit`. \
         Unless it is given, that limit is 32 ulps at the golden with the first largest error, and no less than a floor: \
-        0.1 for float16 and float8_e5m2, 1 for bfloat16 and float8_e4m3fn, and 0.01 for the rest.",
+        0.1 for float16 and float8_e5m2, 1 for bfloat16 and float8_e4m3fn, and 0.01 for the rest. At the largest \
+        value of a type with no infinity, the limit is that floor.",
     parameters: &[
         RTOL,
         ATOL,
@@ -52,15 +53,17 @@ struct MixTolerance {
 
 impl MixTolerance {
     fn hard_limit(&self, record: &Record) -> f64 {
-        let golden = record.largest.map(|miss| self.dtype.round(miss.golden.to_f64()));
-        let gap = golden.filter(|golden| golden.is_finite()).and_then(|golden| self.dtype.gap(golden));
+        let golden = record.largest.map(|element| self.dtype.round(element.golden.to_f64()));
+        // In a type with no infinity, nothing lies above the largest value, so there is no gap there.
+        let top = self.dtype.format().filter(|format| !format.has_infinity).map_or(f64::INFINITY, |format| format.max);
+        let gap = golden.filter(|golden| golden.abs() < top).and_then(|golden| self.dtype.gap(golden));
         self.given_limit.unwrap_or(self.floor.max(32.0 * gap.unwrap_or(0.0)))
     }
 }
 
 impl Standard for MixTolerance {
     fn criterion(&self) -> Criterion {
-        let test = Test::Within { atol: self.atol, rtol: self.rtol };
+        let test = Test::within(self.atol, self.rtol);
         Criterion { allowed_share: 1.0 - self.required_ratio, equal_nan: self.equal_nan, ..Criterion::new(test) }
     }
 
@@ -72,13 +75,13 @@ impl Standard for MixTolerance {
 
     fn judge(&self, record: &Record) -> Judgement {
         let limit = self.hard_limit(record);
-        let breach = if record.matched_ratio() < self.required_ratio {
+        let violation = if record.matched_ratio() < self.required_ratio {
             Some(tally(record, "outside tolerance"))
         } else if record.largest_distance().is_some_and(|distance| distance.exceeds(limit)) {
             Some(format!("max error {} is above the hard limit of {}", record.max_abs_error().short(), short(limit)))
         } else {
             None
         };
-        Judgement { breach, borderline: false, metrics: vec![("max_abs_error_limit", limit)] }
+        Judgement { violation, metrics: vec![("max_abs_error_limit", limit)], ..Judgement::default() }
     }
 }

@@ -1,25 +1,32 @@
 //! The registry of comparison standards. Each is one file: its parameters, its element test and its verdict.
 
 mod allclose;
+mod baseline;
 mod binary_equal;
 mod cosine;
 mod cross_check;
+mod derived;
 mod isclose;
 mod mix_tolerance;
 mod parameters;
 mod per_element;
 mod quant;
+mod quantised;
 mod requant;
 mod stat_rel_err;
 mod ulp;
 
-use super::{Criterion, Record};
+use super::{Criterion, Pair, Record, Test};
+use crate::diagnostic::Result;
 use crate::dtype::Dtype;
-use crate::words::{grouped, percent};
+use crate::formula::{Precision, RoundingModel};
+use crate::words::{percent, with_commas};
 pub use parameters::Param;
 pub(crate) use parameters::{Parameter, Settings};
 
 pub(crate) const REGISTRY: &[&Definition] = &[
+    &derived::DEFINITION,
+    &baseline::DEFINITION,
     &allclose::DEFINITION,
     &isclose::DEFINITION,
     &binary_equal::DEFINITION,
@@ -71,6 +78,20 @@ impl Definition {
 pub(crate) trait Standard: Send + Sync {
     fn criterion(&self) -> Criterion;
 
+    fn needs_third_party(&self) -> bool {
+        self.criterion().bands.is_some()
+    }
+
+    /// The standard with its limits measured on this pair's third party, if it has such limits.
+    fn calibrated(&self, _: &Pair) -> Result<Option<Box<dyn Standard>>> {
+        Ok(None)
+    }
+
+    /// For a standard whose allowances come from the formula. `accumulator` is the spec's.
+    fn rounding_model(&self, _accumulator: Option<Precision>) -> Option<RoundingModel> {
+        None
+    }
+
     /// What an output must do, as a predicate such as `meet |out - golden| <= 0.001`.
     fn requirement(&self) -> String;
 
@@ -81,10 +102,12 @@ pub(crate) trait Standard: Send + Sync {
 #[derive(Default)]
 pub(crate) struct Judgement {
     /// What was not met.
-    pub breach: Option<String>,
+    pub violation: Option<String>,
     /// A sum lies so near its limit that only the exact path can settle it.
     pub borderline: bool,
     pub metrics: Vec<(&'static str, f64)>,
+    /// The test that picks out the elements which decided a violation, if it was not all of them.
+    pub deciding: Option<Test>,
 }
 
 /// The relative error of the vector path's sums and ratios, with room to spare.
@@ -95,11 +118,11 @@ fn is_borderline(value: f64, limit: f64) -> bool {
 }
 
 /// `20,480 of 512,000 outside tolerance (4%)`.
-fn tally(record: &Record, fault: &str) -> String {
+fn tally(record: &Record, predicate: &str) -> String {
     format!(
-        "{} of {} {fault} ({})",
-        grouped(record.mismatches),
-        grouped(record.compared),
+        "{} of {} {predicate} ({})",
+        with_commas(record.mismatches),
+        with_commas(record.compared),
         percent(record.mismatch_share())
     )
 }

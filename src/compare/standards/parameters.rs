@@ -39,6 +39,8 @@ pub(crate) struct Parameter {
 pub(super) enum Domain {
     /// Any finite number from 0.
     Size,
+    /// Any finite number from this one.
+    AtLeast(f64),
     /// From 0 to 1.
     Share,
     /// From 0 to below this, and the mistake that a greater value suggests.
@@ -68,6 +70,9 @@ impl Parameter {
         };
         match self.domain {
             Domain::Size => number(&|_| true).ok_or_else(|| "a finite number, 0 or more".to_owned()),
+            Domain::AtLeast(least) => {
+                number(&|value| value >= least).ok_or_else(|| format!("a finite number, {least} or more"))
+            }
             Domain::Share => {
                 number(&|share| share <= 1.0).ok_or_else(|| "a share from 0 to 1, so 1% is 0.01".to_owned())
             }
@@ -80,6 +85,7 @@ impl Parameter {
                 _ => Err("true or false".to_owned()),
             },
             Domain::OneOf(words) => {
+                let text = crate::dtype::Dtype::from_name(text).map_or(text, |dtype| dtype.name());
                 let word = words.iter().find(|word| word.eq_ignore_ascii_case(text));
                 word.map(|&word| Param::Word(word.to_owned())).ok_or_else(|| words::series(words, "or"))
             }
@@ -88,7 +94,7 @@ impl Parameter {
 
     #[cfg(test)]
     pub(super) fn example(&self) -> Param {
-        ["0.25", "true", "L0"].into_iter().find_map(|text| self.parse(text).ok()).unwrap()
+        ["0.25", "2", "true", "L0", "tf32", "worst_case"].into_iter().find_map(|text| self.parse(text).ok()).unwrap()
     }
 }
 
@@ -125,6 +131,10 @@ impl Settings {
 
     pub(super) fn word(&mut self, name: &str, default: &str) -> String {
         self.take(name, Some(Param::Word(default.to_owned()))).map(Param::to_string).unwrap_or_default()
+    }
+
+    pub(super) fn word_if_given(&mut self, name: &str) -> Option<String> {
+        self.take(name, None).map(Param::to_string)
     }
 
     /// It is reported only when it was given, being true nearly always.

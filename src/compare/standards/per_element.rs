@@ -1,15 +1,26 @@
 //! What the standards share that test each element and let a share of them mismatch.
 
 use super::{Judgement, Settings, Standard, tally};
-use crate::compare::{Criterion, Record, Test};
+use crate::compare::{Criterion, LinearBound, Record, Test};
 use crate::words::{exact, percent};
 
-pub(super) struct PerElement(Criterion);
+pub(super) struct PerElement {
+    pub criterion: Criterion,
+    /// What each element must do, in words.
+    pub requirement: String,
+    /// The name under which the largest error in the test's own unit is reported.
+    pub metric: Option<&'static str>,
+}
 
 impl PerElement {
-    pub(super) fn boxed(test: Test, settings: &mut Settings, default_ptol: f64) -> Box<dyn Standard> {
+    pub(super) fn new(test: Test, requirement: String, settings: &mut Settings, default_ptol: f64) -> Self {
         let allowed_share = settings.number("ptol", default_ptol);
-        Box::new(Self(Criterion { allowed_share, equal_nan: settings.equal_nan(), ..Criterion::new(test) }))
+        let criterion = Criterion { allowed_share, equal_nan: settings.equal_nan(), ..Criterion::new(test) };
+        Self { criterion, requirement, metric: None }
+    }
+
+    pub(super) fn within(bound: LinearBound, settings: &mut Settings, default_ptol: f64) -> Box<dyn Standard> {
+        Box::new(Self::new(Test::Within(bound), bound_in_words(bound.atol, bound.rtol), settings, default_ptol))
     }
 }
 
@@ -25,27 +36,23 @@ pub(super) fn bound_in_words(atol: f64, rtol: f64) -> String {
 
 impl Standard for PerElement {
     fn criterion(&self) -> Criterion {
-        self.0
+        self.criterion
     }
 
     fn requirement(&self) -> String {
-        let each = match self.0.test {
-            Test::Within { atol, rtol } => bound_in_words(atol, rtol),
-            Test::Ulps { most, .. } => format!("lie within {} ulp of the golden", exact(most)),
-            _ => "lie within one representable value of the rounded golden".to_owned(),
-        };
-        match self.0.allowed_share {
-            0.0 => each,
-            share => format!("{each} in all but {} of its elements", percent(share)),
+        match self.criterion.allowed_share {
+            0.0 => self.requirement.clone(),
+            share => format!("{} in all but {} of its elements", self.requirement, percent(share)),
         }
     }
 
     fn judge(&self, record: &Record) -> Judgement {
-        let in_ulps = matches!(self.0.test, Test::Ulps { .. }).then_some(("max_ulp", record.largest_measure));
         Judgement {
-            breach: (record.mismatch_share() > self.0.allowed_share).then(|| tally(record, "outside tolerance")),
-            borderline: false,
-            metrics: in_ulps.into_iter().collect(),
+            violation: (record.mismatch_share() > self.criterion.allowed_share)
+                .then(|| tally(record, "outside tolerance")),
+
+            metrics: self.metric.iter().map(|&name| (name, record.max_scaled_error)).collect(),
+            ..Judgement::default()
         }
     }
 }

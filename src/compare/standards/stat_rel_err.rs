@@ -2,7 +2,7 @@ use super::parameters::{EQUAL_NAN, size};
 use super::{ANY_DTYPE, Definition, Judgement, Standard, is_borderline, tally};
 use crate::compare::{Criterion, Record, Test};
 use crate::dtype::{Dtype, power_of_two};
-use crate::words::{exact, short, to_digits};
+use crate::words::{exact, round_to_digits, short};
 
 pub(super) const DEFINITION: Definition = Definition {
     name: "stat_rel_err",
@@ -45,21 +45,21 @@ impl Standard for StatRelErr {
         format!(
             "keep its relative error below {} on average and {} everywhere",
             exact(self.threshold),
-            exact(to_digits(self.max_threshold, 12))
+            exact(round_to_digits(self.max_threshold, 12))
         )
     }
 
     fn judge(&self, record: &Record) -> Judgement {
         let mean = record.errors.relative_mean();
-        let breach = match record.mismatches {
+        let violation = match record.mismatches {
             0 if mean < self.threshold || record.errors.count == 0 => None,
             0 => Some(format!("mean relative error {} is not below {}", short(mean), short(self.threshold))),
             _ => Some(tally(record, "outside tolerance")),
         };
         Judgement {
-            breach,
+            violation,
             borderline: record.mismatches == 0 && is_borderline(mean, self.threshold),
-            metrics: Vec::new(),
+            ..Judgement::default()
         }
     }
 }

@@ -2,6 +2,7 @@ use super::parameters::{EQUAL_NAN, PTOL, size};
 use super::per_element::PerElement;
 use super::{Definition, Dtypes};
 use crate::compare::Test;
+use crate::words::exact;
 
 pub(super) const DEFINITION: Definition = Definition {
     name: "ulp",
@@ -16,6 +17,11 @@ pub(super) const DEFINITION: Definition = Definition {
     },
     build: |settings, dtype| {
         let format = dtype.format().expect("`dtypes` lets only such dtypes through");
-        PerElement::boxed(Test::Ulps { most: settings.number("max_ulp", 1.0), format }, settings, 0.0)
+        let max = settings.number("max_ulp", 1.0);
+        let requirement = format!("lie within {} ulp of the golden", exact(max));
+        Box::new(PerElement {
+            metric: Some("max_ulp"),
+            ..PerElement::new(Test::Ulps { max, format }, requirement, settings, 0.0)
+        })
     },
 };

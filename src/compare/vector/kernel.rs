@@ -9,10 +9,11 @@ use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 
 use super::lanes::Lanes;
-use crate::compare::Test;
+use crate::compare::LinearBound;
 use crate::compare::criterion::RELATIVE_FLOOR;
 use crate::compare::record::Errors;
 use crate::cpu::{Cpu, Lookahead};
+use crate::dtype::FloatFormat;
 
 #[derive(Debug, Default)]
 pub(super) struct Sums {
@@ -24,25 +25,35 @@ pub(super) struct Sums {
     /// Rounded to the lane type.
     pub max_error: f64,
     pub max_relative: f64,
-    /// The largest [`Test::measure`], for the tests that scale the error.
-    pub max_measure: f64,
+    /// The largest error over its [`Divisor`].
+    pub max_scaled_error: f64,
+}
+
+/// What each error is divided by, to give [`Sums::max_scaled_error`].
+#[derive(Clone, Copy)]
+pub(super) enum Divisor {
+    None,
+    /// The golden's magnitude, as in a relative error.
+    Golden,
+    Bound(LinearBound),
+    Ulp(FloatFormat),
 }
 
 impl Sums {
     /// `stored` are the bytes that the lanes came from. What follows them is fetched into cache meanwhile.
-    pub(super) fn of<L: Lanes>(cpu: Cpu, test: Test, actual: &[L], golden: &[L], stored: [&[u8]; 2]) -> Self {
+    pub(super) fn of<L: Lanes>(cpu: Cpu, divisor: Divisor, actual: &[L], golden: &[L], stored: [&[u8]; 2]) -> Self {
         let scaled = |value: f64| L::from_f64(value * L::ALLOWANCE_SCALE);
-        let block = |base, slope| Block { actual, golden, stored, base, slope };
-        let mut sums = match test {
-            Test::Within { atol, rtol } => cpu.dispatch(Kernel::<L, LINEAR>(block(scaled(atol), scaled(rtol)))),
-            Test::Ulps { format, .. } => {
-                cpu.dispatch(Kernel::<L, ULP>(block(L::from_f64(format.min_normal()), scaled(format.epsilon()))))
+        let input = |base, slope| KernelInput { actual, golden, stored, base, slope };
+        let mut sums = match divisor {
+            Divisor::Bound(bound) => cpu.dispatch(Kernel::<L, LINEAR>(input(scaled(bound.atol), scaled(bound.rtol)))),
+            Divisor::Ulp(format) => {
+                cpu.dispatch(Kernel::<L, ULP>(input(L::from_f64(format.min_normal()), scaled(format.epsilon()))))
             }
-            _ => cpu.dispatch(Kernel::<L, NONE>(block(L::default(), L::default()))),
+            Divisor::None | Divisor::Golden => cpu.dispatch(Kernel::<L, NONE>(input(L::default(), L::default()))),
         };
-        sums.max_measure = match test {
-            Test::Relative { .. } => sums.max_relative,
-            _ => sums.max_measure * L::ALLOWANCE_SCALE,
+        sums.max_scaled_error = match divisor {
+            Divisor::Golden => sums.max_relative,
+            Divisor::None | Divisor::Bound(_) | Divisor::Ulp(_) => sums.max_scaled_error * L::ALLOWANCE_SCALE,
         };
         sums
     }
@@ -62,7 +73,7 @@ const NONE: u8 = 0;
 const LINEAR: u8 = 1;
 const ULP: u8 = 2;
 
-struct Block<'a, L> {
+struct KernelInput<'a, L> {
     actual: &'a [L],
     golden: &'a [L],
     stored: [&'a [u8]; 2],
@@ -70,29 +81,29 @@ struct Block<'a, L> {
     slope: L,
 }
 
-struct Kernel<'a, L, const GAUGE: u8>(Block<'a, L>);
+struct Kernel<'a, L, const DIVISOR: u8>(KernelInput<'a, L>);
 
 /// The most lanes in any vector.
-const MOST_LANES: usize = 16;
+pub(super) const MAX_LANES: usize = 16;
 
 /// How many terms an `f32` lane may add up before its rounding errors could reach 1e-6 of the sum.
-const TERMS: usize = 16;
+pub(super) const TERMS: usize = 16;
 
-impl<L: Lanes, const GAUGE: u8> WithSimd for Kernel<'_, L, GAUGE> {
+impl<L: Lanes, const DIVISOR: u8> WithSimd for Kernel<'_, L, DIVISOR> {
     type Output = Sums;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Sums {
-        let Block { actual, golden, stored, base, slope } = self.0;
+        let KernelInput { actual, golden, stored, base, slope } = self.0;
         let zero = L::Vector::<S>::zeroed();
         let width = size_of::<L::Vector<S>>() / size_of::<L>();
         let whole = actual.len() - actual.len() % width;
-        let mut running = Running::<L, S, GAUGE> {
+        let mut running = Running::<L, S, DIVISOR> {
             simd,
             base: L::splat(simd, base),
             slope: L::splat(simd, slope),
             maxima: [zero; 3],
-            totals: [[0.0; MOST_LANES]; 5],
+            totals: [[0.0; MAX_LANES]; 5],
         };
         let vectors = |lanes| cast_slice::<L, L::Vector<S>>(lanes).chunks(TERMS);
         let mut lookahead = Lookahead::past(stored, actual.len(), width * TERMS);
@@ -119,25 +130,25 @@ impl<L: Lanes, const GAUGE: u8> WithSimd for Kernel<'_, L, GAUGE> {
             golden_squares: total(4),
             max_error: maximum(0),
             max_relative: maximum(1),
-            max_measure: maximum(2),
+            max_scaled_error: maximum(2),
         }
     }
 }
 
-struct Running<L: Lanes, S: Simd, const GAUGE: u8> {
+struct Running<L: Lanes, S: Simd, const DIVISOR: u8> {
     simd: S,
     base: L::Vector<S>,
     slope: L::Vector<S>,
     maxima: [L::Vector<S>; 3],
-    totals: [[f64; MOST_LANES]; 5],
+    totals: [[f64; MAX_LANES]; 5],
 }
 
-impl<L: Lanes, S: Simd, const GAUGE: u8> Running<L, S, GAUGE> {
+impl<L: Lanes, S: Simd, const DIVISOR: u8> Running<L, S, DIVISOR> {
     #[inline(always)]
     fn add(&mut self, actual: &[L::Vector<S>], golden: &[L::Vector<S>]) {
         let (simd, zero) = (self.simd, L::Vector::<S>::zeroed());
         let floor = L::splat(simd, L::from_f64(RELATIVE_FLOOR));
-        let [mut max_error, mut max_relative, mut max_measure] = self.maxima;
+        let [mut max_error, mut max_relative, mut max_scaled_error] = self.maxima;
         let [mut errors, mut error_squares, mut relatives, mut actual_squares, mut golden_squares] = [zero; 5];
         for (&actual, &golden) in actual.iter().zip(golden) {
             let error = L::abs(simd, L::minus(simd, actual, golden));
@@ -150,15 +161,15 @@ impl<L: Lanes, S: Simd, const GAUGE: u8> Running<L, S, GAUGE> {
             golden_squares = L::mul_add(simd, size, size, golden_squares);
             max_error = L::raise(simd, max_error, error);
             max_relative = L::raise(simd, max_relative, relative);
-            if GAUGE != NONE {
-                let allowance = match GAUGE {
+            if DIVISOR != NONE {
+                let allowance = match DIVISOR {
                     LINEAR => L::mul_add(simd, self.slope, size, self.base),
                     _ => L::mul_add(simd, self.slope, L::raise(simd, self.base, L::binade(simd, size)), zero),
                 };
-                max_measure = L::raise(simd, max_measure, L::div(simd, error, allowance));
+                max_scaled_error = L::raise(simd, max_scaled_error, L::div(simd, error, allowance));
             }
         }
-        self.maxima = [max_error, max_relative, max_measure];
+        self.maxima = [max_error, max_relative, max_scaled_error];
         let sums = [errors, error_squares, relatives, actual_squares, golden_squares];
         for (totals, sum) in self.totals.iter_mut().zip(sums) {
             for (total, &lane) in totals.iter_mut().zip(cast_slice::<_, L>(&[sum])) {

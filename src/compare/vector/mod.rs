@@ -6,23 +6,26 @@
 
 mod complex;
 mod cross;
+mod equal;
 mod flagger;
 mod kernel;
+mod lane_test;
 mod lanes;
+mod loops;
 mod nonfinite;
-mod passes;
 
-use super::exact::{self, Rows};
-use super::{Criterion, Record, Test};
+use super::exact::{self, Block};
+use super::{Criterion, Record};
 use crate::cpu::Cpu;
 use crate::dtype::{Dtype, power_of_two};
 use crate::tensor::BLOCK;
 use cross::CrossBuffers;
-pub(crate) use flagger::Flagger;
+pub(crate) use flagger::MismatchFlagger;
 use kernel::Sums;
+use lane_test::LaneTest;
 use lanes::Lanes;
-use passes::{all_zero, dot_product, flag_failures, for_each_beyond, keep};
-pub(crate) use passes::{count_set, for_each_set, restrict};
+use loops::{all_zero, dot_product, for_each_beyond, keep};
+pub(crate) use loops::{count_set, for_each_set, restrict};
 
 /// Below this, integers and their differences are exact in `f64`.
 const EXACT_INTEGERS: f64 = power_of_two(52);
@@ -51,85 +54,99 @@ struct Buffers<L> {
     kept_actual: Vec<L>,
     kept_golden: Vec<L>,
     finite: Vec<bool>,
-    /// Non-finite values come in crowds, so after a block with some, look for them before running the kernel.
+    /// Non-finite values come in groups, so after a block with some, look for them before running the kernel.
     expects_nonfinite: bool,
 }
 
 impl Workspace {
     /// Adds the active elements, and sets the flags of those that mismatch.
-    pub(super) fn add_rows(
+    pub(super) fn add_block(
         &mut self,
         cpu: Cpu,
         record: &mut Record,
         criterion: &Criterion,
-        rows: &Rows,
+        block: &Block,
         flags: &mut [bool],
     ) {
-        let dtypes = || [rows.actual, rows.golden].into_iter().chain(rows.third_party).map(|column| column.dtype);
-        if dtypes().all(Dtype::is_complex) {
-            return complex::add_rows(cpu, record, criterion, rows, &mut self.complex, flags);
-        }
-        if dtypes().any(Dtype::is_complex) {
-            return exact::add_rows(record, criterion, rows, flags);
-        }
-        let (Some(bands), Some(third_party)) = (criterion.bands, rows.third_party) else {
-            return self.two_way.add(cpu, record, criterion, rows, flags);
+        let Some(test) = LaneTest::of(criterion.test, block) else {
+            return exact::add_block(record, criterion, block, flags);
         };
-        let finite = if dtypes().all(Dtype::fits_f32) {
-            self.single_cross.add(cpu, record, bands, rows, third_party)
+        if block.actual.dtype.is_complex() {
+            return complex::add_block(cpu, record, (criterion, test), block, &mut self.complex, flags);
+        }
+        let (Some(bands), Some(third_party)) = (criterion.bands, block.third_party) else {
+            return self.two_way.add(cpu, record, (criterion, test), block, flags);
+        };
+        let finite = if block.operands().all(|operand| operand.dtype.fits_f32()) {
+            self.single_cross.add(cpu, record, bands, block, third_party)
         } else {
-            self.double_cross.add(cpu, record, bands, rows, third_party)
+            self.double_cross.add(cpu, record, bands, block, third_party)
         };
-        let active = (count_set(finite) < rows.len as u64).then_some(finite);
-        self.two_way.add(cpu, record, criterion, &Rows { third_party: None, active, ..*rows }, flags);
+        let active = (count_set(finite) < block.len as u64).then_some(finite);
+        self.two_way.add(cpu, record, (criterion, test), &Block { third_party: None, active, ..*block }, flags);
         if active.is_some() {
             let mut others: Vec<bool> = finite.iter().map(|finite| !finite).collect();
-            restrict(&mut others, rows.active);
-            for_each_set(&others, |at| flags[at] = exact::add_element(record, criterion, rows, at));
+            restrict(&mut others, block.active);
+            for_each_set(&others, |at| flags[at] = exact::add_element(record, criterion, block, at));
         }
     }
 }
 
 impl TwoWay {
-    fn add(&mut self, cpu: Cpu, record: &mut Record, criterion: &Criterion, rows: &Rows, flags: &mut [bool]) {
-        let (actual, golden) = (rows.actual, rows.golden);
-        let is_bitwise = criterion.test == Test::Identical && actual.dtype == golden.dtype;
+    fn add(
+        &mut self,
+        cpu: Cpu,
+        record: &mut Record,
+        (criterion, test): (&Criterion, LaneTest),
+        block: &Block,
+        flags: &mut [bool],
+    ) {
+        let (actual, golden) = (block.actual, block.golden);
+        let is_bitwise = test == LaneTest::Identical && actual.dtype == golden.dtype;
         if is_bitwise && actual.dtype.is_integer() && actual.bytes == golden.bytes {
-            return note_first_if_none(record, rows);
+            return note_first_if_none(record, block);
         }
-        let mut rest = Some(*rows);
-        if actual.dtype.fits_f32() && golden.dtype.fits_f32() && suits_f32(criterion.test) {
-            rest = self.single.add(cpu, record, criterion, *rows, flags);
-        }
-        if let Some(rows) = rest.and_then(|rows| self.double.add(cpu, record, criterion, rows, flags)) {
-            exact::add_rows(record, criterion, &rows, flags);
+        let differing = equal::differing_part(test, block);
+        for part in [0..differing.start, differing.clone(), differing.end..block.len] {
+            let (is_equal, block) = (part != differing, block.part(part.clone()));
+            if block.len > 0 && !(is_equal && equal::add(cpu, record, &block, &mut self.single.golden)) {
+                self.add_in_lanes(cpu, record, (criterion, test), &block, &mut flags[part]);
+            }
         }
     }
-}
 
-/// Whether scaled allowances stay normal and finite for every value whose square does.
-fn suits_f32(test: Test) -> bool {
-    let within = |value: f64, least, most| value == 0.0 || (power_of_two(least)..=power_of_two(most)).contains(&value);
-    match test {
-        Test::Within { atol, rtol } => within(atol, -100, 60) && within(rtol, -33, 4),
-        _ => true,
+    fn add_in_lanes(
+        &mut self,
+        cpu: Cpu,
+        record: &mut Record,
+        (criterion, test): (&Criterion, LaneTest),
+        block: &Block,
+        flags: &mut [bool],
+    ) {
+        let mut rest = Some(*block);
+        if block.actual.dtype.fits_f32() && block.golden.dtype.fits_f32() && test.suits_f32() {
+            rest = self.single.add(cpu, record, (criterion, test), *block, flags);
+        }
+        if let Some(block) = rest.and_then(|block| self.double.add(cpu, record, (criterion, test), block, flags)) {
+            exact::add_block(record, criterion, &block, flags);
+        }
     }
 }
 
 impl<L: Lanes> Buffers<L> {
-    /// Returns the rows that these lanes could not do justice to.
+    /// Returns the elements that need wider lanes or the exact path.
     fn add<'a>(
         &'a mut self,
         cpu: Cpu,
         record: &mut Record,
-        criterion: &Criterion,
-        rows: Rows<'a>,
+        (criterion, test): (&Criterion, LaneTest),
+        block: Block<'a>,
         flags: &mut [bool],
-    ) -> Option<Rows<'a>> {
-        let all_actual = rows.actual.dtype.widen(cpu, rows.actual.bytes, &mut self.actual);
-        let all_golden = rows.golden.dtype.widen(cpu, rows.golden.bytes, &mut self.golden);
-        let mut finish = |record: &mut Record, rows: &Rows, flags: &mut [bool]| {
-            let (actual, golden) = match rows.active {
+    ) -> Option<Block<'a>> {
+        let all_actual = block.actual.dtype.widen(cpu, block.actual.bytes, &mut self.actual);
+        let all_golden = block.golden.dtype.widen(cpu, block.golden.bytes, &mut self.golden);
+        let mut finish = |record: &mut Record, block: &Block, flags: &mut [bool]| {
+            let (actual, golden) = match block.active {
                 Some(active) if count_set(active) == 0 => return Outcome::Added,
                 Some(active) => (
                     keep(cpu, all_actual, active, &mut self.kept_actual),
@@ -137,25 +154,25 @@ impl<L: Lanes> Buffers<L> {
                 ),
                 None => (all_actual, all_golden),
             };
-            add_finite(cpu, record, criterion.test, (rows, actual, golden), flags)
+            add_finite(cpu, record, (criterion, test), (block, actual, golden), flags)
         };
         if !self.expects_nonfinite {
-            match finish(record, &rows, flags) {
+            match finish(record, &block, flags) {
                 Outcome::Added => return None,
-                Outcome::Extreme => return Some(rows),
+                Outcome::Extreme => return Some(block),
                 Outcome::NotFinite => {}
             }
         }
-        self.finite.resize(rows.len, true);
-        match rows.active {
+        self.finite.resize(block.len, true);
+        match block.active {
             Some(active) => self.finite.copy_from_slice(active),
             None => self.finite.fill(true),
         }
         let active_before = count_set(&self.finite);
-        nonfinite::settle(cpu, record, criterion, (&rows, all_actual, all_golden), &mut self.finite, flags);
+        nonfinite::settle(cpu, record, criterion, (&block, all_actual, all_golden), &mut self.finite, flags);
         self.expects_nonfinite = count_set(&self.finite) < active_before;
-        let rows = Rows { active: Some(&self.finite), ..rows };
-        (finish(record, &rows, flags) != Outcome::Added).then_some(rows)
+        let block = Block { active: Some(&self.finite), ..block };
+        (finish(record, &block, flags) != Outcome::Added).then_some(block)
     }
 }
 
@@ -179,80 +196,77 @@ fn are_accurate<L: Lanes>(cpu: Cpu, sums: &Sums, actual: &[L], golden: &[L]) -> 
 fn add_finite<L: Lanes>(
     cpu: Cpu,
     record: &mut Record,
-    test: Test,
-    (rows, actual, golden): (&Rows, &[L], &[L]),
+    (criterion, test): (&Criterion, LaneTest),
+    (block, actual, golden): (&Block, &[L], &[L]),
     flags: &mut [bool],
 ) -> Outcome {
-    let sums = Sums::of(cpu, test, actual, golden, [rows.actual.bytes, rows.golden.bytes]);
+    let sums = Sums::of(cpu, test.divisor(), actual, golden, [block.actual.bytes, block.golden.bytes]);
     if !sums.are_finite() {
         return Outcome::NotFinite;
     }
-    let are_integers = rows.actual.dtype.is_integer() && rows.golden.dtype.is_integer();
+    let are_integers = block.actual.dtype.is_integer() && block.golden.dtype.is_integer();
     let lost_integer_digits = are_integers && sums.actual_squares.max(sums.golden_squares) >= EXACT_INTEGERS.powi(2);
     // An infinite measure is right for a zero allowance, but in `f32` it may be an overflow.
     let measure_overflowed =
-        L::DTYPE == Dtype::Float32 && sums.max_measure.is_infinite() && record.largest_measure.is_finite();
+        L::DTYPE == Dtype::Float32 && sums.max_scaled_error.is_infinite() && record.max_scaled_error.is_finite();
     if lost_integer_digits || measure_overflowed || !are_accurate(cpu, &sums, actual, golden) {
         return Outcome::Extreme;
     }
 
-    record.errors.merge(sums.errors(rows.active.map_or(rows.len as u64, count_set)));
+    record.errors.merge(sums.errors(block.active.map_or(block.len as u64, count_set)));
     record.actual.squares += sums.actual_squares.into();
     record.golden.squares += sums.golden_squares.into();
     // Close sides give their dot product for free, and more accurately than lanes would.
     let are_close = sums.error_squares <= sums.golden_squares / 16.0;
     let derived = sums.actual_squares.midpoint(sums.golden_squares) - sums.error_squares / 2.0;
     record.dot_product += if are_close { derived } else { dot_product(cpu, actual, golden) }.into();
-    record.largest_measure = record.largest_measure.max(sums.max_measure);
-    note_largest(cpu, record, &sums, (rows, actual, golden));
+    record.max_scaled_error = record.max_scaled_error.max(sums.max_scaled_error);
+    note_largest(cpu, record, &sums, (block, actual, golden));
 
-    if may_fail(test, &sums, rows) {
+    if criterion.counts_differing && !matches!(test, LaneTest::Steps(_)) && sums.max_error >= 0.5 {
+        let differing = &mut [false; BLOCK][..block.len];
+        loops::flag(cpu, actual, golden, differing, |actual, golden| loops::distance(actual, golden) > 0.5);
+        record.differing += count_set(differing);
+    }
+    if test.may_fail(&sums, block) {
         let mut failures = [false; BLOCK];
-        let failures = &mut failures[..rows.len];
-        let most_steps = flag_failures(cpu, test, actual, golden, failures);
-        record.largest_measure = record.largest_measure.max(most_steps.into());
-        restrict(failures, rows.active);
-        let (count, bar) = (count_set(failures), record.worst.distance_to_beat());
+        let failures = &mut failures[..block.len];
+        if let Some(measured) = test.flag_failures(cpu, (block, actual, golden), failures) {
+            record.max_scaled_error = record.max_scaled_error.max(measured.max_scaled_error);
+            record.differing += if criterion.counts_differing { measured.differing } else { 0 };
+        }
+        restrict(failures, block.active);
+        let (count, threshold) = (count_set(failures), record.worst.distance_to_beat());
         record.mismatches += count;
         flags.iter_mut().zip(&*failures).for_each(|(flag, failure)| *flag |= failure);
-        if count > 0 && sums.max_error * (1.0 + SLACK) > bar {
-            for_each_set(failures, |at| {
-                if passes::distance(actual[at], golden[at]) > record.worst.distance_to_beat() {
-                    record.worst.offer(rows.miss(at));
+        if count > 0 && sums.max_error * (1.0 + SLACK) > threshold {
+            for_each_beyond(cpu, actual, golden, threshold, |at| {
+                if failures[at] {
+                    record.worst.offer(block.element(at));
                 }
+                record.worst.distance_to_beat()
             });
         }
     }
     Outcome::Added
 }
 
-fn may_fail(test: Test, sums: &Sums, rows: &Rows) -> bool {
-    match (test, test.limit()) {
-        (Test::Identical, _) => rows.actual.bytes != rows.golden.bytes || rows.actual.dtype != rows.golden.dtype,
-        (Test::Steps(_), _) => sums.max_error > 0.0,
-        // The kernel's measure may underflow below a limit this small.
-        (_, Some(limit)) if limit < 1e-15 => true,
-        (_, Some(limit)) => sums.max_measure >= limit * (1.0 - SLACK),
-        (_, None) => false,
-    }
-}
-
-fn note_first_if_none(record: &mut Record, rows: &Rows) {
+fn note_first_if_none(record: &mut Record, block: &Block) {
     if record.largest.is_none() {
-        record.largest = rows.active_places().next().map(|at| rows.miss(at));
+        record.largest = block.active_indices().next().map(|at| block.element(at));
     }
 }
 
 /// Finds the block's first largest error exactly, if it could beat the record's.
-fn note_largest<L: Lanes>(cpu: Cpu, record: &mut Record, sums: &Sums, (rows, actual, golden): (&Rows, &[L], &[L])) {
-    note_first_if_none(record, rows);
+fn note_largest<L: Lanes>(cpu: Cpu, record: &mut Record, sums: &Sums, (block, actual, golden): (&Block, &[L], &[L])) {
+    note_first_if_none(record, block);
     let best = |record: &Record| record.largest_distance().map_or(0.0, |distance| distance.value);
     // Two values within a factor of two subtract without rounding, and ties are then common and need no search.
     let is_exact =
         L::DTYPE == Dtype::Float64 || sums.max_error == 0.0 || (sums.max_relative <= 0.25 && sums.max_error >= 1e-7);
     if sums.max_error * if is_exact { 1.0 } else { 1.0 + SLACK } > best(record) {
         for_each_beyond(cpu, actual, golden, best(record).max(sums.max_error * (1.0 - SLACK)), |at| {
-            record.offer_largest(rows.miss(at));
+            record.offer_largest(block.element(at));
             best(record)
         });
     }

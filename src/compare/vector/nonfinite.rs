@@ -1,7 +1,7 @@
 //! Settles a block's NaNs and infinities without leaving vector code, so that a tensor full of them is no slower.
 
-use super::passes::for_each_set;
-use crate::compare::exact::Rows;
+use super::loops::for_each_set;
+use crate::compare::exact::Block;
 use crate::compare::{Criterion, Record};
 use crate::cpu::Cpu;
 use crate::dtype::Lane;
@@ -11,7 +11,7 @@ pub(super) fn settle<L: Lane>(
     cpu: Cpu,
     record: &mut Record,
     criterion: &Criterion,
-    (rows, actual, golden): (&Rows, &[L], &[L]),
+    (block, actual, golden): (&Block, &[L], &[L]),
     active: &mut [bool],
     flags: &mut [bool],
 ) {
@@ -42,9 +42,9 @@ pub(super) fn settle<L: Lane>(
     record.golden.infinite += golden_infinite;
 
     // Only a golden of another type can lie beyond the output's range.
-    if overflows > 0 && rows.actual.dtype != rows.golden.dtype {
+    if overflows > 0 && block.actual.dtype != block.golden.dtype {
         for (at, flag) in flags.iter_mut().enumerate().filter(|(_, flag)| **flag) {
-            if criterion.nonfinite_matches(rows.actual.dtype, actual[at].into().into(), golden[at].into().into()) {
+            if criterion.nonfinite_matches(block.actual.dtype, actual[at].into().into(), golden[at].into().into()) {
                 (*flag, unmatched) = (false, unmatched - 1);
             }
         }
@@ -52,6 +52,6 @@ pub(super) fn settle<L: Lane>(
     record.mismatches += unmatched;
     record.nonfinite_mismatches += unmatched;
     if unmatched > 0 && record.worst.wants_nonfinite() {
-        for_each_set(flags, |at| record.worst.offer(rows.miss(at)));
+        for_each_set(flags, |at| record.worst.offer(block.element(at)));
     }
 }

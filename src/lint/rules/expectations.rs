@@ -2,81 +2,129 @@
 
 use std::collections::BTreeSet;
 
-use super::{Field, Findings, Rule, Subject, Vocabulary, tables};
+use super::names::NameRule;
+use super::{Checker, Group, rules};
 use crate::diagnostic::Severity;
+use crate::spec::vocabulary::Vocabulary;
+use crate::spec::{CaseList, ExpectationKind, PatternError, PatternKind, Spec, ValuePattern};
 use crate::words::series;
+use crate::yaml::Field;
 
-pub(in crate::lint) fn check(spec: &Subject<'_>, found: &mut Findings<'_>) {
-    let invariants = spec.root.at("math_semantics.invariants");
-    let names: BTreeSet<_> = invariants.items().filter_map(|invariant| invariant.get("name").text()).collect();
+rules! {
+    ExpectationRule;
+    Error MachineCheckKindUnknown("machine_check_kind_unknown")
+        "A case's `machine_check` has no `kind`, or an unknown one."
+    Error ErrorTypeUnknown("error_type_unknown")
+        "A `raises_error` case has no `error_type`, or an unknown one."
+    Warning SynthesizeLegacyFormat("synthesize_legacy_format")
+        "An extreme case uses the old `pattern` key, which is never applied to its inputs."
+    Warning SynthesizePatternUnknown("synthesize_pattern_unknown")
+        "A value pattern is not one of the ten known ones. One that is not even written as `name` or \
+         `name(argument)` is an error."
+    Error ErrorCodesUndeclared("paradigm_constraint.error_codes_undeclared")
+        "A case expects an error, but `op.error_codes` lists none."
+    Error ErrorCodeNotDeclared("paradigm_constraint.error_code_not_declared")
+        "A case expects an error that `op.error_codes` does not list."
+}
+
+pub(in crate::lint) const GROUP: Group = Group { check, rules: &[ExpectationRule::ENTRIES] };
+
+fn check(spec: &Spec, checker: &mut Checker<'_>) {
+    let math = spec.math_semantics();
+    let invariants: BTreeSet<_> = math.invariants().filter_map(|invariant| invariant.name.written()).collect();
     let mut raised = Vec::new();
-    for check in spec.cases().map(|case| case.get("machine_check")) {
-        let (kind, error, name) = (check.get("kind"), check.get("error_type"), check.get("name"));
-        match kind.word() {
-            "raises_error" if Vocabulary::ErrorType.has(error.word()) => raised.push(error),
-            "raises_error" => {
-                found.unknown(Rule::ErrorTypeUnknown, &error, "an error type", Vocabulary::ErrorType.words())
+    for expectation in spec.cases().map(|case| case.expectation) {
+        let (error, name) = (expectation.error_type, expectation.invariant_name);
+        match expectation.kind {
+            Some(ExpectationKind::RaisesError) if Vocabulary::ErrorType.has(error.text()) => raised.push(error),
+            Some(ExpectationKind::RaisesError) => {
+                checker.report_unknown(
+                    ExpectationRule::ErrorTypeUnknown,
+                    &error,
+                    "an error type",
+                    Vocabulary::ErrorType.names(),
+                );
             }
-            "matches_invariant" if invariants.is_list() && !names.contains(name.word()) => {
-                found.unknown(Rule::UnknownReference, &name, "an invariant", names.iter().copied());
+            Some(ExpectationKind::MatchesInvariant)
+                if math.invariant_list.is_list() && !invariants.contains(name.text()) =>
+            {
+                checker.report_unknown(NameRule::UnknownReference, &name, "an invariant", invariants.iter().copied());
             }
-            known if Vocabulary::CheckKind.has(known) => {}
-            _ => found.unknown(Rule::CheckKindUnknown, &kind, "a kind of check", Vocabulary::CheckKind.words()),
+            Some(_) => {}
+            None => {
+                let known = ExpectationKind::NAMES.iter().copied();
+                checker.report_unknown(
+                    ExpectationRule::MachineCheckKindUnknown,
+                    &expectation.kind_field,
+                    "a kind of check",
+                    known,
+                );
+            }
         }
     }
-    error_codes(spec, &raised, found);
-    for synthesize in spec.root.get("extreme_inputs").items().map(|case| case.get("synthesize")) {
-        let (old, patterns) = (synthesize.get("pattern"), synthesize.get("patterns"));
-        if old.exists() && !patterns.is_list() {
-            found.add(
-                Rule::LegacyPattern,
-                &old,
+    check_error_codes(spec, &raised, checker);
+    for inputs in spec.cases_in(CaseList::Extreme).map(|case| case.inputs()) {
+        if inputs.legacy_pattern.exists() && inputs.patterns.is_none() {
+            let fix = "write `patterns: [{pattern: NAME, target: INPUT}]`";
+            checker.report(
+                ExpectationRule::SynthesizeLegacyFormat,
+                &inputs.legacy_pattern,
                 "a lone `pattern` is never applied",
-                "write `patterns: [{pattern: NAME, target: INPUT}]`",
+                fix,
             );
         }
-        patterns.items().map(|entry| entry.get("pattern")).chain([old]).for_each(|field| pattern(&field, found));
+        let patterns = inputs.patterns.into_iter().flatten().map(|step| step.pattern).chain([inputs.legacy_pattern]);
+        for pattern in patterns.filter(|pattern| !pattern.text().trim().is_empty()) {
+            check_pattern(&pattern, checker);
+        }
     }
 }
 
-fn error_codes(spec: &Subject<'_>, raised: &[Field<'_>], found: &mut Findings<'_>) {
-    let codes = spec.root.at("op.error_codes");
-    let declared: BTreeSet<_> = codes.words().collect();
+fn check_error_codes(spec: &Spec, raised: &[Field<'_>], checker: &mut Checker<'_>) {
+    let codes = spec.op().error_codes;
+    let declared: BTreeSet<_> = codes.item_texts().collect();
     if declared.is_empty() && !raised.is_empty() {
-        let fix = format!("list {} there", series(raised.iter().map(Field::word).collect::<BTreeSet<_>>(), "and"));
-        return found.add(
-            Rule::ErrorCodesUndeclared,
+        let fix = format!("list {} there", series(raised.iter().map(Field::text).collect::<BTreeSet<_>>(), "and"));
+        return checker.report(
+            ExpectationRule::ErrorCodesUndeclared,
             &codes,
             "cases expect errors, but `op.error_codes` lists none",
             fix,
         );
     }
-    for error in raised.iter().filter(|error| !declared.contains(error.word())) {
-        let message = format!("the case expects {}, which the operator does not declare", error.shown());
-        found.add(Rule::ErrorCodeNotDeclared, error, message, "add it to `op.error_codes`");
+    for error in raised.iter().filter(|error| !declared.contains(error.text())) {
+        let message = format!("the case expects {}, which the operator does not declare", error.quoted());
+        checker.report(ExpectationRule::ErrorCodeNotDeclared, error, message, "add it to `op.error_codes`");
     }
 }
 
-fn pattern(field: &Field<'_>, found: &mut Findings<'_>) {
-    let text = field.word().trim();
-    let (name, argument) = text.strip_suffix(')').and_then(|call| call.split_once('(')).unwrap_or((text, ""));
-    let is_name = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-    match name {
-        _ if text.is_empty() => {}
-        _ if !is_name || argument.contains(['(', ')']) => {
-            let message = format!("{} is not a pattern", field.shown());
-            found.add_as(
+fn check_pattern(field: &Field<'_>, checker: &mut Checker<'_>) {
+    match ValuePattern::parse(field.text()) {
+        Ok(_) => {}
+        Err(PatternError::Malformed) => {
+            let message = format!("{} is not a pattern", field.quoted());
+            checker.report_as(
                 Severity::Error,
-                Rule::PatternUnknown,
+                ExpectationRule::SynthesizePatternUnknown,
                 field,
                 message,
                 "write it like `all_zero` or `all_same(1.5)`",
             );
         }
-        "all_same" if argument.trim().parse::<f64>().is_err() => {
-            found.add(Rule::PatternUnknown, field, "`all_same` needs a number", "write it like `all_same(1.5)`");
+        Err(PatternError::MissingNumber) => {
+            checker.report(
+                ExpectationRule::SynthesizePatternUnknown,
+                field,
+                "`all_same` needs a number",
+                "write it like `all_same(1.5)`",
+            );
         }
-        _ if tables::PATTERNS.contains(&name) => {}
-        _ => found.unknown_name(Rule::PatternUnknown, field, name, "a known pattern", tables::PATTERNS),
+        Err(PatternError::UnknownName(name)) => checker.report_unknown_name(
+            ExpectationRule::SynthesizePatternUnknown,
+            field,
+            name,
+            "a known pattern",
+            PatternKind::NAMES.iter().copied(),
+        ),
     }
 }

@@ -2,114 +2,136 @@
 
 use std::collections::HashMap;
 
-use rustpython_parser::ast::{Constant, Expr, Operator};
+use super::python::{PythonError, parse_expression};
+use super::{Checker, Group, rules};
+use crate::pysyntax::ast::{Constant, Expr, Operator, Ranged};
+use crate::pysyntax::{binary_chain, dotted_name};
+use crate::spec::{Declaration, LengthKind, ListLength, Spec};
 
-use super::python::{Complaint, dotted, with_expression};
-use super::{Field, Findings, Rule, Subject, role, tables};
+rules! {
+    ListLengthRule;
+    Error Missing("interface_contract.tensor_list_length_missing")
+        "A `tensor_list` has no `list_length`."
+    Error NonList("interface_contract.list_length_non_list")
+        "A tensor that is no `tensor_list` has a `list_length`."
+    Error UnexpectedField("interface_contract.list_length_unexpected_field")
+        "A `list_length` has a field that belongs to another kind."
+    Error Negative("interface_contract.list_length_negative")
+        "A `list_length` holds a negative number."
+    Error InvalidRange("interface_contract.list_length_invalid_range")
+        "A `list_length` has a `min` above its `max`."
+    Error UnknownRef("interface_contract.list_length_unknown_ref")
+        "A `same_as` length refers to a tensor that is not declared."
+    Error RefNotList("interface_contract.list_length_ref_not_list")
+        "A `same_as` length refers to a tensor that is no list."
+    Error Expression("interface_contract.list_length_expression")
+        "A length expression is malformed, names something undeclared, or could be negative."
+    Error Cycle("interface_contract.list_length_cycle")
+        "`same_as` lengths refer to each other in a circle."
+}
 
-/// The least and the greatest value, where they are known.
-type Ends = (Option<i128>, Option<i128>);
+pub(in crate::lint) const GROUP: Group = Group { check, rules: &[ListLengthRule::ENTRIES] };
 
-pub(in crate::lint) fn check(spec: &Subject<'_>, found: &mut Findings<'_>) {
-    for tensor in spec.tensors() {
+/// The minimum and the maximum of an expression, where they are known.
+type ValueRange = (Option<i128>, Option<i128>);
+
+fn check(spec: &Spec, checker: &mut Checker<'_>) {
+    for tensor in spec.declared.tensors() {
         let length = tensor.get("list_length");
-        match role(tensor) {
-            "tensor_list" if length.is_mapping() => check_length(spec, &length, found),
-            "tensor_list" => {
-                let message = format!("the list {} has no `list_length`", tensor.name());
-                found.add(Rule::LengthMissing, &length, message, "add one; `{kind: unconstrained}` allows any");
+        match (tensor.is_list(), tensor.list_length()) {
+            (true, Some(length)) => check_length(spec, &length, checker),
+            (true, None) if !length.is_mapping() => {
+                let message = format!("the list {} has no `list_length`", tensor.quoted_name());
+                checker.report(
+                    ListLengthRule::Missing,
+                    &length,
+                    message,
+                    "add one; `{kind: unconstrained}` allows any",
+                );
             }
-            _ if length.exists() => {
-                let message = format!("{} has a `list_length`, but is no list", tensor.name());
-                found.add(Rule::LengthNonList, &length, message, "remove it, or set `role: tensor_list`");
+            (false, _) if length.exists() => {
+                let message = format!("{} has a `list_length`, but is no list", tensor.quoted_name());
+                checker.report(ListLengthRule::NonList, &length, message, "remove it, or set `role: tensor_list`");
             }
             _ => {}
         }
     }
-    cycles(spec, found);
+    check_cycles(spec, checker);
 }
 
-fn check_length(spec: &Subject<'_>, length: &Field<'_>, found: &mut Findings<'_>) {
-    let Some(&(kind, fields)) = tables::LIST_LENGTHS.iter().find(|(kind, _)| *kind == length.get("kind").word()) else {
-        return;
-    };
-    for (key, value) in length.entries().filter(|(key, _)| key.word() != "kind") {
-        if !fields.contains(&key.word()) {
-            found.add(
-                Rule::LengthField,
+fn check_length(spec: &Spec, length: &ListLength<'_>, checker: &mut Checker<'_>) {
+    let kind = length.kind_name;
+    for (key, value) in length.field.entries() {
+        if !length.reader.was_read(key.text()) {
+            checker.report(
+                ListLengthRule::UnexpectedField,
                 &key,
-                format!("a length of kind `{kind}` has no {}", key.shown()),
+                format!("a length of kind `{kind}` has no {}", key.quoted()),
                 "remove it, or change the kind",
             );
-        } else if value.int().is_some_and(|count| count < 0) {
-            found.add(
-                Rule::LengthNegative,
+        } else if value.as_int().is_some_and(|count| count < 0) {
+            checker.report(
+                ListLengthRule::Negative,
                 &value,
-                format!("a list cannot hold {} tensors", value.word()),
+                format!("a list cannot hold {} tensors", value.text()),
                 "write 0 or more",
             );
         }
     }
-    let (reference, value) = (length.get("ref"), length.get("value"));
-    match (kind, length.get("min").int().zip(length.get("max").int())) {
-        ("range", Some((least, most))) if least > most => {
-            found.add(
-                Rule::LengthRange,
-                length,
-                format!("no length lies from {least} to {most}"),
-                "swap `min` and `max`",
-            );
+    match &length.kind {
+        LengthKind::Unconstrained | LengthKind::Fixed(_) => {}
+        LengthKind::Range { min, max } => {
+            if let Some((min, max)) = min.as_int().zip(max.as_int())
+                && min > max
+            {
+                let message = format!("no length lies from {min} to {max}");
+                checker.report(ListLengthRule::InvalidRange, &length.field, message, "swap `min` and `max`");
+            }
         }
-        ("same_as", _) => match spec.tensor_at(reference.word()) {
+        LengthKind::SameAs(reference) => match spec.declared.resolve_tensor(reference.text()) {
             None => {
-                let known = spec.tensor_references();
-                found.unknown(
-                    Rule::LengthUnknownRef,
-                    &reference,
+                let known = spec.declared.tensor_references();
+                checker.report_unknown(
+                    ListLengthRule::UnknownRef,
+                    reference,
                     "a declared tensor",
                     known.iter().map(String::as_str),
                 );
             }
-            Some(other) if role(other) != "tensor_list" => {
-                found.add(
-                    Rule::LengthRefNotList,
-                    &reference,
-                    format!("{} is no list", other.name()),
+            Some(other) if !other.is_list() => {
+                checker.report(
+                    ListLengthRule::RefNotList,
+                    reference,
+                    format!("{} is no list", other.quoted_name()),
                     "refer to a `tensor_list`",
                 );
             }
             Some(_) => {}
         },
-        ("expression", _) => {
-            if let Err(complaint) = with_expression(value.word(), "length", |expr| never_negative(spec, expr)) {
-                found.add(
-                    Rule::LengthExpression,
-                    &value.part(found.source, complaint.span),
-                    complaint.message,
-                    complaint.fix,
-                );
+        LengthKind::Expression(value) => {
+            if let Err(error) = parse_expression(value.text(), "length", |expr| require_non_negative(spec, expr)) {
+                checker.report(ListLengthRule::Expression, &value.part(error.span), error.message, error.fix);
             }
         }
-        _ => {}
     }
 }
 
-fn cycles(spec: &Subject<'_>, found: &mut Findings<'_>) {
-    let next = |tensor: &Field<'_>| {
-        let length = tensor.get("list_length");
-        spec.tensor_at(length.get("ref").word()).filter(|_| length.get("kind").word() == "same_as")
+fn check_cycles(spec: &Spec, checker: &mut Checker<'_>) {
+    let next = |tensor: &Declaration| match tensor.list_length()?.kind {
+        LengthKind::SameAs(reference) => spec.declared.resolve_tensor(reference.text()),
+        _ => None,
     };
-    let mut walk_that_met = HashMap::new();
-    for (walk, start) in spec.tensors().enumerate() {
+    let mut first_walk_to_visit = HashMap::new();
+    for (walk, start) in spec.declared.tensors().enumerate() {
         for tensor in std::iter::successors(Some(start), |tensor| next(tensor)) {
-            let Some(&earlier) = walk_that_met.get(&tensor.path) else {
-                walk_that_met.insert(&tensor.path, walk);
+            let Some(&earlier) = first_walk_to_visit.get(&tensor.path) else {
+                first_walk_to_visit.insert(&tensor.path, walk);
                 continue;
             };
             if earlier == walk {
-                let message = format!("the length of {} comes back to itself", tensor.name());
-                found.add(
-                    Rule::LengthCycle,
+                let message = format!("the length of {} comes back to itself", tensor.quoted_name());
+                checker.report(
+                    ListLengthRule::Cycle,
                     &tensor.at("list_length.ref"),
                     message,
                     "give one list in the circle a length of its own",
@@ -120,10 +142,10 @@ fn cycles(spec: &Subject<'_>, found: &mut Findings<'_>) {
     }
 }
 
-fn never_negative(spec: &Subject<'_>, expr: &Expr) -> Result<(), Complaint> {
-    match ends(spec, expr)? {
+fn require_non_negative(spec: &Spec, expr: &Expr) -> Result<(), PythonError> {
+    match value_range(spec, expr)? {
         (Some(0..), _) => Ok(()),
-        _ => Err(Complaint::new(
+        _ => Err(PythonError::new(
             expr,
             "the length could be negative",
             "bound its attributes with `lower_inclusive` and `upper_inclusive`",
@@ -131,46 +153,56 @@ fn never_negative(spec: &Subject<'_>, expr: &Expr) -> Result<(), Complaint> {
     }
 }
 
-fn ends(spec: &Subject<'_>, expr: &Expr) -> Result<Ends, Complaint> {
-    let refused = || {
-        let fix = "use whole numbers, `attr.NAME`, `len(attr.NAME)`, `shape.INPUT[AXIS]`, `+`, `-` and `*`";
-        Complaint::new(expr, "a length cannot use this", fix)
-    };
-    let attribute = |expr: &Expr| match dotted(expr).as_deref() {
-        Some(["attr", name]) => {
-            spec.attributes.get(name).ok_or_else(|| spec.attributes.complaint(expr, name, "an attribute"))
-        }
+fn value_range(spec: &Spec, expr: &Expr) -> Result<ValueRange, PythonError> {
+    let refused = || unsupported(expr);
+    let attribute = |expr: &Expr| match dotted_name(expr).as_deref() {
+        Some(["attr", name]) => spec
+            .declared
+            .attributes
+            .get(name)
+            .ok_or_else(|| PythonError::undeclared(expr, name, "an attribute", &spec.declared.attributes)),
         _ => Err(refused()),
     };
     match expr {
         Expr::Constant(_) => whole_number(expr).map(|value| (Some(value), Some(value))).ok_or_else(refused),
         Expr::Attribute(_) => {
             let attribute = attribute(expr)?;
-            let end = |key| {
-                attribute.get("machine_constraint").get(key).int().filter(|_| attribute.get("type").word() == "int64")
-            };
-            let below = || end("upper_exclusive")?.checked_sub(1);
-            Ok((end("lower_inclusive"), end("upper_inclusive").or_else(below)))
+            if attribute.get("type").text() != "int64" {
+                return Ok((None, None));
+            }
+            let constraint = attribute.constraint();
+            let below = || constraint.upper_exclusive.as_int()?.checked_sub(1);
+            Ok((constraint.lower_inclusive.as_int(), constraint.upper_inclusive.as_int().or_else(below)))
         }
-        Expr::Call(call) => match (dotted(&call.func).as_deref(), &call.args[..], &call.keywords[..]) {
-            (Some(["len"]), [list], []) if attribute(list)?.get("type").word().starts_with("list[") => {
+        Expr::Call(call) => match (dotted_name(&call.func).as_deref(), &call.args[..], &call.keywords[..]) {
+            (Some(["len"]), [list], []) if attribute(list)?.get("type").text().starts_with("list[") => {
                 Ok((Some(0), None))
             }
             (Some(["len"]), [list], []) => {
-                Err(Complaint::new(list, "this attribute is no list", "use it without `len`"))
+                Err(PythonError::new(list, "this attribute is no list", "use it without `len`"))
             }
             _ => Err(refused()),
         },
-        Expr::Subscript(axis) => match (dotted(&axis.value).as_deref(), whole_number(&axis.slice)) {
-            (Some(["shape", name]), Some(_)) if spec.inputs.has(name) => Ok((Some(0), None)),
-            (Some(["shape", name]), Some(_)) => Err(spec.inputs.complaint(expr, name, "an input")),
+        Expr::Subscript(axis) => match (dotted_name(&axis.value).as_deref(), whole_number(&axis.slice)) {
+            (Some(["shape", name]), Some(_)) if spec.declared.inputs.has(name) => Ok((Some(0), None)),
+            (Some(["shape", name]), Some(_)) => {
+                Err(PythonError::undeclared(expr, name, "an input", &spec.declared.inputs))
+            }
             _ => Err(refused()),
         },
-        Expr::BinOp(operation) => {
-            combine(operation.op, ends(spec, &operation.left)?, ends(spec, &operation.right)?).ok_or_else(refused)
+        Expr::BinOp(_) => {
+            let (first, operations) = binary_chain(expr);
+            operations.into_iter().try_fold(value_range(spec, first)?, |left, operation| {
+                combine(operation.op, left, value_range(spec, &operation.right)?).ok_or_else(|| unsupported(operation))
+            })
         }
         _ => Err(refused()),
     }
+}
+
+fn unsupported(part: &impl Ranged) -> PythonError {
+    let fix = "use whole numbers, `attr.NAME`, `len(attr.NAME)`, `shape.INPUT[AXIS]`, `+`, `-` and `*`";
+    PythonError::new(part, "a length cannot use this", fix)
 }
 
 fn whole_number(expr: &Expr) -> Option<i128> {
@@ -179,7 +211,7 @@ fn whole_number(expr: &Expr) -> Option<i128> {
 }
 
 /// `None` for an operator that a length cannot use.
-fn combine(operator: Operator, (low, high): Ends, (other_low, other_high): Ends) -> Option<Ends> {
+fn combine(operator: Operator, (low, high): ValueRange, (other_low, other_high): ValueRange) -> Option<ValueRange> {
     let apply =
         |operation: fn(i128, i128) -> i128, left: Option<i128>, right: Option<i128>| Some(operation(left?, right?));
     Some(match operator {
@@ -191,7 +223,7 @@ fn combine(operator: Operator, (low, high): Ends, (other_low, other_high): Ends)
                 products if products.iter().all(Option::is_some) => {
                     (products.into_iter().flatten().min(), products.into_iter().flatten().max())
                 }
-                [least, ..] if low >= Some(0) && other_low >= Some(0) => (least, None),
+                [min, ..] if low >= Some(0) && other_low >= Some(0) => (min, None),
                 _ => (None, None),
             }
         }

@@ -1,7 +1,10 @@
-//! The checks, one file for each group of rules. Each reads what it can and leaves a mistyped node to the schema.
+//! One file for each group of rules, with their ids, their manual entries and their checks.
+//!
+//! A check reads what it can. It ignores a value of the wrong type, which the schema check reports.
 
 pub(super) mod broadcast;
 mod cases;
+pub(super) mod claims;
 pub(super) mod composition;
 pub(super) mod contracts;
 pub(super) mod coverage;
@@ -17,13 +20,12 @@ pub(super) mod oracle;
 pub(super) mod paradigms;
 pub(super) mod platform;
 pub(super) mod portability;
+pub(super) mod running;
 pub(super) mod schema;
 pub(super) mod shapes;
 pub(super) mod support;
 pub(super) mod tolerances;
 
-use super::field::{Field, quoted};
-use super::findings::Findings;
-use super::subject::{Subject, holds_integers, role};
-use super::tables::{self, Vocabulary};
-use super::{Rule, python};
+use super::checker::{Checker, is_reliable};
+use super::group::{Group, LintRule, rules};
+use super::python;

@@ -1,25 +1,48 @@
 //! Declarations that contradict each other: repeated names, dangling references, bad defaults and empty ranges.
 
-use super::{Field, Findings, Rule, Subject};
+use super::{Checker, Group, rules};
 use crate::diagnostic::{Diagnostic, nearest};
-use crate::spec::Inputs;
+use crate::spec::{Inputs, Spec};
 
-pub(in crate::lint) fn check(spec: &Subject<'_>, found: &mut Findings<'_>) {
+rules! {
+    NameRule;
+    Error DuplicateName("duplicate_name")
+        "Two inputs, attributes, outputs, invariants or primitives have one name, or an attribute has an input's."
+    Error UnknownReference("unknown_reference")
+        "An invariant, an alias, a switch, a constraint's target or a fused primitive is named but not declared."
+    Error InvalidDefault("invalid_default")
+        "An attribute's default is not of its `type`, or breaks its `machine_constraint`."
+    Error EmptyRange("empty_range")
+        "A `rank_range`, or the `range` of a symbol or an invariant, has its greater end first, so nothing lies \
+         in it."
+}
+
+pub(in crate::lint) const GROUP: Group = Group { check, rules: &[NameRule::ENTRIES] };
+
+fn check(spec: &Spec, checker: &mut Checker<'_>) {
     // Rules see inputs and attributes side by side. An output may share an input's name, as when it is in place.
-    let arguments = spec.inputs.entries.iter().chain(&spec.attributes.entries);
-    found.repeats(Rule::DuplicateName, "inputs or attributes", arguments.map(|entry| entry.get("name")));
-    found.repeats(Rule::DuplicateName, "outputs", spec.outputs.entries.iter().map(|entry| entry.get("name")));
-    references(spec, found);
-    defaults(spec, found);
-    let symbols = spec.root.at("shape_constraints.symbols").entries().map(|(_, symbol)| symbol.get("range"));
-    let invariants = spec.root.at("math_semantics.invariants").items().map(|invariant| invariant.get("range"));
-    for range in spec.inputs.entries.iter().map(|input| input.get("rank_range")).chain(symbols).chain(invariants) {
-        if let [low, high] = range.list()
+    let arguments = spec.declared.inputs.iter().chain(spec.declared.attributes.iter());
+    checker.report_duplicates(
+        NameRule::DuplicateName,
+        "inputs or attributes",
+        arguments.map(|entry| entry.get("name")),
+    );
+    checker.report_duplicates(
+        NameRule::DuplicateName,
+        "outputs",
+        spec.declared.outputs.iter().map(|entry| entry.get("name")),
+    );
+    check_references(spec, checker);
+    check_defaults(spec, checker);
+    let symbols = spec.symbols().map(|symbol| symbol.range);
+    let invariants = spec.math_semantics().invariants().map(|invariant| invariant.range);
+    for range in spec.declared.inputs.iter().map(|input| input.get("rank_range")).chain(symbols).chain(invariants) {
+        if let [low, high] = range.item_nodes()
             && low.as_f64().zip(high.as_f64()).is_some_and(|(low, high)| low > high)
             && let Some((low, high)) = low.written().zip(high.written())
         {
-            found.add(
-                Rule::EmptyRange,
+            checker.report(
+                NameRule::EmptyRange,
                 &range,
                 format!("nothing lies from {low} to {high}"),
                 format!("write `[{high}, {low}]`"),
@@ -28,62 +51,70 @@ pub(in crate::lint) fn check(spec: &Subject<'_>, found: &mut Findings<'_>) {
     }
 }
 
-fn references(spec: &Subject<'_>, found: &mut Findings<'_>) {
-    for aliasing in spec.tensors().map(|tensor| tensor.get("aliasing")) {
-        let Some((kind, name)) = aliasing.word().strip_suffix(')').and_then(|call| call.split_once('(')) else {
+fn check_references(spec: &Spec, checker: &mut Checker<'_>) {
+    for aliasing in spec.declared.tensors().map(|tensor| tensor.get("aliasing")) {
+        let Some((kind, name)) = aliasing.text().strip_suffix(')').and_then(|call| call.split_once('(')) else {
             continue;
         };
-        if kind == "inplace_with" && spec.inputs.lacks(name) {
-            found.unknown_name(Rule::UnknownReference, &aliasing, name, "an input", spec.inputs.names());
-        } else if spec.inputs.lacks(name) && spec.outputs.lacks(name) {
-            let tensors = spec.inputs.names().chain(spec.outputs.names());
-            found.unknown_name(Rule::UnknownReference, &aliasing, name, "an input or an output", tensors);
+        if kind == "inplace_with" && spec.declared.inputs.lacks(name) {
+            checker.report_unknown_name(
+                NameRule::UnknownReference,
+                &aliasing,
+                name,
+                "an input",
+                spec.declared.inputs.names(),
+            );
+        } else if spec.declared.inputs.lacks(name) && spec.declared.outputs.lacks(name) {
+            let tensors = spec.declared.inputs.names().chain(spec.declared.outputs.names());
+            checker.report_unknown_name(NameRule::UnknownReference, &aliasing, name, "an input or an output", tensors);
         }
     }
-    for target in spec.attributes.entries.iter().map(|attribute| attribute.at("machine_constraint.target")) {
-        // The axis of an operator that adds axes counts in its output.
-        if target.text().is_some_and(|name| spec.inputs.lacks(name) && !spec.outputs.has(name)) {
-            found.unknown(Rule::UnknownReference, &target, "an input", spec.inputs.names());
+    for target in spec.declared.attributes.iter().map(|attribute| attribute.constraint().target) {
+        // The target may be an output, since an operator that adds axes counts them in its output.
+        if target.written().is_some_and(|name| spec.declared.inputs.lacks(name) && !spec.declared.outputs.has(name)) {
+            checker.report_unknown(NameRule::UnknownReference, &target, "an input", spec.declared.inputs.names());
         }
     }
-    let sides = ["lower_inclusive", "lower_exclusive", "upper_inclusive", "upper_exclusive"];
-    for limit in spec
-        .attributes
-        .entries
-        .iter()
-        .flat_map(|attribute| sides.map(|side| attribute.get("machine_constraint").get(side)))
+    for limit in spec.declared.attributes.iter().flat_map(|attribute| attribute.constraint().limits().map(Clone::clone))
     {
         // A limit that cannot be evaluated is not applied, so a typo in one would go unnoticed.
-        let Some((before, argument)) = limit.text().and_then(|text| text.split_once('(')) else { continue };
+        let Some((before, argument)) = limit.written().and_then(|text| text.split_once('(')) else { continue };
         let function = before.rsplit(|letter: char| !letter.is_alphanumeric()).next().unwrap_or_default();
         let name = argument.split(')').next().unwrap_or_default().trim();
-        if function == "rank" && spec.inputs.lacks(name) && !spec.outputs.has(name) {
-            found.unknown_name(Rule::UnknownReference, &limit, name, "an input", spec.inputs.names());
+        if function == "rank" && spec.declared.inputs.lacks(name) && !spec.declared.outputs.has(name) {
+            checker.report_unknown_name(
+                NameRule::UnknownReference,
+                &limit,
+                name,
+                "an input",
+                spec.declared.inputs.names(),
+            );
         } else if function != "rank" && nearest(function, ["rank"]).is_some() {
-            found.unknown_name(Rule::UnknownReference, &limit, function, "a function of limits", ["rank"]);
+            checker.report_unknown_name(NameRule::UnknownReference, &limit, function, "a function of limits", ["rank"]);
         }
     }
 }
 
-fn defaults(spec: &Subject<'_>, found: &mut Findings<'_>) {
+fn check_defaults(spec: &Spec, checker: &mut Checker<'_>) {
     let default_of = |name: &str| {
-        spec.attributes.get(name).map(|attribute: &Field<'_>| (attribute.get("default"), attribute.get("type")))
+        spec.declared.attributes.get(name).map(|attribute| (attribute.get("default"), attribute.get("type")))
     };
-    for (name, example) in spec.probe.mistyped_defaults() {
+    let runner = checker.runner;
+    for (name, example) in runner.defaults_of_wrong_type() {
         let Some((default, declared)) = default_of(name) else { continue };
-        let message = format!("the default, {}, is not of type {}", default.shown(), declared.shown());
-        found.add(
-            Rule::InvalidDefault,
+        let message = format!("the default, {}, is not of type {}", default.quoted(), declared.quoted());
+        checker.report(
+            NameRule::InvalidDefault,
             &default,
             message,
             format!("write a value such as `{example}`, or change the type"),
         );
     }
-    let Some(trial) = spec.probe.symbolic(&Inputs::default()) else { return };
-    for (name, breach) in trial.breaches() {
+    let Some(trial) = runner.symbolic_call(&Inputs::default()) else { return };
+    for (name, error) in trial.constraint_errors() {
         let Some((default, _)) = default_of(name) else { continue };
-        let finding =
-            Diagnostic::error(Rule::InvalidDefault.id(), &breach.message).with_fix(breach.suggested_fix.clone());
-        found.adopt(found.placed(&default, finding));
+        let diagnostic =
+            Diagnostic::error(NameRule::InvalidDefault, &error.message).with_fix(error.suggested_fix.clone());
+        checker.add(default.place(diagnostic));
     }
 }

@@ -1,13 +1,45 @@
 //! What specchk accepts and the Python validator would not: YAML 1.2 numbers, and our larger rule language.
 
 use super::python::Usage;
-use super::{Field, Findings, Rule, Subject, quoted, tables};
+use super::{Checker, Group, rules};
 use crate::diagnostic::Span;
 use crate::rule::canonical_dtype;
-use crate::spec::yaml::Node;
+use crate::spec::{RuleKind, Spec};
+use crate::yaml::{Field, Node, quoted};
+
+rules! {
+    PortabilityRule;
+    Warning NotPortable("not_portable")
+        "specchk accepts this and the Python validator would not, such as the number `1e-4` or a comprehension in \
+         a rule. It is reported in whichever stage meets it."
+}
+
+pub(in crate::lint) const GROUP: Group = Group { check: check_numbers, rules: &[PortabilityRule::ENTRIES] };
+
+/// The builtins that the Python validator has.
+pub(super) const PORTABLE_BUILTINS: [&str; 10] =
+    ["abs", "min", "max", "range", "len", "int", "float", "bool", "tuple", "list"];
+/// Builtins that some version of it may have.
+pub(super) const OTHER_BUILTINS: [&str; 14] = [
+    "sum",
+    "round",
+    "all",
+    "any",
+    "slice",
+    "zip",
+    "enumerate",
+    "sorted",
+    "reversed",
+    "divmod",
+    "pow",
+    "complex",
+    "str",
+    "isinstance",
+];
+const PORTABLE_NUMPY: [&str; 4] = ["broadcast_shapes", "reduce_shape", "promote_types", "result_type"];
 
 /// Whether this is a number under YAML 1.2 and a string under 1.1, which wants a dot and a signed exponent.
-pub(super) fn is_text_to_python(node: &Node) -> bool {
+pub(super) fn is_string_in_pyyaml(node: &Node) -> bool {
     let is_number = node.as_str().is_none() && node.as_f64().is_some();
     let Some(text) = node.written().filter(|text| is_number && !text.contains("0x")) else { return false };
     match text.split_once(['e', 'E']) {
@@ -16,27 +48,27 @@ pub(super) fn is_text_to_python(node: &Node) -> bool {
     }
 }
 
-pub(in crate::lint) fn check_numbers(spec: &Subject<'_>, found: &mut Findings<'_>) {
-    numbers_in(&spec.root, found);
+fn check_numbers(spec: &Spec, checker: &mut Checker<'_>) {
+    check_numbers_in(&spec.root(), checker);
     for attribute in
-        spec.attributes.entries.iter().filter(|entry| matches!(entry.get("type").word(), "string" | "enum"))
+        spec.declared.attributes.iter().filter(|entry| matches!(entry.get("type").text(), "string" | "enum"))
     {
-        for value in attribute.at("machine_constraint.values").items().chain([attribute.get("default")]) {
+        for value in attribute.constraint().values.items().chain([attribute.get("default")]) {
             if value.node.is_some_and(|node| node.is_plain() && node.as_str().is_some() && node.as_bool().is_some()) {
-                let message = format!("Python's YAML reader takes {} for a bool", value.shown());
-                found.add(Rule::NotPortable, &value, message, "put it in quotes");
+                let message = format!("Python's YAML reader takes {} for a bool", value.quoted());
+                checker.report(PortabilityRule::NotPortable, &value, message, "put it in quotes");
             }
         }
     }
 }
 
-fn holds_such_a_number(node: &Node) -> bool {
+fn holds_unportable_number(node: &Node) -> bool {
     let values = node.entries().unwrap_or_default().iter().map(|(_, value)| value);
-    is_text_to_python(node) || values.chain(node.items().unwrap_or_default()).any(holds_such_a_number)
+    is_string_in_pyyaml(node) || values.chain(node.items().unwrap_or_default()).any(holds_unportable_number)
 }
 
-fn numbers_in(field: &Field<'_>, found: &mut Findings<'_>) {
-    let Some(node) = field.node.filter(|node| holds_such_a_number(node)) else { return };
+fn check_numbers_in(field: &Field<'_>, checker: &mut Checker<'_>) {
+    let Some(node) = field.node.filter(|node| holds_unportable_number(node)) else { return };
     if let Some(text) = node.written() {
         let portable = match text.split_once(['e', 'E']) {
             Some((digits, exponent)) => {
@@ -45,44 +77,45 @@ fn numbers_in(field: &Field<'_>, found: &mut Findings<'_>) {
             }
             None => node.as_int().unwrap_or_default().to_string(),
         };
-        let message = format!("Python's YAML reader takes {} for a string", field.shown());
-        found.add(Rule::NotPortable, field, message, format!("write {}", quoted(&portable)));
+        let message = format!("Python's YAML reader takes {} for a string", field.quoted());
+        checker.report(PortabilityRule::NotPortable, field, message, format!("write {}", quoted(&portable)));
     }
-    field.entries().map(|(_, value)| value).chain(field.items()).for_each(|inner| numbers_in(&inner, found));
+    for inner in field.entries().map(|(_, value)| value).chain(field.items()) {
+        check_numbers_in(&inner, checker);
+    }
 }
 
-/// Notes the first use of each thing in a sound rule that only specchk has. `result` is `shape` or `dtype`.
-pub(super) fn check_rule(spec: &Subject<'_>, rule: &Field<'_>, usage: &Usage, result: &str, found: &mut Findings<'_>) {
-    let mut uses: Vec<(String, Span)> = usage.refused.iter().map(|(what, span)| ((*what).to_owned(), *span)).collect();
+/// Reports the first use, in a valid rule, of each feature that only specchk has.
+pub(super) fn check_rule(spec: &Spec, rule: &Field<'_>, usage: &Usage, kind: RuleKind, checker: &mut Checker<'_>) {
+    let result = if kind == RuleKind::Dtype { "dtype" } else { "shape" };
+    let mut uses: Vec<(String, Span)> = usage.refused.iter().map(|(what, span)| (what.to_string(), *span)).collect();
     uses.extend(usage.banned_names().map(|(name, span)| (format!("the name {}", quoted(name)), span)));
     for (name, span) in &usage.read {
-        let is_variable = || spec.declares(name) || usage.assigned.iter().any(|(assigned, _)| assigned == name);
-        if result == "dtype" && spec.attributes.has(name) && !spec.outputs.has(name) {
+        let is_variable = || spec.declared.has(name) || usage.assigned.iter().any(|(assigned, _)| assigned == name);
+        if kind == RuleKind::Dtype && spec.declared.attributes.has(name) && !spec.declared.outputs.has(name) {
             uses.push(("an attribute".to_owned(), *span));
-        } else if (tables::OTHER_BUILTINS.contains(&name.as_str()) || name == "math" || name == "numpy")
-            && !is_variable()
-        {
+        } else if (OTHER_BUILTINS.contains(&name.as_str()) || name == "math" || name == "numpy") && !is_variable() {
             uses.push((quoted(name), *span));
         }
     }
-    for member in &usage.members {
-        let name = member.name.as_str();
-        if member.owner == "np"
-            && !tables::PORTABLE_NUMPY.contains(&name)
-            && (result == "shape" || canonical_dtype(name).is_none())
+    for access in &usage.attributes {
+        let name = access.name.as_str();
+        if access.owner == "np"
+            && !PORTABLE_NUMPY.contains(&name)
+            && (kind == RuleKind::Shape || canonical_dtype(name).is_none())
         {
-            uses.push((quoted(&format!("np.{name}")), member.span));
-        } else if spec.inputs.has(&member.owner) && name != result {
-            uses.push((quoted(&format!(".{name}")), member.span));
+            uses.push((quoted(&format!("np.{name}")), access.span));
+        } else if spec.declared.inputs.has(&access.owner) && name != result {
+            uses.push((quoted(&format!(".{name}")), access.span));
         }
     }
     uses.sort_by(|(left, first), (right, second)| (left, first.start).cmp(&(right, second.start)));
     uses.dedup_by(|(later, _), (first, _)| later == first);
     for (what, span) in uses {
         let message = format!("the Python validator does not allow {what} in a {result} rule");
-        found.add(
-            Rule::NotPortable,
-            &rule.part(found.source, span),
+        checker.report(
+            PortabilityRule::NotPortable,
+            &rule.part(span),
             message,
             "do without it if the spec must pass there too",
         );

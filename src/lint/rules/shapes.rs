@@ -2,80 +2,146 @@
 
 use std::collections::HashSet;
 
+use super::cases::CaseRule;
 use super::python::Usage;
-use super::{Field, Findings, Rule, Subject, Vocabulary, cases, portability, quoted, tables};
-use crate::diagnostic::{Diagnostic, Span, nearest};
+use super::{Checker, Group, cases, is_reliable, portability, rules};
+use crate::diagnostic::{Diagnostic, RuleId, Span, nearest};
 use crate::rule::Dim;
-use crate::spec::{Inputs, Output, Trial};
+use crate::spec::{AttributeChoices, Declaration, Inputs, Output, RuleKind, ShapeRuleKind, Spec, TrialCall};
 use crate::words::series;
+use crate::yaml::quoted;
 
-const MOST_LIKELY_AXES: usize = 16;
-/// How many axes a rule may add to the largest input before it looks like a slip.
-const MOST_ADDED_AXES: usize = 4;
-
-pub(in crate::lint) fn check(spec: &Subject<'_>, found: &mut Findings<'_>) {
-    spec.probe.malformed_shapes().for_each(|fault| found.adopt(fault.clone()));
-    symbols(spec, found);
-    let Some(trial) = spec.probe.symbolic(&Inputs::default()) else { return };
-    let mut sound = Vec::new();
-    for output in spec.probe.spec().outputs() {
-        let Some(entry) = spec.outputs.get(&output.name) else { continue };
-        let kind = entry.get("shape_rule_kind");
-        match kind.text() {
-            Some("data_dependent") => {
-                data_dependent(spec, entry, found);
-                trial.faulty_bounds(output).into_iter().for_each(|warning| found.adopt(warning));
-            }
-            Some("textual_only") => textual(spec, entry, found),
-            Some("numpy_expr") | None => {
-                if !kind.exists() {
-                    let message = format!("{} has no `shape_rule_kind`", entry.name());
-                    found.add(Rule::ShapeKindMissing, &kind, message, "add `shape_rule_kind: numpy_expr`");
-                }
-                sound.extend(rule_is_sound(spec, &trial, output, entry, found).then_some(output));
-            }
-            Some(_) => {
-                found.unknown(Rule::ShapeKindUnknown, &kind, "a kind of shape rule", Vocabulary::ShapeRuleKind.words())
-            }
-        }
-    }
-    cases::check(spec, &sound, found);
+rules! {
+    ShapeRule;
+    Error ParseError(RuleId::ShapeParseError.name())
+        "A shape rule is missing, blank or not Python, or an element of a symbolic shape is malformed."
+    Error EvalError(RuleId::ShapeEvalError.name())
+        "A shape rule uses a refused construct or a wrong type, divides by zero, passes a limit, or gives \
+         something that is no shape."
+    Error UnresolvedSymbol(RuleId::ShapeUnresolvedSymbol.name())
+        "A shape rule reads an unknown name, or never assigns its output."
+    Error IncompatibleDims(RuleId::ShapeIncompatibleDims.name())
+        "Sizes do not broadcast, an index is beyond the rank, or an assertion fails. Broadcasting two different \
+         symbols is a warning."
+    Error FoldedDimMisuse(RuleId::FoldedDimMisuse.name())
+        "A folded prefix is not first in a declared shape, or a result would hold two."
+    Warning RankUnhandled(RuleId::RankUnhandled.name())
+        "A shape rule fails at some of the ranks that `rank_range` allows."
+    Warning UnregisteredSymbol("shape_closure.unregistered_symbol")
+        "An input uses a symbol that `shape_constraints.symbols` does not list."
+    Error KindMissing("shape_closure.shape_rule_kind_missing")
+        "An output has no `shape_rule_kind`."
+    Error UnknownKind(RuleId::ShapeRuleKindUnknown.name())
+        "A `shape_rule_kind` is not `numpy_expr`, `data_dependent` or `textual_only`."
+    Error DataDependentWithoutParadigm("shape_closure.data_dependent_requires_variable_output")
+        "An output's shape depends on the data, in an operator whose category and paradigms do not allow for \
+         that."
+    Error DataDependentFlagMissing("shape_closure.data_dependent_flag_missing")
+        "A `data_dependent` output lacks `data_dependent_shape: true`."
+    Error DataDependentMissingBounds("shape_closure.data_dependent_missing_bounds")
+        "A `data_dependent` output has no `shape_bounds.max_elements`."
+    Warning DataDependentMissingDescription("shape_closure.data_dependent_missing_description")
+        "A `data_dependent` output has no `shape_rule_description`."
+    Error TextualOnlyRequiresFormatVariants("shape_closure.textual_only_requires_format_variants")
+        "A `textual_only` output stands for shapes that differ by format, and the spec lists no \
+         `format_variants`."
+    Error TextualOnlyRequiresDescription("shape_closure.textual_only_requires_description")
+        "A `textual_only` output has no `shape_rule_description`."
+    Error Placeholder("shape_closure.shape_rule_placeholder")
+        "A shape rule, or a comment in it, says that it is unfinished."
+    Error ReductionKeepsShape("shape_closure.reduction_shape_identity_suspicious")
+        "A plain reduction's rule only copies the shape of an input."
+    Error RankOverflow("shape_closure.rank_overflow")
+        "A shape rule gives over 16 axes, or over 4 more than any input may have."
+    Warning FailsOnAttribute("shape_closure.fails_on_attribute")
+        "A shape rule works with the defaults, and fails under another value of a bool or enum attribute."
 }
 
-fn symbols(spec: &Subject<'_>, found: &mut Findings<'_>) {
-    let listed: Vec<_> = spec.root.at("shape_constraints.symbols").entries().map(|(name, _)| name.word()).collect();
+pub(in crate::lint) const GROUP: Group = Group { check, rules: &[ShapeRule::ENTRIES, CaseRule::ENTRIES] };
+
+/// The categories in which any output may be `data_dependent`.
+const DATA_DEPENDENT_CATEGORIES: [&str; 5] =
+    ["VariableOutput", "Reduction", "ReductionComposite", "ArgReduce", "IndexGather"];
+const PLACEHOLDER_WORDS: [&str; 4] = ["todo", "fixme", "tbd", "placeholder"];
+const PLACEHOLDER_PHRASES: [&str; 4] = ["占位", "待补", "临时", "简化"];
+
+const MAX_LIKELY_AXES: usize = 16;
+/// How many axes a rule may add to the largest input before it looks like a mistake.
+const MAX_ADDED_AXES: usize = 4;
+
+fn check(spec: &Spec, checker: &mut Checker<'_>) {
+    let runner = checker.runner;
+    for error in runner.shape_errors() {
+        checker.add(error.clone());
+    }
+    check_symbols(spec, checker);
+    let Some(trial) = runner.symbolic_call(&Inputs::default()) else { return };
+    let mut valid_outputs = Vec::new();
+    for output in spec.outputs() {
+        let declaration = &output.declaration;
+        let kind = declaration.get("shape_rule_kind");
+        match output.shape_rule_kind {
+            Some(ShapeRuleKind::DataDependent) => {
+                check_data_dependent(spec, declaration, checker);
+                for warning in trial.bound_warnings(output) {
+                    checker.add(warning);
+                }
+            }
+            Some(ShapeRuleKind::TextualOnly) => check_textual(spec, declaration, checker),
+            Some(ShapeRuleKind::NumpyExpr) => {
+                if !kind.exists() {
+                    let message = format!("{} has no `shape_rule_kind`", declaration.quoted_name());
+                    checker.report(ShapeRule::KindMissing, &kind, message, "add `shape_rule_kind: numpy_expr`");
+                }
+                if check_rule(spec, &trial, output, checker) {
+                    valid_outputs.push(output);
+                }
+            }
+            None => checker.report_unknown(
+                ShapeRule::UnknownKind,
+                &kind,
+                "a kind of shape rule",
+                ShapeRuleKind::NAMES.iter().copied(),
+            ),
+        }
+    }
+    cases::check(spec, &valid_outputs, checker);
+}
+
+fn check_symbols(spec: &Spec, checker: &mut Checker<'_>) {
+    let runner = checker.runner;
+    let listed: Vec<_> = spec.symbols().map(|symbol| symbol.name.text()).collect();
     let mut known: HashSet<_> = listed.iter().copied().collect();
-    let well_formed =
-        spec.inputs.entries.iter().filter(|input| spec.probe.declared_shape(input.get("name").word()).is_some());
+    let well_formed = spec.declared.inputs.iter().filter(|input| runner.declared_shape(input.name()).is_some());
     for axis in well_formed.flat_map(|input| input.at("shape.symbolic").items()) {
-        let name = axis.word();
+        let name = axis.text();
         if name.starts_with(|first: char| first.is_ascii_uppercase())
             && known.insert(name)
-            && !found.is_full(Rule::UnregisteredSymbol)
+            && !checker.is_full(ShapeRule::UnregisteredSymbol)
         {
             let fix = match nearest(name, &listed) {
                 Some(near) => format!("did you mean {}? If not, add it there", quoted(near)),
                 None => format!("add `{name}: {{kind: dim}}` there"),
             };
-            found.add(
-                Rule::UnregisteredSymbol,
+            checker.report(
+                ShapeRule::UnregisteredSymbol,
                 &axis,
-                format!("{} is not in `shape_constraints.symbols`", axis.shown()),
+                format!("{} is not in `shape_constraints.symbols`", axis.quoted()),
                 fix,
             );
         }
     }
 }
 
-fn data_dependent(spec: &Subject<'_>, output: &Field<'_>, found: &mut Findings<'_>) {
-    let subject = format!("the shape of {} depends on the data", output.name());
-    if !spec.is("VariableOutput")
-        && !spec.is("DynamicShape")
-        && !tables::DATA_DEPENDENT_CATEGORIES.contains(&spec.category)
+fn check_data_dependent(spec: &Spec, output: &Declaration, checker: &mut Checker<'_>) {
+    let subject = format!("the shape of {} depends on the data", output.quoted_name());
+    if !spec.has_paradigm("VariableOutput")
+        && !spec.has_paradigm("DynamicShape")
+        && !DATA_DEPENDENT_CATEGORIES.contains(&spec.category())
     {
         let message = format!("{subject}, which no paradigm of the operator allows for");
-        found.add(
-            Rule::DependentParadigm,
+        checker.report(
+            ShapeRule::DataDependentWithoutParadigm,
             &output.get("shape_rule_kind"),
             message,
             "add VariableOutput or DynamicShape, or write a rule",
@@ -83,80 +149,83 @@ fn data_dependent(spec: &Subject<'_>, output: &Field<'_>, found: &mut Findings<'
     }
     let flag = output.get("data_dependent_shape");
     if !flag.is_true() {
-        found.add(
-            Rule::DependentFlag,
+        checker.report(
+            ShapeRule::DataDependentFlagMissing,
             &flag,
             format!("{subject}, but is not marked so"),
             "set `data_dependent_shape: true`",
         );
     }
-    for (rule, path) in
-        [(Rule::DependentBounds, "shape_bounds.max_elements"), (Rule::DependentDescription, "shape_rule_description")]
-    {
+    for (rule, path) in [
+        (ShapeRule::DataDependentMissingBounds, "shape_bounds.max_elements"),
+        (ShapeRule::DataDependentMissingDescription, "shape_rule_description"),
+    ] {
         let field = output.at(path);
-        if field.word().trim().is_empty() {
-            found.add(rule, &field, format!("{subject}, and has no `{path}`"), format!("add `{path}`"));
+        if field.text().trim().is_empty() {
+            checker.report(rule, &field, format!("{subject}, and has no `{path}`"), format!("add `{path}`"));
         }
     }
 }
 
-fn textual(spec: &Subject<'_>, output: &Field<'_>, found: &mut Findings<'_>) {
-    if spec.root.at("math_semantics.format_variants").list().is_empty() {
+fn check_textual(spec: &Spec, output: &Declaration, checker: &mut Checker<'_>) {
+    if spec.math_semantics().format_variants.item_nodes().is_empty() {
         let message = "`textual_only` is for shapes that differ by format, and the spec lists no formats";
-        found.add(
-            Rule::TextualVariants,
+        checker.report(
+            ShapeRule::TextualOnlyRequiresFormatVariants,
             &output.get("shape_rule_kind"),
             message,
             "add `math_semantics.format_variants`, or write a rule",
         );
     }
     let description = output.get("shape_rule_description");
-    if description.word().trim().is_empty() {
-        found.add(
-            Rule::TextualDescription,
+    if description.text().trim().is_empty() {
+        checker.report(
+            ShapeRule::TextualOnlyRequiresDescription,
             &description,
-            format!("nothing describes the shape of {}", output.name()),
+            format!("nothing describes the shape of {}", output.quoted_name()),
             "add `shape_rule_description`",
         );
     }
 }
 
-fn rule_is_sound(
-    spec: &Subject<'_>,
-    trial: &Trial<'_>,
-    output: &Output,
-    entry: &Field<'_>,
-    found: &mut Findings<'_>,
-) -> bool {
-    let rule = entry.get("shape_rule");
+/// Returns whether the rule works on the declared shapes.
+fn check_rule(spec: &Spec, trial: &TrialCall<'_>, output: &Output, checker: &mut Checker<'_>) -> bool {
+    let (runner, declaration) = (checker.runner, &output.declaration);
+    let rule = declaration.get("shape_rule");
     if !rule.exists() {
+        // In a short spec the formula alone may give the shape.
+        if checker.is_short() && spec.formula().is_some() {
+            return false;
+        }
         let fix = format!("add {}", quoted(&format!("shape_rule: {}.shape = ...", output.name)));
-        found.add(Rule::ShapeParse, &rule, format!("{} has no `shape_rule`", entry.name()), fix);
+        checker.report(ShapeRule::ParseError, &rule, format!("{} has no `shape_rule`", declaration.quoted_name()), fix);
         return false;
     }
-    if let Some(span) = placeholder(spec, rule.word()) {
-        found.add(
-            Rule::Placeholder,
-            &rule.part(found.source, span),
+    if let Some(span) = find_placeholder(spec, rule.text()) {
+        checker.report(
+            ShapeRule::Placeholder,
+            &rule.part(span),
             "the rule is marked as unfinished",
             "finish it, and remove the mark",
         );
     }
-    let (shape, findings) = trial.shape(output);
-    let is_sound = !findings.iter().any(Diagnostic::is_error);
-    findings.into_iter().filter(|finding| spec.bears_out(finding)).for_each(|finding| found.adopt(finding));
-    if !is_sound {
+    let (shape, diagnostics) = trial.shape(output);
+    let is_valid = !diagnostics.iter().any(Diagnostic::is_error);
+    for diagnostic in diagnostics.into_iter().filter(|diagnostic| is_reliable(spec, diagnostic)) {
+        checker.add(diagnostic);
+    }
+    if !is_valid {
         return false;
     }
-    if let Ok(usage) = Usage::of(rule.word()) {
-        portability::check_rule(spec, &rule, &usage, "shape", found);
-        if spec.category == "Reduction"
-            && spec.is("Reduction")
-            && usage.copied_shape.is_some_and(|(_, input)| spec.inputs.has(&input))
+    if let Some(usage) = Usage::of_rule(rule.text()) {
+        portability::check_rule(spec, &rule, &usage, RuleKind::Shape, checker);
+        if spec.category() == "Reduction"
+            && spec.has_paradigm("Reduction")
+            && usage.copied_shape.is_some_and(|input| spec.declared.inputs.has(&input))
         {
             let fix = "use `np.reduce_shape`, or the category ReductionComposite if the shape is kept";
-            found.add(
-                Rule::ReductionIdentity,
+            checker.report(
+                ShapeRule::ReductionKeepsShape,
                 &rule,
                 "a reduction whose output has its input's shape reduces nothing",
                 fix,
@@ -164,48 +233,51 @@ fn rule_is_sound(
         }
     }
     let axes = shape.iter().flatten().filter(|dim| matches!(dim, Dim::Size(_))).count();
-    let largest = spec.inputs.names().filter_map(|name| Some(*spec.probe.declared_shape(name)?.1.end())).max();
-    let limit = largest.map_or(MOST_LIKELY_AXES, |rank| MOST_LIKELY_AXES.min(rank + MOST_ADDED_AXES));
+    let largest = spec.declared.inputs.names().filter_map(|name| Some(*runner.declared_shape(name)?.1.end())).max();
+    let limit = largest.map_or(MAX_LIKELY_AXES, |rank| MAX_LIKELY_AXES.min(rank + MAX_ADDED_AXES));
     if axes > limit {
-        found.add(
-            Rule::RankOverflow,
+        checker.report(
+            ShapeRule::RankOverflow,
             &rule,
             format!("the rule gives {axes} axes, where {limit} is the most"),
             "check the rule, and the inputs' `rank_range`",
         );
     }
-    under_other_values(spec, output, found);
+    check_other_attribute_values(spec, output, checker);
     true
 }
 
 /// Tries the branches that the defaults do not take, one attribute at a time.
-fn under_other_values(spec: &Subject<'_>, output: &Output, found: &mut Findings<'_>) {
-    for (name, values) in spec.probe.switches(output, false) {
+fn check_other_attribute_values(spec: &Spec, output: &Output, checker: &mut Checker<'_>) {
+    let runner = checker.runner;
+    for AttributeChoices { name, values } in runner.attribute_choices(output, RuleKind::Shape) {
         let mut failures = values.iter().flatten().filter_map(|value| {
-            let (_, findings) = spec.probe.symbolic(&Inputs::default().attr(name, value))?.shape(output);
-            Some((value, findings.into_iter().find(|finding| finding.is_error() && spec.bears_out(finding))?))
+            let (_, diagnostics) = runner.symbolic_call(&Inputs::default().attr(name, value))?.shape(output);
+            Some((
+                value,
+                diagnostics.into_iter().find(|diagnostic| diagnostic.is_error() && is_reliable(spec, diagnostic))?,
+            ))
         });
-        if let Some((first, fault)) = failures.next() {
+        if let Some((first, error)) = failures.next() {
             let values = [first].into_iter().chain(failures.map(|(value, _)| value));
             let when =
                 format!("the rule fails when {} is {}", quoted(name), series(values.map(|value| quoted(value)), "or"));
-            found.adopt_as(Rule::ShapeFailsOnAttribute, &when, fault);
+            checker.add_with_context(ShapeRule::FailsOnAttribute, &when, error);
         }
     }
 }
 
-fn placeholder(spec: &Subject<'_>, rule: &str) -> Option<Span> {
+/// The first word, such as `TODO`, that marks a rule as unfinished.
+fn find_placeholder(spec: &Spec, rule: &str) -> Option<Span> {
     let mut start = 0;
     for word in rule.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_') {
         let end = start + word.len();
-        if tables::PLACEHOLDER_WORDS.iter().any(|mark| word.eq_ignore_ascii_case(mark.as_bytes()))
-            && !spec.declares(&rule[start..end])
+        if PLACEHOLDER_WORDS.iter().any(|mark| word.eq_ignore_ascii_case(mark.as_bytes()))
+            && !spec.declared.has(&rule[start..end])
         {
             return Some(Span::new(start, end));
         }
         start = end + 1;
     }
-    tables::PLACEHOLDER_PHRASES
-        .iter()
-        .find_map(|mark| rule.find(mark).map(|start| Span::new(start, start + mark.len())))
+    PLACEHOLDER_PHRASES.iter().find_map(|mark| rule.find(mark).map(|start| Span::new(start, start + mark.len())))
 }

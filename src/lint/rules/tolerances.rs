@@ -2,77 +2,101 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::tables::usual_dtype;
-use super::{Field, Findings, Rule, Subject, Vocabulary, tables};
-use crate::diagnostic::{Diagnostic, Error};
+use super::{Checker, Group, rules};
+use crate::diagnostic::{Diagnostic, Error, Id};
 use crate::dtype::Dtype;
+use crate::spec::vocabulary::{Vocabulary, usual_dtype};
+use crate::spec::{ListedDtype, Spec, TensorSide};
 use crate::tolerance::{Table, unfit};
 use crate::words::exact;
+use crate::yaml::Field;
 
-pub(in crate::lint) fn check(spec: &Subject<'_>, found: &mut Findings<'_>) {
-    let section = spec.root.get("numerical_tolerance");
-    usable(spec, &section, found);
+rules! {
+    ToleranceRule;
+    Error UncoveredOutputDtype("tolerance_coverage.uncovered_output_dtype")
+        "An output can have a dtype for which neither `per_dtype` nor `per_output` gives a tolerance."
+    Warning ToleranceTooTight("tolerance_coverage.tolerance_too_tight")
+        "An rtol is above zero, but below what one rounding in that dtype can cost."
+    Error InvalidTolerance("tolerance_coverage.invalid_tolerance")
+        "`compare` would refuse this tolerance: its standard, parameter, value or output is unknown or out of \
+         range."
+}
+
+pub(in crate::lint) const GROUP: Group = Group { check, rules: &[ToleranceRule::ENTRIES] };
+
+/// The least rtol above zero that each dtype can be expected to meet.
+const TIGHTEST_RTOL: [(&str, f64); 3] = [("float32", 1e-7), ("float16", 1e-4), ("bfloat16", 1e-3)];
+
+fn check(spec: &Spec, checker: &mut Checker<'_>) {
+    let section = spec.root().get("numerical_tolerance");
+    if checker.is_short() && !section.exists() {
+        return check_as_compare_does(spec, &spec.root(), checker);
+    }
+    check_as_compare_does(spec, &section, checker);
     let mut covered: HashSet<_> =
-        section.get("per_dtype").entries().map(|(dtype, _)| usual_dtype(dtype.word())).collect();
-    let named: HashSet<_> = section.get("per_output").entries().map(|(output, _)| output.word()).collect();
-    for (output, dtype) in spec.cells("outputs").filter(|(output, _)| !named.contains(output.word())) {
-        if Vocabulary::Dtype.has(dtype.word()) && covered.insert(dtype.word()) {
-            let message = format!("{} can be {}, which has no tolerance", output.shown(), dtype.word());
-            found.add(
-                Rule::UncoveredDtype,
+        section.get("per_dtype").entries().map(|(dtype, _)| usual_dtype(dtype.text())).collect();
+    let named: HashSet<_> = section.get("per_output").entries().map(|(output, _)| output.text()).collect();
+    for ListedDtype { tensor: output, dtype } in
+        spec.dtype_policy().listed_dtypes(TensorSide::Output).filter(|listed| !named.contains(listed.tensor.text()))
+    {
+        if Vocabulary::Dtype.has(dtype.text()) && covered.insert(dtype.text()) {
+            let message = format!("{} can be {}, which has no tolerance", output.quoted(), dtype.text());
+            checker.report(
+                ToleranceRule::UncoveredOutputDtype,
                 &dtype,
                 message,
-                format!("add `{}` to `numerical_tolerance.per_dtype`", dtype.word()),
+                format!("add `{}` to `numerical_tolerance.per_dtype`", dtype.text()),
             );
         }
     }
     for (dtype, entry) in section.get("per_dtype").entries() {
         let rtol = entry.get("rtol");
-        // Other standards hold a mean or an angle to their rtol, which can be far below one rounding.
-        let is_per_element = matches!(entry.get("standard").word(), "" | "allclose" | "isclose")
-            && !matches!(entry.get("metric").word(), "cosine_similarity" | "bitwise_equal" | "max_absolute");
-        if let Some(&(name, least)) = tables::TIGHTEST_RTOL.iter().find(|(name, _)| *name == usual_dtype(dtype.word()))
+        // Other standards apply their rtol to a mean or an angle, whose error can be far below one rounding.
+        let is_per_element = matches!(entry.get("standard").text(), "" | "allclose" | "isclose")
+            && !matches!(entry.get("metric").text(), "cosine_similarity" | "bitwise_equal" | "max_absolute");
+        if let Some(&(name, min)) = TIGHTEST_RTOL.iter().find(|(name, _)| *name == usual_dtype(dtype.text()))
             && let Some(value) =
-                rtol.node.and_then(|node| node.as_f64()).filter(|&value| is_per_element && 0.0 < value && value < least)
+                rtol.node.and_then(|node| node.as_f64()).filter(|&value| is_per_element && 0.0 < value && value < min)
         {
             let message = format!("an rtol of {} is finer than {name} can round", exact(value));
-            found.add(
-                Rule::TooTight,
+            checker.report(
+                ToleranceRule::ToleranceTooTight,
                 &rtol,
                 message,
-                format!("use at least {least:.1e}, or 0 if the result must be exact"),
+                format!("use at least {min:.1e}, or 0 if the result must be exact"),
             );
         }
     }
 }
 
-/// Reads the section as `compare` does.
-fn usable(spec: &Subject<'_>, section: &Field<'_>, found: &mut Findings<'_>) {
+/// Reports each entry that `compare` would refuse.
+fn check_as_compare_does(spec: &Spec, section: &Field<'_>, checker: &mut Checker<'_>) {
     if !section.is_mapping() {
         return;
     }
-    let mut refuse = |fault: &Error| {
-        let (rule_id, field_path) = (Rule::InvalidTolerance.id().to_owned(), Some(section.path.clone()));
-        found.adopt(Diagnostic { rule_id, field_path, ..fault.diagnostic().clone() });
+    let mut refuse = |error: &Error| {
+        let (rule_id, field_path) = (ToleranceRule::InvalidTolerance.id().to_owned(), Some(section.path.clone()));
+        checker.add(Diagnostic { rule_id, field_path, ..error.diagnostic().clone() });
     };
-    let table = match Table::read(spec.probe.spec().document(), &spec.outputs.names().collect::<Vec<_>>()) {
+    let table = match Table::read(spec.document(), &spec.declared.outputs.names().collect::<Vec<_>>()) {
         Ok(table) => table,
-        Err(fault) => return refuse(&fault),
+        Err(error) => return refuse(&error),
     };
     let mut dtypes_of: HashMap<&str, BTreeSet<Dtype>> = HashMap::new();
-    for (output, dtype) in spec.cells("outputs") {
-        dtypes_of.entry(output.word()).or_default().extend(Dtype::from_name(dtype.word()));
+    for ListedDtype { tensor: output, dtype } in spec.dtype_policy().listed_dtypes(TensorSide::Output) {
+        dtypes_of.entry(output.text()).or_default().extend(Dtype::from_name(dtype.text()));
     }
     let per_dtype = table.per_dtype.iter().map(|(dtype, entry)| (BTreeSet::from([*dtype]), entry));
     let per_output =
         table.per_output.iter().map(|(name, entry)| (dtypes_of.remove(name.as_str()).unwrap_or_default(), entry));
     for (dtypes, entry) in per_dtype.chain(per_output) {
         match entry {
-            Ok(entry) => dtypes
-                .into_iter()
-                .filter_map(|dtype| unfit(entry.standard, dtype))
-                .for_each(|fault| refuse(&fault.at(&entry.source, entry.node.span))),
-            Err(fault) => refuse(fault),
+            Ok(entry) => {
+                for error in dtypes.into_iter().filter_map(|dtype| unfit(entry.standard, dtype)) {
+                    refuse(&error.at(&entry.source, entry.node.span));
+                }
+            }
+            Err(error) => refuse(error),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `//` and `%`, which round down as in Python. Each rewrite holds for every sign and any divisor but 0.
 
-use super::{Checked, Excess, Form, Interval, Size, Term};
+use super::{ArithmeticError, ArithmeticResult, AtomKind, Interval, Size, Term};
 
 pub(super) fn gcd(mut left: u64, mut right: u64) -> u64 {
     while right != 0 {
@@ -10,10 +10,10 @@ pub(super) fn gcd(mut left: u64, mut right: u64) -> u64 {
 }
 
 impl Size {
-    pub(in crate::rule) fn floor_div(&self, divisor: &Self) -> Checked {
+    pub(in crate::rule) fn floor_div(&self, divisor: &Self) -> ArithmeticResult {
         if let Some((left, right)) = self.as_constant().zip(divisor.as_constant()) {
             let (quotient, _) = divide_integers(left, right)?;
-            return i64::try_from(quotient).map(Self::from).map_err(|_| Excess::Overflow);
+            return i64::try_from(quotient).map(Self::from).map_err(|_| ArithmeticError::Overflow);
         }
         if divisor.as_constant().is_some_and(|divisor| divisor < 0) {
             return self.negated()?.floor_div(&divisor.negated()?);
@@ -27,36 +27,38 @@ impl Size {
         whole.plus(&fraction)
     }
 
-    pub(in crate::rule) fn modulo(&self, divisor: &Self) -> Checked {
+    pub(in crate::rule) fn modulo(&self, divisor: &Self) -> ArithmeticResult {
         if let Some((left, right)) = self.as_constant().zip(divisor.as_constant()) {
             return divide_integers(left, right).map(|(_, remainder)| remainder.into());
         }
         let (_, rest) = self.split(divisor)?;
-        let is_below_divisor = rest.range().low >= 0 && rest.lead_over(divisor).high < 0;
+        let is_below_divisor = rest.range().low >= 0 && rest.difference_range(divisor).high < 0;
         if rest.as_constant() == Some(0) || is_below_divisor {
             return Ok(rest);
         }
         match rest.as_constant().and(divisor.as_constant()) {
             Some(_) => rest.modulo(divisor),
-            None => Self::compound(Form::Remainder([rest, divisor.clone()]), Interval::remainders_of(divisor.range())),
+            None => {
+                Self::compound(AtomKind::Remainder([rest, divisor.clone()]), Interval::remainders_of(divisor.range()))
+            }
         }
     }
 
-    /// `(whole, rest)` with `self == whole * divisor + rest`, taking out whatever plainly divides.
-    fn split(&self, divisor: &Self) -> Checked<(Self, Self)> {
-        let leading = divisor.summands().next().ok_or(Excess::DivisionByZero)?;
-        let mut whole = Self::of_terms(self.summands().filter_map(|term| term.divided_by(&leading)))?;
+    /// `(whole, rest)` with `self == whole * divisor + rest`, where `whole` takes the terms that divide exactly.
+    fn split(&self, divisor: &Self) -> ArithmeticResult<(Self, Self)> {
+        let leading = divisor.summands().next().ok_or(ArithmeticError::DivisionByZero)?;
+        let mut whole = Self::from_terms(self.summands().filter_map(|term| term.divided_by(&leading)))?;
         if let Some(divisor) = divisor.as_constant().filter(|&divisor| divisor > 0) {
             whole.constant = self.constant.div_euclid(divisor);
         }
         let rest = self.minus(&whole.times(divisor)?)?;
-        // By a sum, a partial division would only make the rest longer.
+        // If the divisor is a sum, dividing only some terms would make the rest longer.
         let is_simpler = divisor.summands().count() == 1 || rest.as_constant().is_some();
         Ok(if is_simpler { (whole, rest) } else { (Self::from(0), self.clone()) })
     }
 
     /// `self // divisor`, where the divisor is positive and divides no term.
-    fn fraction_of(&self, divisor: i64) -> Checked {
+    fn fraction_of(&self, divisor: i64) -> ArithmeticResult {
         if self.terms.is_none() {
             return Ok(Self::from(self.constant.div_euclid(divisor)));
         }
@@ -71,7 +73,7 @@ impl Size {
             return self.split(&common.into())?.0.floor_div(&(divisor / common).into());
         }
         // (a // c + k) // d == (a + k * c) // (c * d)
-        if let Some(Form::Quotient([inner, inner_divisor])) = self.offset_atom()
+        if let Some(AtomKind::Quotient([inner, inner_divisor])) = self.offset_atom()
             && inner_divisor.as_constant().is_some()
             && let Ok(both) = inner_divisor.times(&divisor.into())
         {
@@ -80,9 +82,9 @@ impl Size {
         self.clone().quotient_atom(divisor.into())
     }
 
-    fn quotient_atom(self, divisor: Self) -> Checked {
+    fn quotient_atom(self, divisor: Self) -> ArithmeticResult {
         let range = self.range().floor_div(divisor.range());
-        Self::compound(Form::Quotient([self, divisor]), range)
+        Self::compound(AtomKind::Quotient([self, divisor]), range)
     }
 }
 
@@ -97,8 +99,8 @@ impl Term {
     }
 }
 
-fn divide_integers(left: i64, right: i64) -> Checked<(i128, i64)> {
+fn divide_integers(left: i64, right: i64) -> ArithmeticResult<(i128, i64)> {
     let (left, right) = (i128::from(left), i128::from(right));
-    let quotient = (left * right.signum()).checked_div_euclid(right.abs()).ok_or(Excess::DivisionByZero)?;
+    let quotient = (left * right.signum()).checked_div_euclid(right.abs()).ok_or(ArithmeticError::DivisionByZero)?;
     Ok((quotient, (left - quotient * right) as i64))
 }

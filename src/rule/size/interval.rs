@@ -1,7 +1,7 @@
-//! What a size can be at least and at most.
+//! The range of values that a size can have.
 
 /// Ends beyond this count as unbounded, which leaves room to add two of them.
-const GREATEST_FINITE: i128 = 1 << 80;
+const MAX_FINITE: i128 = 1 << 80;
 const UNBOUNDED: i128 = 1 << 120;
 
 /// An inclusive range that holds every value of an expression, and possibly more.
@@ -17,8 +17,8 @@ impl Interval {
 
     pub(crate) fn new(low: i128, high: i128) -> Self {
         Self {
-            low: if low < -GREATEST_FINITE { -UNBOUNDED } else { low.min(GREATEST_FINITE) },
-            high: if high > GREATEST_FINITE { UNBOUNDED } else { high.max(-GREATEST_FINITE) },
+            low: if low < -MAX_FINITE { -UNBOUNDED } else { low.min(MAX_FINITE) },
+            high: if high > MAX_FINITE { UNBOUNDED } else { high.max(-MAX_FINITE) },
         }
     }
 
@@ -60,11 +60,11 @@ impl Interval {
         Self::new((divisor.low + 1).min(0), (divisor.high - 1).max(0))
     }
 
-    pub(super) fn least(self, other: Self) -> Self {
+    pub(super) fn minimum(self, other: Self) -> Self {
         Self::new(self.low.min(other.low), self.high.min(other.high))
     }
 
-    pub(super) fn greatest(self, other: Self) -> Self {
+    pub(super) fn maximum(self, other: Self) -> Self {
         Self::new(self.low.max(other.low), self.high.max(other.high))
     }
 

@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Form, Size, Term};
-use crate::words::joined;
+use super::{AtomKind, Size, Term};
+use crate::words::comma_list;
 
 impl Display for Size {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -34,13 +34,13 @@ impl Display for Size {
 
 impl Size {
     /// `(H + 1) // 2 - 1` as `(H - 1) // 2`. A bare numerator stays bare, as in `N // 2 + 1`.
-    fn as_one_quotient(&self) -> Option<Form> {
-        let Form::Quotient([numerator, divisor]) = self.offset_atom()? else { return None };
+    fn as_one_quotient(&self) -> Option<AtomKind> {
+        let AtomKind::Quotient([numerator, divisor]) = self.offset_atom()? else { return None };
         if self.constant == 0 || numerator.constant == 0 {
             return None;
         }
         let numerator = numerator.plus(&divisor.as_constant()?.checked_mul(self.constant)?.into()).ok()?;
-        Some(Form::Quotient([numerator, divisor.clone()]))
+        Some(AtomKind::Quotient([numerator, divisor.clone()]))
     }
 }
 
@@ -57,19 +57,19 @@ impl Term {
             if shows_coefficient || position > 0 {
                 f.write_str(" * ")?;
             }
-            write_operand(f, &atom.form, atom.form.is_division() && !stands_alone)?;
+            write_operand(f, &atom.kind, atom.kind.is_division() && !stands_alone)?;
         }
         Ok(())
     }
 }
 
-impl Form {
+impl AtomKind {
     fn is_division(&self) -> bool {
         matches!(self, Self::Quotient(_) | Self::Remainder(_))
     }
 }
 
-impl Display for Form {
+impl Display for AtomKind {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Product(fold) => write!(f, "prod({fold})"),
@@ -78,9 +78,9 @@ impl Display for Form {
             Self::Symbol { name, .. } => f.write_str(name),
             Self::Quotient(pair) => write_division(f, pair, " // "),
             Self::Remainder(pair) => write_division(f, pair, " % "),
-            Self::Min(sizes) => write!(f, "min({})", joined(sizes)),
-            Self::Max(sizes) => write!(f, "max({})", joined(sizes)),
-            Self::Broadcast(sizes) => write!(f, "broadcast({})", joined(sizes)),
+            Self::Min(sizes) => write!(f, "min({})", comma_list(sizes)),
+            Self::Max(sizes) => write!(f, "max({})", comma_list(sizes)),
+            Self::Broadcast(sizes) => write!(f, "broadcast({})", comma_list(sizes)),
         }
     }
 }

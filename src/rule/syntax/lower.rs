@@ -1,14 +1,16 @@
-//! From Python's syntax tree to ours, refusing whatever the language lacks, in dead branches too.
+//! Converts Python's syntax tree to a rule's. Syntax that rules lack is refused, even in a branch that is never taken.
 
 use std::collections::HashMap;
 
-use rustpython_parser::ast::{self, Constant, Ranged};
-
-use super::parse::{MOST_LEVELS, Parsed, span_of, too_deep};
-use super::{Clause, Collection, Expr, ExprKind, Field, Function, Link, Method, Operator, Rule, Statement};
+use super::{
+    ChainStep, Clause, Collection, Expr, ExprKind, Function, Method, NOUN, Operator, ParseResult, Rule, Statement,
+    TensorField,
+};
 use crate::diagnostic::{Span, did_you_mean, nearest};
+use crate::pysyntax::ast::{self, Constant};
+use crate::pysyntax::{MAX_DEPTH, SyntaxError, Walk, binary_chain, span_of, walk};
+use crate::rule::diagnostic::{DiagnosticKind, RuleDiagnostic};
 use crate::rule::dtypes::{all_names, canonical_dtype};
-use crate::rule::finding::{Code, Finding};
 use crate::rule::scope::Literal;
 use crate::words::excerpt;
 
@@ -19,9 +21,8 @@ pub(super) enum Dialect {
     Bound,
 }
 
-pub(super) fn lower(body: &[ast::Stmt], dialect: Dialect) -> Parsed<Rule> {
-    let mut lowering =
-        Lowering { dialect, names: Vec::new(), globals: HashMap::new(), locals: Vec::new(), depth: 0, list_changes: 0 };
+pub(super) fn lower(body: &[ast::Stmt], dialect: Dialect) -> ParseResult<Rule> {
+    let mut lowering = Lowering { dialect, names: Vec::new(), globals: HashMap::new(), locals: Vec::new(), depth: 0 };
     Ok(Rule { body: lowering.block(body)?, names: lowering.names, globals: lowering.globals })
 }
 
@@ -32,44 +33,42 @@ struct Lowering {
     /// The slots of the comprehensions around this place, innermost last.
     locals: Vec<usize>,
     depth: usize,
-    /// How many calls so far could change a list.
-    list_changes: usize,
 }
 
 /// Whether the names in a target belong to the rule or to a comprehension.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Binds {
-    Globally,
-    Locally,
+enum TargetScope {
+    Rule,
+    Comprehension,
 }
 
 impl Lowering {
-    fn nested<T>(&mut self, span: Span, work: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+    fn nested<T>(&mut self, span: Span, work: impl FnOnce(&mut Self) -> ParseResult<T>) -> ParseResult<T> {
         let outer = self.depth;
         self.depth += 1;
-        if self.depth > MOST_LEVELS {
-            return Err(too_deep(span));
+        if self.depth > MAX_DEPTH {
+            return Err(SyntaxError::too_deep(NOUN, span).into());
         }
-        let result = work(self).map_err(|finding| finding.at(span));
+        let result = work(self).map_err(|diagnostic| diagnostic.at(span));
         self.depth = outer;
         result
     }
 
-    fn block(&mut self, body: &[ast::Stmt]) -> Parsed<Vec<Statement>> {
+    fn block(&mut self, body: &[ast::Stmt]) -> ParseResult<Vec<Statement>> {
         let statements = body.iter().filter(|statement| !statement.is_pass_stmt());
-        statements.map(|statement| self.nested(span_of(statement.range()), |this| this.statement(statement))).collect()
+        statements.map(|statement| self.nested(span_of(statement), |this| this.statement(statement))).collect()
     }
 
-    fn statement(&mut self, statement: &ast::Stmt) -> Parsed<Statement> {
+    fn statement(&mut self, statement: &ast::Stmt) -> ParseResult<Statement> {
         use ast::Stmt::*;
         Ok(match statement {
             Assign(assign) => {
-                let targets = assign.targets.iter().map(|target| self.target(target, Binds::Globally));
-                Statement::Assign { targets: targets.collect::<Parsed<_>>()?, value: self.expr(&assign.value)? }
+                let targets = assign.targets.iter().map(|target| self.target(target, TargetScope::Rule));
+                Statement::Assign { targets: targets.collect::<ParseResult<_>>()?, value: self.expr(&assign.value)? }
             }
             AugAssign(update) => {
-                let target = self.target(&update.target, Binds::Globally)?;
-                if matches!(target.kind, ExprKind::Display(..)) {
+                let target = self.target(&update.target, TargetScope::Rule)?;
+                if matches!(target.kind, ExprKind::Sequence(..)) {
                     return Err(not_assignable().at(target.span));
                 }
                 Statement::Update { target, operator: operator(update.op)?, value: self.expr(&update.value)? }
@@ -80,9 +79,8 @@ impl Lowering {
                 otherwise: self.block(&branch.orelse)?,
             },
             Assert(assertion) => {
-                let changes_before = self.list_changes;
                 let test = self.expr(&assertion.test)?;
-                let changes_a_list = self.list_changes > changes_before;
+                let changes_a_list = may_change_a_list(&assertion.test);
                 let message = assertion.msg.as_ref().map(|message| self.expr(message)).transpose()?;
                 Statement::Assert { test, message, changes_a_list }
             }
@@ -100,65 +98,65 @@ impl Lowering {
         })
     }
 
-    fn target(&mut self, target: &ast::Expr, binds: Binds) -> Parsed<Expr> {
-        let span = span_of(target.range());
+    fn target(&mut self, target: &ast::Expr, scope: TargetScope) -> ParseResult<Expr> {
+        let span = span_of(target);
         match target {
-            ast::Expr::Name(name) if binds == Binds::Locally => {
-                screen(&name.id).map_err(|finding| finding.at(span))?;
+            ast::Expr::Name(name) if scope == TargetScope::Comprehension => {
+                reject_dunder_name(&name.id).map_err(|diagnostic| diagnostic.at(span))?;
                 self.locals.push(self.names.len());
                 self.names.push(name.id.to_string());
                 self.expr(target)
             }
             ast::Expr::Name(_) => self.expr(target),
-            ast::Expr::Attribute(_) | ast::Expr::Subscript(_) if binds == Binds::Globally => self.expr(target),
+            ast::Expr::Attribute(_) | ast::Expr::Subscript(_) if scope == TargetScope::Rule => self.expr(target),
             ast::Expr::Tuple(ast::ExprTuple { elts, .. }) | ast::Expr::List(ast::ExprList { elts, .. }) => {
                 if elts.iter().filter(|part| part.is_starred_expr()).count() > 1 {
-                    return Err(Finding::new(Code::Parse, "only one target may have a `*`").at(span));
+                    return Err(RuleDiagnostic::new(DiagnosticKind::Parse, "only one target may have a `*`").at(span));
                 }
-                let parts = self.nested(span, |this| this.with_stars(elts, |this, part| this.target(part, binds)))?;
-                Ok(Expr { span, kind: ExprKind::Display(Collection::Tuple, parts) })
+                let parts = self.nested(span, |this| this.with_stars(elts, |this, part| this.target(part, scope)))?;
+                Ok(Expr { span, kind: ExprKind::Sequence(Collection::Tuple, parts) })
             }
             _ => Err(not_assignable().at(span)),
         }
     }
 
-    /// Lowers the parts of a display, a call or a target, any of which may have a `*`.
+    /// Lowers the parts of a tuple, a list, a call or a target, any of which may have a `*`.
     fn with_stars(
         &mut self,
         parts: &[ast::Expr],
-        lower: impl Fn(&mut Self, &ast::Expr) -> Parsed<Expr>,
-    ) -> Parsed<Vec<Expr>> {
+        lower: impl Fn(&mut Self, &ast::Expr) -> ParseResult<Expr>,
+    ) -> ParseResult<Vec<Expr>> {
         let lowered = parts.iter().map(|part| match part {
             ast::Expr::Starred(starred) => {
                 let kind = ExprKind::Starred(lower(self, &starred.value)?.into());
-                Ok(Expr { span: span_of(starred.range), kind })
+                Ok(Expr { span: span_of(starred), kind })
             }
             _ => lower(self, part),
         });
         lowered.collect()
     }
 
-    fn expr(&mut self, expr: &ast::Expr) -> Parsed<Expr> {
-        let span = span_of(expr.range());
+    fn expr(&mut self, expr: &ast::Expr) -> ParseResult<Expr> {
+        let span = span_of(expr);
         Ok(Expr { span, kind: self.nested(span, |this| this.kind(expr, span))? })
     }
 
-    fn exprs(&mut self, exprs: &[ast::Expr]) -> Parsed<Vec<Expr>> {
+    fn exprs(&mut self, exprs: &[ast::Expr]) -> ParseResult<Vec<Expr>> {
         exprs.iter().map(|expr| self.expr(expr)).collect()
     }
 
-    fn kind(&mut self, expr: &ast::Expr, span: Span) -> Parsed<ExprKind> {
+    fn kind(&mut self, expr: &ast::Expr, span: Span) -> ParseResult<ExprKind> {
         use ast::Expr::*;
         Ok(match expr {
             Constant(constant) => literal(&constant.value),
             Name(name) => ExprKind::Name(self.slot(&name.id)?),
             Attribute(attribute) => self.attribute(attribute)?,
             Subscript(subscript) => self.subscript(subscript, span)?,
-            Tuple(tuple) => ExprKind::Display(Collection::Tuple, self.with_stars(&tuple.elts, Self::expr)?),
-            List(list) => ExprKind::Display(Collection::List, self.with_stars(&list.elts, Self::expr)?),
+            Tuple(tuple) => ExprKind::Sequence(Collection::Tuple, self.with_stars(&tuple.elts, Self::expr)?),
+            List(list) => ExprKind::Sequence(Collection::List, self.with_stars(&list.elts, Self::expr)?),
             BinOp(_) => self.chain(expr)?,
             UnaryOp(unary) => self.unary(unary)?,
-            BoolOp(logic) => ExprKind::Logic { stops_at: logic.op.is_or(), operands: self.exprs(&logic.values)? },
+            BoolOp(logic) => ExprKind::Logic { stop_value: logic.op.is_or(), operands: self.exprs(&logic.values)? },
             Compare(chain) => {
                 let first = self.expr(&chain.left)?.into();
                 ExprKind::Compare(first, chain.ops.iter().copied().zip(self.exprs(&chain.comparators)?).collect())
@@ -171,7 +169,11 @@ impl Lowering {
                 self.comprehension(Collection::Iterator, &generator.elt, &generator.generators)?
             }
             Call(call) => self.call(call)?,
-            Starred(_) => return Err(Finding::new(Code::Parse, "`*` cannot stand alone").with_fix("write `(*a,)`")),
+            Starred(_) => {
+                return Err(
+                    RuleDiagnostic::new(DiagnosticKind::Parse, "`*` cannot stand alone").with_fix("write `(*a,)`")
+                );
+            }
             Slice(_) => return refuse("a slice on several axes", "a shape has one axis: write `x.shape[a:b]`"),
             Lambda(_) => return refuse("`lambda`", "write the expression out in place"),
             Dict(_) | DictComp(_) => return refuse("a dict", "use a tuple, or `a if c else b`"),
@@ -181,8 +183,8 @@ impl Lowering {
         })
     }
 
-    fn slot(&mut self, name: &str) -> Parsed<usize> {
-        screen(name)?;
+    fn slot(&mut self, name: &str) -> ParseResult<usize> {
+        reject_dunder_name(name)?;
         if let Some(&local) = self.locals.iter().rfind(|&&slot| self.names[slot] == name) {
             return Ok(local);
         }
@@ -192,27 +194,27 @@ impl Lowering {
         }))
     }
 
-    fn attribute(&mut self, attribute: &ast::ExprAttribute) -> Parsed<ExprKind> {
+    fn attribute(&mut self, attribute: &ast::ExprAttribute) -> ParseResult<ExprKind> {
         let name = attribute.attr.as_str();
-        screen(name)?;
+        reject_dunder_name(name)?;
         let owner = self.expr(&attribute.value)?;
-        if let Some(field) = Field::ALL.into_iter().find(|field| field.name() == name) {
-            return Ok(ExprKind::Field(owner.into(), field));
+        if let Some(field) = TensorField::ALL.into_iter().find(|field| field.name() == name) {
+            return Ok(ExprKind::TensorField(owner.into(), field));
         }
         let unknown = match (module_of(&attribute.value), canonical_dtype(name)) {
             (Some("np"), Some(dtype)) => return Ok(ExprKind::Literal(Literal::Text(dtype.into()))),
-            (Some(module), _) => Finding::eval(format!("`{module}.{}` is not a dtype", excerpt(name)))
+            (Some(module), _) => RuleDiagnostic::eval(format!("`{module}.{}` is not a dtype", excerpt(name)))
                 .with_fix(did_you_mean(&format!("np.{name}"), all_names().map(|dtype| format!("np.{dtype}")))),
             (None, Some(dtype)) if is_framework(&attribute.value) => {
-                Finding::eval("a rule names a dtype as numpy does").with_fix(format!("write `np.{dtype}`"))
+                RuleDiagnostic::eval("a rule names a dtype as numpy does").with_fix(format!("write `np.{dtype}`"))
             }
-            (None, _) => Finding::eval(format!("a rule cannot read `.{}`", excerpt(name)))
-                .with_fix(did_you_mean(name, Field::ALL.map(Field::name))),
+            (None, _) => RuleDiagnostic::eval(format!("a rule cannot read `.{}`", excerpt(name)))
+                .with_fix(did_you_mean(name, TensorField::ALL.map(TensorField::name))),
         };
         Ok(ExprKind::Invalid(unknown))
     }
 
-    fn subscript(&mut self, subscript: &ast::ExprSubscript, span: Span) -> Parsed<ExprKind> {
+    fn subscript(&mut self, subscript: &ast::ExprSubscript, span: Span) -> ParseResult<ExprKind> {
         let sequence = self.expr(&subscript.value)?;
         let ast::Expr::Slice(slice) = &*subscript.slice else {
             return Ok(ExprKind::Index([sequence, self.expr(&subscript.slice)?].into()));
@@ -224,22 +226,18 @@ impl Lowering {
         Ok(ExprKind::Slice([sequence, bound(&slice.lower)?, bound(&slice.upper)?, bound(&slice.step)?].into()))
     }
 
-    fn chain(&mut self, mut expr: &ast::Expr) -> Parsed<ExprKind> {
-        let mut operations = Vec::new();
-        while let ast::Expr::BinOp(operation) = expr {
-            operations.push(operation);
-            expr = &operation.left;
-        }
-        let first = self.expr(expr)?.into();
-        let links = operations.into_iter().rev().map(|operation| {
-            let span = span_of(operation.range);
-            let operator = operator(operation.op).map_err(|finding| finding.at(span))?;
-            Ok(Link { operator, operand: self.expr(&operation.right)?, span })
+    fn chain(&mut self, expr: &ast::Expr) -> ParseResult<ExprKind> {
+        let (first, operations) = binary_chain(expr);
+        let first = self.expr(first)?.into();
+        let steps = operations.into_iter().map(|operation| {
+            let span = span_of(operation);
+            let operator = operator(operation.op).map_err(|diagnostic| diagnostic.at(span))?;
+            Ok(ChainStep { operator, operand: self.expr(&operation.right)?, span })
         });
-        Ok(ExprKind::Chain(first, links.collect::<Parsed<_>>()?))
+        Ok(ExprKind::Chain(first, steps.collect::<ParseResult<_>>()?))
     }
 
-    fn unary(&mut self, unary: &ast::ExprUnaryOp) -> Parsed<ExprKind> {
+    fn unary(&mut self, unary: &ast::ExprUnaryOp) -> ParseResult<ExprKind> {
         let operand = self.expr(&unary.operand)?;
         let operator = match (unary.op, &operand.kind) {
             (ast::UnaryOp::Not, _) => return Ok(ExprKind::Not(operand.into())),
@@ -253,7 +251,12 @@ impl Lowering {
         Ok(ExprKind::Signed(operator, operand.into()))
     }
 
-    fn comprehension(&mut self, kind: Collection, item: &ast::Expr, loops: &[ast::Comprehension]) -> Parsed<ExprKind> {
+    fn comprehension(
+        &mut self,
+        kind: Collection,
+        item: &ast::Expr,
+        loops: &[ast::Comprehension],
+    ) -> ParseResult<ExprKind> {
         let outer_locals = self.locals.len();
         let mut clauses = Vec::new();
         for clause in loops {
@@ -263,7 +266,7 @@ impl Lowering {
             // Each clause runs inside the one before it.
             self.depth += 1;
             let source = self.expr(&clause.iter)?;
-            let target = self.target(&clause.target, Binds::Locally)?;
+            let target = self.target(&clause.target, TargetScope::Comprehension)?;
             clauses.push(Clause { target, source, filters: self.exprs(&clause.ifs)? });
         }
         let item = self.expr(item)?;
@@ -271,8 +274,8 @@ impl Lowering {
         Ok(ExprKind::Comprehension(kind, item.into(), clauses))
     }
 
-    fn call(&mut self, call: &ast::ExprCall) -> Parsed<ExprKind> {
-        let callee = span_of(call.func.range());
+    fn call(&mut self, call: &ast::ExprCall) -> ParseResult<ExprKind> {
+        let callee = span_of(&*call.func);
         let name = match &*call.func {
             ast::Expr::Name(name) => name.id.to_string(),
             ast::Expr::Attribute(member) => match module_of(&member.value) {
@@ -281,7 +284,7 @@ impl Lowering {
             },
             _ => return refuse("a call of this", "call a function by its name"),
         };
-        let function = self.function(&name).map_err(|finding| finding.at(callee))?;
+        let function = self.function(&name).map_err(|diagnostic| diagnostic.at(callee))?;
         let arguments = self.with_stars(&call.args, Self::expr)?;
         let allowed = function.signature().keywords;
         let mut keywords = Vec::new();
@@ -290,14 +293,14 @@ impl Lowering {
             let Some(known) = allowed.iter().find(|known| **known == given) else {
                 let fix = if allowed.is_empty() { "pass it by position".into() } else { did_you_mean(given, allowed) };
                 let message = format!("`{name}` has no keyword `{}` in a rule", excerpt(given));
-                return Err(Finding::eval(message).with_fix(fix).at(span_of(keyword.range)));
+                return Err(RuleDiagnostic::eval(message).with_fix(fix).at(span_of(keyword)));
             };
             keywords.push((*known, self.expr(&keyword.value)?));
         }
         Ok(ExprKind::Call(function, arguments, keywords))
     }
 
-    fn function(&self, name: &str) -> Parsed<Function> {
+    fn function(&self, name: &str) -> ParseResult<Function> {
         let all = Function::ALL
             .iter()
             .flat_map(|&function| function.signature().names.iter().map(move |&name| (name, function)));
@@ -313,13 +316,13 @@ impl Lowering {
             Some(near) => format!("did you mean `{near}`?"),
             None => "use arithmetic, or a function that docs/rules.md lists".to_owned(),
         };
-        Err(Finding::eval(format!("a rule cannot call `{}`", excerpt(name))).with_fix(fix))
+        Err(RuleDiagnostic::eval(format!("a rule cannot call `{}`", excerpt(name))).with_fix(fix))
     }
 
-    fn method(&mut self, member: &ast::ExprAttribute, call: &ast::ExprCall) -> Parsed<ExprKind> {
+    fn method(&mut self, member: &ast::ExprAttribute, call: &ast::ExprCall) -> ParseResult<ExprKind> {
         let owner = self.expr(&member.value)?;
-        let (name, name_of) = (member.attr.as_str(), |method: &Method| method.signature().names[0]);
-        let Some(&method) = Method::ALL.iter().find(|method| name_of(method) == name) else {
+        let name = member.attr.as_str();
+        let Some(method) = Method::named(name) else {
             let fix = match name {
                 _ if is_framework(&member.value) => {
                     format!("a rule has only `np` and `math`; try `np.{}`", excerpt(name))
@@ -328,16 +331,28 @@ impl Lowering {
                     "use `x.shape`, `x.shape[axis]`, `x.ndim`, `x.size` or `x.dtype`, which are not functions"
                         .to_owned()
                 }
-                _ => did_you_mean(name, Method::ALL.iter().map(name_of)),
+                _ => did_you_mean(name, Method::ALL.iter().map(|method| method.name())),
             };
             return refuse(&format!("`.{}()`", excerpt(name)), &fix);
         };
         if !call.keywords.is_empty() {
             return refuse(&format!("a keyword with `.{name}()`"), "pass it by position");
         }
-        self.list_changes += usize::from(method != Method::Index);
+
         Ok(ExprKind::Method(owner.into(), method, self.with_stars(&call.args, Self::expr)?))
     }
+}
+
+/// Whether `root` calls a method such as `pop` anywhere.
+fn may_change_a_list(root: &ast::Expr) -> bool {
+    let mut found = false;
+    walk(root, |expr| {
+        let attribute = expr.as_call_expr().and_then(|call| call.func.as_attribute_expr());
+        let method = attribute.and_then(|attribute| Method::named(&attribute.attr));
+        found |= method.is_some_and(|method| !matches!(method, Method::Index | Method::Count | Method::Split));
+        Walk::EnterChildren
+    });
+    found
 }
 
 fn module_of(expr: &ast::Expr) -> Option<&'static str> {
@@ -353,7 +368,7 @@ fn is_framework(expr: &ast::Expr) -> bool {
 }
 
 fn literal(constant: &Constant) -> ExprKind {
-    let invalid = |message: &str| ExprKind::Invalid(Finding::eval(message).with_fix("use an ordinary integer"));
+    let invalid = |message: &str| ExprKind::Invalid(RuleDiagnostic::eval(message).with_fix("use an ordinary integer"));
     ExprKind::Literal(match constant {
         Constant::None => Literal::None,
         Constant::Bool(value) => Literal::Bool(*value),
@@ -367,7 +382,7 @@ fn literal(constant: &Constant) -> ExprKind {
     })
 }
 
-fn operator(operator: ast::Operator) -> Parsed<Operator> {
+fn operator(operator: ast::Operator) -> ParseResult<Operator> {
     Ok(match operator {
         ast::Operator::Add => Operator::Add,
         ast::Operator::Sub => Operator::Subtract,
@@ -381,17 +396,18 @@ fn operator(operator: ast::Operator) -> Parsed<Operator> {
     })
 }
 
-fn screen(name: &str) -> Parsed<()> {
+fn reject_dunder_name(name: &str) -> ParseResult<()> {
     if name.starts_with("__") {
         return refuse(&format!("`{}`", excerpt(name)), "use a name that does not start with `__`");
     }
     Ok(())
 }
 
-fn refuse<T>(what: &str, fix: &str) -> Parsed<T> {
-    Err(Finding::eval(format!("a rule cannot use {what}")).with_fix(fix))
+fn refuse<T>(what: &str, fix: &str) -> ParseResult<T> {
+    Err(RuleDiagnostic::eval(format!("a rule cannot use {what}")).with_fix(fix))
 }
 
-fn not_assignable() -> Box<Finding> {
-    Finding::new(Code::Parse, "this cannot be assigned to").with_fix("put a name, `NAME.shape` or a list's item here")
+fn not_assignable() -> Box<RuleDiagnostic> {
+    RuleDiagnostic::new(DiagnosticKind::Parse, "this cannot be assigned to")
+        .with_fix("put a name, `NAME.shape` or a list's item here")
 }

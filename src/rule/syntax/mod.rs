@@ -2,14 +2,20 @@
 
 mod callable;
 mod lower;
-pub(crate) mod parse;
 
 use std::collections::HashMap;
 
-use super::finding::Finding;
+use super::diagnostic::{DiagnosticKind, RuleDiagnostic};
 use super::scope::Literal;
 use crate::diagnostic::Span;
+use crate::pysyntax;
 pub(super) use callable::{Function, Method, Signature};
+use lower::{Dialect, lower};
+
+/// What error messages call the text of a rule.
+const NOUN: &str = "rule";
+
+type ParseResult<T> = Result<T, Box<RuleDiagnostic>>;
 
 /// A parsed rule.
 #[derive(Debug)]
@@ -22,6 +28,20 @@ pub(crate) struct Rule {
 }
 
 impl Rule {
+    pub(crate) fn parse(text: &str) -> ParseResult<Self> {
+        pysyntax::parse(text, NOUN, |body| lower(body, Dialect::Rule))?
+    }
+
+    /// Parses one expression, which may also call `rank` and `prod`.
+    pub(crate) fn parse_bound(text: &str) -> ParseResult<Self> {
+        let rule = pysyntax::parse(text, NOUN, |body| lower(body, Dialect::Bound))??;
+        match rule.body[..] {
+            [Statement::Evaluate(_)] => Ok(rule),
+            _ => Err(RuleDiagnostic::new(DiagnosticKind::Parse, "a bound must be one expression")
+                .with_fix("write it like `prod(x.shape) * rank(x)`")),
+        }
+    }
+
     pub(crate) fn mentions(&self, name: &str) -> bool {
         self.globals.contains_key(name)
     }
@@ -50,34 +70,35 @@ pub(super) struct Expr {
 pub(super) enum ExprKind {
     Literal(Literal),
     Name(usize),
-    Field(Box<Expr>, Field),
+    TensorField(Box<Expr>, TensorField),
     Index(Box<[Expr; 2]>),
     /// The sequence, then start, stop and step, with `None` written in where they are left out.
     Slice(Box<[Expr; 4]>),
-    Display(Collection, Vec<Expr>),
+    /// A tuple or a list that is written out item by item.
+    Sequence(Collection, Vec<Expr>),
     Starred(Box<Expr>),
     /// `a + b * c - d` as a flat list, so that a long sum is not a deep tree.
-    Chain(Box<Expr>, Vec<Link>),
+    Chain(Box<Expr>, Vec<ChainStep>),
     /// A unary `+` or `-`.
     Signed(Operator, Box<Expr>),
     Not(Box<Expr>),
     /// `or` stops at the first true operand, `and` at the first false one.
     Logic {
-        stops_at: bool,
+        stop_value: bool,
         operands: Vec<Expr>,
     },
-    Compare(Box<Expr>, Vec<(Comparison, Expr)>),
+    Compare(Box<Expr>, Vec<(CompareOp, Expr)>),
     /// The test, then the two values.
     Conditional(Box<[Expr; 3]>),
     Comprehension(Collection, Box<Expr>, Vec<Clause>),
     Call(Function, Vec<Expr>, Vec<(&'static str, Expr)>),
     Method(Box<Expr>, Method, Vec<Expr>),
-    /// Harmless in a dead branch, and this fault if it is reached.
-    Invalid(Box<Finding>),
+    /// An expression that gives this error if it is evaluated. In a branch that is never taken, it does no harm.
+    Invalid(Box<RuleDiagnostic>),
 }
 
 #[derive(Debug)]
-pub(super) struct Link {
+pub(super) struct ChainStep {
     pub operator: Operator,
     pub operand: Expr,
     /// From the start of the chain to the end of this operand.
@@ -96,20 +117,19 @@ pub(super) struct Clause {
 pub(super) enum Collection {
     Tuple,
     List,
-    Range,
     /// Yields its items once, and has no length or index.
     Iterator,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Field {
+pub(super) enum TensorField {
     Shape,
     Ndim,
     Size,
     Dtype,
 }
 
-impl Field {
+impl TensorField {
     const ALL: [Self; 4] = [Self::Shape, Self::Ndim, Self::Size, Self::Dtype];
 
     pub(super) fn name(self) -> &'static str {
@@ -134,4 +154,4 @@ impl Operator {
     }
 }
 
-pub(super) type Comparison = rustpython_parser::ast::CmpOp;
+pub(super) type CompareOp = pysyntax::ast::CmpOp;

@@ -1,0 +1,147 @@
+//! Explains a failure, and warns about a pass that proves little. Nothing here changes a verdict.
+//!
+//! A survey of the whole pair draws a sample of its mismatches. Each cause guesses from that sample, and a guess
+//! is reported only once it has been confirmed on every element.
+
+mod columns;
+mod confirm;
+mod decoded;
+mod errors;
+mod evidence;
+mod fit;
+mod histogram;
+pub(crate) mod kinds;
+mod map;
+mod moments;
+mod offer;
+mod preview;
+mod probe;
+mod profile;
+pub(crate) mod proofs;
+mod shapes;
+mod spans;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod warnings;
+mod zone;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::compare::standards::Param;
+use crate::compare::{Comparison, Pair, Standard};
+use crate::diagnostic::{Error, Result};
+use crate::tolerance::AppliedTolerance;
+use confirm::ConfirmedCause;
+use evidence::Evidence;
+pub use histogram::Bin;
+use kinds::Specificity;
+pub use map::ErrorMap;
+use offer::Offer;
+use preview::Gathered;
+pub(crate) use preview::compare_and_gather;
+pub use profile::AxisProfile;
+pub(crate) use proofs::{Failure, prove};
+pub(crate) use shapes::explain_shapes;
+pub(crate) use warnings::pass_warnings;
+
+/// What the kernel probably did wrong.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Cause {
+    /// Such as `tail` or `transposed`.
+    pub kind: String,
+    /// How many mismatches lie in the named region, or vanish once the named transform is undone.
+    pub explains: u64,
+    /// The cause in the kernel author's terms.
+    pub message: String,
+    /// If rounding explains the failure, the parameters under which the output would pass, with `standard` if that changes.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub suggested_params: BTreeMap<String, Param>,
+}
+
+impl Cause {
+    fn new(kind: &str, explains: u64, message: String) -> Self {
+        Self { kind: kind.to_owned(), explains, message, suggested_params: BTreeMap::new() }
+    }
+
+    /// Whether it says which elements are wrong only in vague terms.
+    pub(crate) fn lacks_a_place(&self) -> bool {
+        matches!(
+            self.kind.as_str(),
+            "special_values" | "scattered_rows" | "axis_trend" | "value_dependent" | "missing_terms" | "extra_terms"
+        )
+    }
+
+    fn offering(self, offer: Offer) -> Self {
+        Self { suggested_params: offer.0.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(), ..self }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Diagnosis {
+    pub causes: Vec<Cause>,
+    pub histogram: Vec<Bin>,
+    pub map: Option<ErrorMap>,
+    /// What may have hidden the cause, if none was found.
+    pub copy_error: Option<Error>,
+}
+
+/// `standard` is the tolerance's, with any limits that were measured on this pair.
+pub(crate) fn explain(
+    pair: &Pair,
+    (tolerance, standard): (&AppliedTolerance, &dyn Standard),
+    comparison: &Comparison,
+    gathered: Option<Gathered>,
+) -> Result<Diagnosis> {
+    let evidence = Evidence::gather(pair, (tolerance, standard), &comparison.record, gathered)?;
+    let mut causes = explain_large_errors(&evidence)?;
+    if causes.is_empty() && evidence.mismatches > 0 {
+        causes = best_of(confirm::confirm(&evidence)?);
+    }
+    // A standard for the whole counts only non-finite mismatches, and a cause cannot explain more than there are.
+    if comparison.record.mismatches > 0 {
+        causes.iter_mut().for_each(|cause| cause.explains = cause.explains.min(comparison.record.mismatches));
+    }
+    Ok(Diagnosis {
+        copy_error: evidence.copy_error.clone().filter(|_| causes.is_empty()),
+        causes,
+        histogram: evidence.survey.histogram.bins(evidence.criterion.test.anywhere(), evidence.dtype()),
+        map: evidence.survey.grid.to_map(evidence.survey.profiles.uneven(&evidence.survey.grid)),
+    })
+}
+
+/// Where rounding fails a tight tolerance too, it would hide the pattern of the errors that matter.
+fn explain_large_errors(evidence: &Evidence) -> Result<Vec<Cause>> {
+    let Some(bound) = evidence.bound_between_classes() else { return Ok(Vec::new()) };
+    let large = evidence.beyond(bound)?;
+    let mut confirmed = if large.mismatches > 0 { confirm::confirm(&large)? } else { Vec::new() };
+    confirmed.retain(|found| found.specificity < Specificity::Trend);
+    let mut causes = best_of(confirmed);
+    if let Some(cause) = causes.first_mut() {
+        cause.message += "; the other mismatches are as small as rounding";
+    }
+    Ok(causes)
+}
+
+/// The most specific cause, and any that adds to it. A wrong cause is worse than none.
+fn best_of(confirmed: Vec<ConfirmedCause>) -> Vec<Cause> {
+    let best_at = |specificity: Specificity| {
+        let alike = confirmed.iter().filter(|found| found.specificity == specificity);
+        let best_fit = alike.clone().map(|found| found.fit).fold(0.0, f64::max);
+        let good = alike.filter(|found| found.fit >= best_fit - 0.05);
+        // Several exact transforms fit only a golden so regular that it cannot tell them apart.
+        let is_ambiguous = specificity <= Specificity::Transform && good.clone().count() > 1;
+        // The registry lists the simpler causes first, and one of those wins unless another fits clearly better.
+        let kind = &good.clone().next().filter(|_| !is_ambiguous)?.cause.kind;
+        let of_kind = good.filter(|found| found.cause.kind == *kind);
+        of_kind.reduce(|best, found| if found.fit > best.fit { found } else { best }).map(|found| found.cause.clone())
+    };
+    let most_specific = confirmed.iter().map(|found| found.specificity).min();
+    [most_specific, most_specific.and_then(Specificity::complement)]
+        .into_iter()
+        .map_while(|specificity| best_at(specificity?))
+        .collect()
+}

@@ -1,0 +1,64 @@
+//! Goldens from a program that follows a kernel's protocol, for a spec whose formula is only words.
+
+use crate::commands::check::{OpenCase, describe_error};
+use crate::commands::kernel::{Ending, Kernel, KernelCall};
+use crate::context::Context;
+use crate::diagnostic::{Error, Reason, Result};
+use crate::discover::{DeclaredType, Entry, Listing, TypeHints, infer_alone};
+use crate::spec::Conformance;
+use crate::tensor::Tensor;
+use crate::words::{DisplayEscaped, bracketed};
+
+/// The goldens are read into memory, since the program's folder does not last.
+pub(super) fn goldens_from(
+    context: &Context,
+    program: &dyn Kernel,
+    case: &OpenCase,
+    call: &KernelCall,
+) -> Result<Listing> {
+    let (spec, binding, launch) = (case.operator.spec, case.bind()?, program.launch(context, call)?);
+    let failure = |fact: String| {
+        let (name, title) = (case.label.display_escaped(), case.file.title.as_deref().unwrap_or_default());
+        Error::new(Reason::NotGenerated, format!("--golden-command failed on {name} ({title}): {fact}"))
+            .with_fix("correct that program, or give `test_values` that keep such a case out of the sweep")
+    };
+    let listing = match &launch.ending {
+        Ending::Outputs(listing) => listing,
+        Ending::Rejected(error) => return Err(failure(format!("it gave {}", describe_error(error)))),
+        Ending::Failed(_, fact) => {
+            let last_line = launch.stderr.as_ref().and_then(|text| text.lines().last());
+            return Err(failure(last_line.map_or(fact.clone(), |line| format!("{fact}; it said: {line}"))));
+        }
+    };
+    listing.errors.first().cloned().map_or(Ok(()), Err)?;
+    let (mut goldens, mut written) = (Vec::new(), Vec::new());
+    for entry in &listing.entries {
+        let mut spellings = entry.names().flat_map(|name| name.spellings());
+        let identified = spellings.find_map(|name| Some((name, spec.output_id(name)?)));
+        let (_, id) =
+            identified.ok_or_else(|| failure(format!("`{}` is none of the spec's outputs", entry.name.as_str())))?;
+        let own = &spec.outputs()[id.index].name;
+        let name = id.member.map_or(own.clone(), |member| format!("{own}_{member}"));
+        let told = call.outputs.iter().find(|output| output.name == name);
+        let declared = || {
+            let dtypes = told.and_then(|output| output.dtype).into_iter().collect();
+            Ok(DeclaredType { dtypes, shape: told.and_then(|output| output.shape.clone()) })
+        };
+        let typed = entry.open().and_then(|stored| infer_alone(entry, stored, &TypeHints::default(), declared, None));
+        let tensor = typed.map_err(|error| failure(error.diagnostic().message.clone()))?.tensor.to_seekable(context)?;
+        if let Conformance::Differs(difference) = binding.check_shape(id, &tensor.shape) {
+            return Err(failure(format!("`{name}` is {}, but {}", bracketed(&tensor.shape), difference.message)));
+        }
+        if written.contains(&id) {
+            return Err(failure(format!("it wrote `{name}` twice")));
+        }
+        let (label, bytes) = (format!("the golden `{name}`"), tensor.bytes_at(0, tensor.len() as usize)?);
+        goldens.push(Entry::in_memory(&name, Tensor::from_bytes(&label, tensor.dtype, tensor.shape.clone(), bytes)));
+        written.push(id);
+    }
+    let mut owed = spec.outputs().iter().enumerate().filter(|(_, output)| !output.optional);
+    match owed.find(|(index, _)| written.iter().all(|id| id.index != *index)) {
+        Some((_, output)) => Err(failure(format!("it wrote no `{}`", output.name))),
+        None => Ok(Listing::of_entries(goldens)),
+    }
+}

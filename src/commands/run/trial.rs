@@ -1,0 +1,83 @@
+//! One case against the kernel: its launches, and the verdict on them.
+
+use super::RunOptions;
+use crate::commands::check::{describe_error, judge_error};
+use crate::commands::generate::ReadyCase;
+use crate::commands::kernel::{Ending, Launch};
+use crate::commands::ledger::Results;
+use crate::context::Context;
+use crate::diagnostic::{Reason, Result, Verdict, Warning, WarningCode};
+use crate::judge::Conclusion;
+use crate::results::OutputReport;
+
+pub(super) struct Trial {
+    pub results: Results,
+    /// The launch that `results` speak of.
+    pub launch: Launch,
+    pub launches: u64,
+}
+
+/// Why the first output that failed did so.
+pub(super) fn failure_of(outputs: &[OutputReport]) -> Option<Reason> {
+    outputs.iter().find(|output| output.verdict == Verdict::Fail)?.reason
+}
+
+/// Every launch is judged, and the first that does not pass decides.
+pub(super) fn try_case(context: &Context, case: &ReadyCase, options: &RunOptions) -> Result<Trial> {
+    let mut first = launch_once(context, case, options)?;
+    let has_passed = |trial: &Trial| trial.results.0.iter().all(|output| output.verdict <= Verdict::Pass);
+    let is_promised = case.open.operator.spec.root().at("determinism.bitwise_reproducible").is_true();
+    while first.launches < options.repeat && has_passed(&first) {
+        let later = Trial { launches: first.launches + 1, ..launch_once(context, case, options)? };
+        if !has_passed(&later) {
+            first = later;
+            let failed = first.results.0.iter_mut().filter(|output| output.verdict > Verdict::Pass);
+            failed.for_each(|output| output.message += &format!(" (in launch {}; the others passed)", first.launches));
+            break;
+        }
+        first.launches = later.launches;
+        for (output, again) in first.results.0.iter_mut().zip(&later.results.0) {
+            if output.verdict == Verdict::Pass && output.hash.is_some() && output.hash != again.hash {
+                mark_nondeterministic(output, later.launches, is_promised);
+            }
+        }
+    }
+    Ok(first)
+}
+
+fn mark_nondeterministic(output: &mut OutputReport, launch: u64, is_promised: bool) {
+    let fact = format!("launch {launch} gave other bits than launch 1");
+    if is_promised {
+        output.message = format!("{fact}, and the spec says `bitwise_reproducible: true`");
+        (output.verdict, output.reason) = (Verdict::Fail, Some(Reason::Nondeterministic));
+    } else {
+        output.warnings.push(Warning::new(WarningCode::Nondeterministic, fact));
+    }
+    // It is said once.
+    output.hash = None;
+}
+
+fn launch_once(context: &Context, ReadyCase { open, call, .. }: &ReadyCase, options: &RunOptions) -> Result<Trial> {
+    let launch = options.kernel.launch(context, call)?;
+    let (mut outputs, diagnostics) = match (&launch.ending, &open.file.expected_error) {
+        (Ending::Failed(reason, fact), _) => open.conclude_whole(Conclusion::Rejected(*reason, fact.clone())),
+        (Ending::Rejected(given), Some(expected)) => open.conclude_whole(judge_error(expected, Some(given))),
+        (Ending::Outputs(_), Some(expected)) => open.conclude_whole(judge_error(expected, None)),
+        (Ending::Rejected(given), None) => {
+            let message = format!("the kernel rejected a legal case with {}", describe_error(given));
+            open.conclude_whole(Conclusion::Rejected(Reason::RejectedValidInput, message))
+        }
+        (Ending::Outputs(listing), None) => open.judge(context, listing.clone(), &options.check),
+    };
+    context.check_cancelled()?;
+    for output in &mut outputs {
+        output.case = Some(format!("{}/{}", call.operator, call.case));
+        output.stderr.clone_from(&launch.stderr);
+        // The scratch folder is about to go, so its path would only make two reports differ.
+        (output.file, output.member) = (None, None);
+        if output.reason == Some(Reason::NoOutput) {
+            output.message = format!("the kernel reported no error, and gave no `{}`", output.name);
+        }
+    }
+    Ok(Trial { results: (outputs, diagnostics), launch, launches: 1 })
+}

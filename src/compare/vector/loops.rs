@@ -1,0 +1,126 @@
+//! Further passes over a block that is already in cache. They are plain loops that the compiler vectorises, and they do
+//! the definition's own `f64` arithmetic, so what they decide is exact.
+
+use crate::cpu::Cpu;
+use crate::dtype::Lane;
+
+/// How many elements a search skips at a time.
+const GROUP: usize = 32;
+
+pub(crate) fn count_set(flags: &[bool]) -> u64 {
+    // A bool is a byte of 0 or 1, so adding words adds eight counts at a time, and 24 words cannot overflow a byte.
+    let (words, rest) = bytemuck::cast_slice::<bool, u8>(flags).as_chunks::<8>();
+    let count = |words: &[[u8; 8]]| {
+        words.iter().map(|word| u64::from_le_bytes(*word)).sum::<u64>().wrapping_mul(0x0101_0101_0101_0101) >> 56
+    };
+    words.chunks(24).map(count).sum::<u64>() + rest.iter().map(|&flag| u64::from(flag)).sum::<u64>()
+}
+
+#[inline]
+pub(crate) fn for_each_set(flags: &[bool], mut visit: impl FnMut(usize)) {
+    let (groups, rest) = bytemuck::cast_slice::<bool, u8>(flags).as_chunks::<64>();
+    for (number, group) in groups.iter().enumerate() {
+        // The multiplication gathers the low bit of each of eight bytes into the top byte.
+        let packed = |word: &[u8; 8]| u64::from_le_bytes(*word).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let mut bits = group.as_chunks().0.iter().rev().fold(0, |bits, word| bits << 8 | packed(word));
+        while bits != 0 {
+            visit(number * 64 + bits.trailing_zeros() as usize);
+            bits &= bits - 1;
+        }
+    }
+    (flags.len() - rest.len()..flags.len()).filter(|&at| flags[at]).for_each(visit);
+}
+
+#[inline(always)]
+pub(super) fn distance<L: Lane>(actual: L, golden: L) -> f64 {
+    (actual.into() - golden.into()).abs()
+}
+
+/// Sets each flag to what `test` says of its pair.
+#[inline(always)]
+pub(super) fn flag<L: Lane>(
+    cpu: Cpu,
+    actual: &[L],
+    golden: &[L],
+    flags: &mut [bool],
+    test: impl Fn(L, L) -> bool + Copy,
+) {
+    cpu.run(
+        #[inline(always)]
+        move || {
+            for ((&actual, &golden), flag) in actual.iter().zip(golden).zip(flags) {
+                *flag = test(actual, golden);
+            }
+        },
+    );
+}
+
+/// Visits, in order, the pairs farther apart than `threshold`. The visitor returns the threshold from then on.
+pub(super) fn for_each_beyond<L: Lane>(
+    cpu: Cpu,
+    actual: &[L],
+    golden: &[L],
+    mut threshold: f64,
+    mut visit: impl FnMut(usize) -> f64,
+) {
+    cpu.run(
+        #[inline(always)]
+        move || {
+            for (number, (actual, golden)) in actual.chunks(GROUP).zip(golden.chunks(GROUP)).enumerate() {
+                let pairs = || actual.iter().zip(golden);
+                if pairs().map(|(&a, &g)| u64::from(distance(a, g) > threshold)).sum::<u64>() == 0 {
+                    continue;
+                }
+                for (at, (&actual, &golden)) in pairs().enumerate() {
+                    if distance(actual, golden) > threshold {
+                        threshold = threshold.max(visit(number * GROUP + at));
+                    }
+                }
+            }
+        },
+    );
+}
+
+pub(super) fn dot_product<L: Lane>(cpu: Cpu, actual: &[L], golden: &[L]) -> f64 {
+    cpu.run(
+        #[inline(always)]
+        move || {
+            let ((actual, actual_rest), (golden, golden_rest)) = (actual.as_chunks::<16>(), golden.as_chunks::<16>());
+            let mut sums = [0.0; 16];
+            for (actual, golden) in actual.iter().zip(golden) {
+                for lane in 0..16 {
+                    sums[lane] += actual[lane].into() * golden[lane].into();
+                }
+            }
+            let rest = actual_rest.iter().zip(golden_rest).map(|(&actual, &golden)| actual.into() * golden.into());
+            sums.into_iter().chain(rest).sum()
+        },
+    )
+}
+
+pub(super) fn all_zero<L: Lane>(cpu: Cpu, values: &[L]) -> bool {
+    cpu.run(
+        #[inline(always)]
+        move || values.iter().map(|&value| u32::from(value != L::default())).sum::<u32>() == 0,
+    )
+}
+
+/// A copy with zeros where `kept` is false.
+pub(super) fn keep<'a, L: Lane>(cpu: Cpu, values: &[L], kept: &[bool], copy: &'a mut Vec<L>) -> &'a [L] {
+    copy.resize(values.len(), L::default());
+    let slots = &mut copy[..];
+    cpu.run(
+        #[inline(always)]
+        move || {
+            for ((copy, &value), &kept) in slots.iter_mut().zip(values).zip(kept) {
+                *copy = if kept { value } else { L::default() };
+            }
+        },
+    );
+    copy
+}
+
+/// Clears the flags of the elements that are not active.
+pub(crate) fn restrict(flags: &mut [bool], active: Option<&[bool]>) {
+    flags.iter_mut().zip(active.unwrap_or_default()).for_each(|(flag, active)| *flag &= active);
+}

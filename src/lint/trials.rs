@@ -1,0 +1,74 @@
+//! Runs a spec's formula on small trial inputs and on its declared cases, once for all the stages that need that.
+
+use crate::cases::{Case, DeclaredEntry, Maker, Rejection, Sizes};
+use crate::context::Context;
+use crate::diagnostic::Error;
+use crate::formula::Limits;
+use crate::spec::Spec;
+
+/// For one run of the formula.
+const LIMITS: Limits = Limits { memory: 256 << 20, steps: 100_000, operations: 1 << 27 };
+/// The input elements of all the trials together, and of all the declared cases.
+const MAX_ELEMENTS: u64 = 1 << 22;
+const MAX_DECLARED: usize = 200;
+const MIN_TRIALS: usize = 8;
+const MAX_TRIALS: usize = 32;
+
+pub(super) struct Trials<'a> {
+    pub maker: Maker<'a>,
+    /// The trials that ran.
+    pub sweep: Vec<Case>,
+    /// Why the others did not.
+    pub rejections: Vec<Rejection>,
+    /// The first trial for which the formula and a shape rule differ.
+    pub disagreement: Option<Error>,
+    /// A case that expects an error is made as if it did not. `None` for one that is past the budget.
+    pub declared: Vec<(DeclaredEntry<'a>, Option<Result<Case, Rejection>>)>,
+}
+
+impl<'a> Trials<'a> {
+    /// On failure, says why the stages that need trials are skipped.
+    pub(super) fn run(context: &'a Context, spec: &'a Spec) -> Result<Self, &'static str> {
+        let code = spec.formula().ok_or("there is no formula to run")?.map_err(|_| "the formula cannot be run")?;
+        let has_names =
+            spec.declared.inputs.iter().chain(spec.declared.attributes.iter()).all(|declared| declared.name.is_some());
+        let maker = Maker::new(context, spec, Some(code), 0, LIMITS)
+            .ok()
+            .filter(|_| has_names)
+            .ok_or("no trial input can be made")?;
+        let (mut sweep, mut rejections, mut disagreement, mut elements) = (Vec::new(), Vec::new(), None, 0);
+        for number in 0..maker.longest_round().clamp(MIN_TRIALS, MAX_TRIALS) {
+            match maker.sweep_case(number, Sizes::Small, &mut disagreement) {
+                Ok(case) => {
+                    elements += case.design.elements();
+                    sweep.push(case);
+                }
+                Err(rejection) => rejections.push(rejection),
+            }
+            if elements > MAX_ELEMENTS || rejections.len() > 1 + sweep.len() {
+                break;
+            }
+        }
+        let mut elements = 0;
+        let make = |(number, entry)| {
+            let made =
+                (elements <= MAX_ELEMENTS && number < MAX_DECLARED).then(|| maker.declared_case_as_legal(&entry));
+            elements += match &made {
+                Some(Ok(case)) => case.design.elements(),
+                Some(Err(rejection)) if rejection.is_past_limit() => MAX_ELEMENTS / 8,
+                _ => 0,
+            };
+            (entry, made)
+        };
+        let declared = DeclaredEntry::all(spec).into_iter().enumerate().map(make).collect();
+        Ok(Self { maker, sweep, rejections, disagreement, declared })
+    }
+
+    /// The declared cases that should succeed, with what became of each.
+    pub(super) fn should_succeed(&self) -> impl Iterator<Item = (&DeclaredEntry<'a>, &Result<Case, Rejection>)> {
+        self.declared
+            .iter()
+            .filter(|(entry, _)| !entry.case.expects_error())
+            .filter_map(|(entry, made)| Some((entry, made.as_ref()?)))
+    }
+}

@@ -1,0 +1,181 @@
+//! The native half of the Python package. `python/specchk` converts arguments, and these functions call the commands.
+
+mod arguments;
+mod array;
+mod kernel;
+mod report;
+mod threads;
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+
+use crate::commands::check::CheckOptions;
+use crate::commands::compare::{CompareOptions, compare as compare_sides};
+use crate::commands::eval::{EvalOptions, evaluate as run_formula};
+use crate::commands::generate::{CaseOptions, load_specs};
+use crate::commands::kernel::Kernel;
+use crate::commands::run::{RunOptions, run_specs, run_stored};
+use crate::diagnostic::{Diagnostic, Error, Reason};
+use crate::discover::read_lengths;
+use crate::dtype::Scalar;
+use crate::results::Report;
+use crate::spec::Spec;
+use crate::tensor::Ragged;
+use arguments::{CallArguments, CompareArguments, Lengths, RunArguments, Side, extract};
+use array::OwnedArray;
+use kernel::Function;
+use report::{NativeReport, exception_for, warnings_in};
+use threads::{Workload, in_background, on_this_thread};
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{NativeReport, NativeSpec, compare, evaluate, pad, run, shapes};
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}
+
+#[pyclass(name = "Spec", frozen)]
+struct NativeSpec(Spec);
+
+#[pymethods]
+impl NativeSpec {
+    #[new]
+    fn load(py: Python, path: PathBuf) -> PyResult<Self> {
+        Ok(Self(on_this_thread(py, |_| Spec::load(path))??))
+    }
+
+    #[getter]
+    fn inputs(&self) -> Vec<&str> {
+        self.0.input_names().collect()
+    }
+
+    /// Each name, and whether it is a list of tensors.
+    #[getter]
+    fn outputs(&self) -> Vec<(&str, bool)> {
+        self.0.outputs().iter().map(|output| (output.name.as_str(), output.is_list)).collect()
+    }
+
+    /// As JSON.
+    fn reference_oracle(&self) -> String {
+        let oracle = self.0.root().at("math_semantics.reference_oracle");
+        oracle.node.map(|node| node.to_json()).unwrap_or_default().to_string()
+    }
+}
+
+#[pyfunction]
+fn compare(
+    out: &Bound<PyAny>,
+    golden: &Bound<PyAny>,
+    spec: Option<&Bound<NativeSpec>>,
+    call: &Bound<PyAny>,
+    options: &Bound<PyAny>,
+) -> PyResult<NativeReport> {
+    let (py, spec) = (out.py(), spec.map(|spec| &spec.get().0));
+    let (out, golden): (Side, Option<Side>) = (extract(out)?, extract(golden)?);
+    let (call, given): (CallArguments, CompareArguments) = (extract(call)?, extract(options)?);
+    let workload = out.workload() + golden.as_ref().map_or(Workload::NONE, Side::workload);
+    let workload = if spec.is_some() || call.formula.is_some() { workload + call.workload() } else { workload };
+    NativeReport::of("compare", given.strict, py, workload, |context, _| {
+        let (inputs, formula) = call.read()?;
+        let (tolerance, baseline) = (given.tolerance.read(), given.baseline.map(|side| side.read("the baseline")));
+        let options = CompareOptions {
+            tolerance: if baseline.is_some() { tolerance.or_baseline() } else { tolerance },
+            inputs,
+            formula,
+            mask_origin: given.mask.map(|mask| Side::One(mask).read("the mask")).transpose()?,
+            lengths: match given.lengths {
+                Some(Lengths::File(path)) => Some(read_lengths(&path)?),
+                Some(Lengths::Given(lengths)) => Some(lengths),
+                None => None,
+            },
+            prefix: given.prefix,
+            padding: given.padding.as_deref().unwrap_or("ignore").parse()?,
+            flatten: given.flatten,
+            outputs: given.outputs,
+            trace: given.trace,
+            strict: given.strict,
+            ..CompareOptions::default()
+        };
+        let golden = golden.map(|side| side.read("the golden")).transpose()?;
+        let mut report =
+            compare_sides(context, (out.read("the output")?, golden, baseline.transpose()?), spec, &options)?;
+        for difference in given.differences {
+            report.add_diagnostic(Diagnostic::error(Reason::AttributeMismatch, difference));
+        }
+        Ok(report)
+    })
+}
+
+#[pyfunction]
+fn run(spec: PathBuf, kernel: Py<PyAny>, golden: Option<Py<PyAny>>, options: &Bound<PyAny>) -> PyResult<NativeReport> {
+    let given: RunArguments = extract(options)?;
+    NativeReport::of("run", given.strict, options.py(), Workload::UNKNOWN, |context, caller| {
+        let (kernel, golden) = (Function::new(kernel, caller), golden.map(|golden| Function::new(golden, caller)));
+        let golden_program = golden.as_ref().map(|golden| golden as &dyn Kernel);
+        let options = RunOptions {
+            kernel: &kernel,
+            cases: CaseOptions { count: given.count, seed: given.seed, golden_program },
+            check: CheckOptions {
+                filters: given.filters,
+                hashes_outputs: given.repeat > 1,
+                ..CheckOptions::new(given.tolerance.read(), given.strict)
+            },
+            repeat: given.repeat,
+            parallel: 1,
+            shrinks: given.shrinks,
+            keep: given.keep.as_deref(),
+            repeat_with: None,
+        };
+        match &given.cases {
+            Some(root) => run_stored(context, root, &spec, &options),
+            None => run_specs(context, load_specs(&[spec]), &options),
+        }
+    })
+}
+
+/// Results with their names, and warnings.
+type Evaluated = (Vec<(String, OwnedArray)>, Vec<String>);
+
+#[pyfunction]
+fn evaluate(
+    spec: Option<&Bound<NativeSpec>>,
+    call: &Bound<PyAny>,
+    outputs: Vec<String>,
+    rounds: bool,
+) -> PyResult<Evaluated> {
+    let (py, spec, call): (_, _, CallArguments) = (call.py(), spec.map(|spec| &spec.get().0), extract(call)?);
+    Ok(in_background(py, call.workload(), |context, _| {
+        let (inputs, formula) = call.read()?;
+        let (results, diagnostics) = run_formula(context, spec, &EvalOptions { formula, inputs, outputs, rounds })?;
+        let arrays = results.into_iter().map(|(name, tensor)| Ok((name, OwnedArray::of(context, &tensor)?)));
+        Ok::<_, Error>((arrays.collect::<Result<_, Error>>()?, warnings_in(&diagnostics).collect()))
+    })??)
+}
+
+/// The outputs as JSON, and warnings.
+#[pyfunction]
+fn shapes(spec: &Bound<NativeSpec>, call: &Bound<PyAny>) -> PyResult<(String, Vec<String>)> {
+    let (py, spec, call): (_, _, CallArguments) = (call.py(), &spec.get().0, extract(call)?);
+    let shapes = in_background(py, Workload::LIGHT, |_, _| {
+        let (inputs, formula) = call.read()?;
+        spec.shapes(&formula.call(&inputs, Some(spec))?.inputs)
+    })??;
+    if shapes.diagnostics.iter().any(Diagnostic::is_error) {
+        return Err(exception_for(&<Report>::new("shape", false, Vec::new(), shapes.diagnostics)));
+    }
+    Ok((serde_json::json!(shapes.outputs).to_string(), warnings_in(&shapes.diagnostics).collect()))
+}
+
+#[pyfunction]
+fn pad(py: Python, lists: String, pad_value: String, dtype: Option<String>) -> PyResult<OwnedArray> {
+    Ok(on_this_thread(py, |context| {
+        let (lists, value): (_, Scalar) =
+            (Ragged::from_labelled_json("the argument `lists`", &lists)?, pad_value.parse()?);
+        let dtype = dtype.map_or_else(|| Ok(lists.dtype(value)), |name| name.parse())?;
+        OwnedArray::of(context, &lists.to_tensor(dtype, value)?)
+    })??)
+}

@@ -1,0 +1,101 @@
+//! The CRC-32 of an uncompressed member of an archive, gathered from the pieces that are read anyway.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use crc32fast::Hasher;
+use rayon::prelude::*;
+
+use crate::diagnostic::Result;
+
+/// What no sweep has read is hashed in pieces of this size. A smaller read is not worth remembering.
+const PIECE_BYTES: u64 = 256 << 10;
+
+/// Tensors that share their bytes share this too, so those are checked once.
+pub(crate) struct Checksum {
+    stated: u32,
+    /// What it means if the bytes do not match.
+    pub(super) mismatch: &'static str,
+    /// The length and the hash of each piece, by its first byte.
+    pieces: Mutex<BTreeMap<u64, (u64, Hasher)>>,
+    matches: OnceLock<bool>,
+}
+
+type ReadAt<'a> = &'a (dyn Fn(u64, &mut [u8]) -> Result<()> + Sync);
+
+impl Checksum {
+    pub(crate) fn new(stated: u32, mismatch: &'static str) -> Self {
+        Self { stated, mismatch, pieces: Mutex::default(), matches: OnceLock::new() }
+    }
+
+    /// Hashes bytes that are about to be used, which saves reading them again.
+    pub(super) fn add(&self, offset: u64, bytes: &[u8]) {
+        if self.matches.get().is_none() && bytes.len() as u64 >= PIECE_BYTES {
+            let piece = (bytes.len() as u64, hash(bytes));
+            self.pieces.lock().unwrap_or_else(PoisonError::into_inner).insert(offset, piece);
+        }
+    }
+
+    /// Reads whatever the pieces leave out of `length` bytes.
+    pub(super) fn matches(&self, length: u64, read_at: ReadAt) -> Result<bool> {
+        if let Some(&matches) = self.matches.get() {
+            return Ok(matches);
+        }
+        let pieces = std::mem::take(&mut *self.pieces.lock().unwrap_or_else(PoisonError::into_inner));
+        let (mut whole, mut hashed) = (Hasher::new(), 0);
+        for (start, (length, piece)) in pieces {
+            if start >= hashed {
+                whole.combine(&read_and_hash(hashed..start, read_at)?);
+                whole.combine(&piece);
+                hashed = start + length;
+            }
+        }
+        whole.combine(&read_and_hash(hashed..length, read_at)?);
+        Ok(*self.matches.get_or_init(|| whole.finalize() == self.stated))
+    }
+}
+
+fn hash(bytes: &[u8]) -> Hasher {
+    let mut hasher = Hasher::new();
+    hasher.update(bytes);
+    hasher
+}
+
+fn read_and_hash(range: Range<u64>, read_at: ReadAt) -> Result<Hasher> {
+    let hash_piece = |buffer: &mut Vec<u8>, number: u64| {
+        let start = range.start + number * PIECE_BYTES;
+        buffer.resize((range.end - start).min(PIECE_BYTES) as usize, 0);
+        read_at(start, buffer).map(|()| hash(buffer))
+    };
+    let pieces = (0..(range.end - range.start).div_ceil(PIECE_BYTES)).into_par_iter().map_init(Vec::new, hash_piece);
+    pieces.try_reduce(Hasher::new, |mut first, second| {
+        first.combine(&second);
+        Ok(first)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pieces_may_overlap_and_leave_gaps() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let bytes: Vec<u8> = (0..2_000_000).map(|_| random.u8(..)).collect();
+        // One wrong byte in a piece, in a gap, in a piece that overlaps another, and after the last.
+        for wrong in [None, Some(150_000), Some(50), Some(650_000), Some(1_999_999)] {
+            let mut found = bytes.clone();
+            wrong.into_iter().for_each(|at| found[at] ^= 1);
+            let checksum = Checksum::new(crc32fast::hash(&bytes), "");
+            for start in [1_200_000, 100_000, 300_000] {
+                checksum.add(start as u64, &found[start..][..400_000]);
+            }
+            let read_at = |offset: u64, into: &mut [u8]| {
+                into.copy_from_slice(&found[offset as usize..][..into.len()]);
+                Ok(())
+            };
+            assert_eq!(checksum.matches(2_000_000, &read_at).unwrap(), wrong.is_none());
+        }
+    }
+}

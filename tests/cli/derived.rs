@@ -1,0 +1,282 @@
+//! The `derived` and `baseline` standards, and `--trace`, on small kernels that round as real ones do.
+
+use half::{bf16, f16};
+use serde_json::json;
+
+use crate::support::*;
+
+/// Roughly normal values that float16 holds exactly.
+fn normals(seed: u64, count: usize) -> Vec<f64> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..count).map(|_| f16::from_f64((0..12).map(|_| random.f64()).sum::<f64>() - 6.0).to_f64()).collect()
+}
+
+/// Judges `y` against a formula of one vector, `x`.
+#[track_caller]
+fn judge(formula: &str, (input, x): (&str, &[f64]), (dtype, y): (&str, &[f64])) -> Report {
+    let scratch = Scratch::new();
+    scratch.vector("x.npy", input, x).vector("y.npy", dtype, y);
+    scratch.json(&format!("compare y.npy --dtype {dtype} --input x=x.npy --input-dtype x={input} --formula {formula}"))
+}
+
+const SIDE: usize = 12;
+const DEPTH: usize = 2048;
+
+/// A product whose kernel passes each operand and each partial sum through these functions.
+fn product(dtype: &str, depth: usize, operand: fn(f32) -> f32, partial: fn(f32) -> f32) -> Scratch {
+    let scale = if dtype == "float32" { 1.37 } else { 1.0 };
+    let [a, b] = [1, 2].map(|seed| {
+        normals(seed, SIDE * DEPTH).iter().map(|value| f64::from(*value as f32 * scale)).collect::<Vec<_>>()
+    });
+    let element = |at: usize| {
+        let term = |k: usize| operand(a[at / SIDE * DEPTH + k] as f32) * operand(b[k * SIDE + at % SIDE] as f32);
+        f64::from((0..depth).fold(0.0, |total, k| partial(total + term(k))))
+    };
+    let scratch = Scratch::new();
+    scratch.tensor("in/a.npy", dtype, &[SIDE, DEPTH], &a).tensor("in/b.npy", dtype, &[DEPTH, SIDE], &b);
+    scratch.tensor("c.npy", dtype, &[SIDE, SIDE], &(0..SIDE * SIDE).map(element).collect::<Vec<_>>());
+    scratch
+}
+
+const PRODUCT: &str = "compare c.npy --formula a@b --inputs in";
+
+#[test]
+fn a_long_product_passes_and_one_lost_term_does_not() {
+    for dtype in ["float32", "float16"] {
+        let right = product(dtype, DEPTH, |x| x, |x| x).json(PRODUCT);
+        let used = right.expect("pass").only()["metrics"]["tolerance_used"].as_f64().unwrap();
+        assert!(used > 0.01 && used <= 1.0 && right.warnings().is_empty(), "{dtype}: {used}");
+        let wrong = product(dtype, DEPTH - 1, |x| x, |x| x).json(PRODUCT);
+        let worst = &wrong.expect("tolerance_exceeded").only()["worst"][0];
+        assert!(worst["error"].as_f64() > worst["allowed"].as_f64() && worst["allowed"].as_f64() > Some(0.0));
+    }
+}
+
+#[test]
+fn a_narrower_kernel_fails_and_the_setting_that_is_named_passes_it() {
+    let tf32 = |value: f32| f32::from_bits((value.to_bits() + 0x1000) & !0x1fff);
+    for (scratch, setting) in [
+        (product("float32", DEPTH, tf32, |x| x), "operands=tf32"),
+        (product("float16", DEPTH, |x| x, |x| f16::from_f32(x).to_f32()), "accumulate=float16"),
+    ] {
+        let report = scratch.json(PRODUCT);
+        let cause = &report.expect("tolerance_exceeded").only()["causes"][0];
+        assert!(cause["kind"] == "low_precision" && text_of(&cause["message"]).contains(setting), "{cause}");
+        scratch.json(&format!("{PRODUCT} --param {setting}")).expect("pass");
+    }
+}
+
+#[test]
+fn truncating_the_output_fails() {
+    let x = normals(3, 200);
+    let third =
+        |cut: u32| x.iter().map(|x| f64::from(f32::from_bits(((x / 3.0) as f32).to_bits() & cut))).collect::<Vec<_>>();
+    judge("x/3", ("float32", &x), ("bfloat16", &third(!0))).expect("pass");
+    judge("x/3", ("float32", &x), ("bfloat16", &third(!0xffff))).expect("tolerance_exceeded");
+}
+
+#[test]
+fn sums_that_drift_or_alternate_pass_in_any_order() {
+    let in_lanes = |x: &[f64], lanes: usize| {
+        let lane = |first: usize| x.iter().skip(first).step_by(lanes).map(|&x| x as f32).sum::<f32>();
+        [f64::from((0..lanes).map(lane).sum::<f32>())]
+    };
+    let constant = vec![f64::from(0.1f32); 50_000];
+    let alternating: Vec<f64> = normals(4, 50_000)
+        .iter()
+        .zip([1.0, -1.0].iter().cycle())
+        .map(|(x, sign)| f64::from((sign * (5.0 + x / 7.0)) as f32))
+        .collect();
+    for (x, lanes) in [(&constant, 1), (&constant, 8), (&alternating, 1), (&alternating, 8)] {
+        judge("x.sum(keepdims=True)", ("float32", x), ("float32", &in_lanes(x, lanes))).expect("pass");
+    }
+    // Two lanes would each add up one sign, so at 50,000 terms their rounding may be as large as a whole term.
+    judge("x.sum(keepdims=True)", ("float32", &alternating[..5000]), ("float32", &in_lanes(&alternating[1..5000], 8)))
+        .expect("tolerance_exceeded");
+}
+
+#[test]
+fn nan_and_infinity_must_be_where_the_formula_has_them() {
+    let x = ("float32", &[0.0, -1.0, 1.0, INF][..]);
+    judge("np.log(x)", x, ("float32", &[-INF, NAN, 0.0, INF])).expect("pass");
+    judge("np.log(x)", x, ("float32", &[-3e38, NAN, 0.0, INF])).expect("nonfinite_mismatch");
+    judge("np.log(x)", x, ("float32", &[-INF, 0.0, 0.0, INF])).expect("nonfinite_mismatch");
+    judge("np.exp(x)", ("float32", &[12.0, 0.0]), ("float16", &[INF, 1.0])).expect("pass");
+    judge("np.exp(x)", ("float32", &[11.0, 0.0]), ("float16", &[INF, 1.0])).expect("nonfinite_mismatch");
+}
+
+#[test]
+fn a_float32_kernel_may_flush_subnormals_to_zero() {
+    judge("x*x", ("float32", &[1e-20, 2.0]), ("float32", &[0.0, 4.0])).expect("pass");
+    judge("x*x", ("float32", &[1e-18, 2.0]), ("float32", &[0.0, 4.0])).expect("tolerance_exceeded");
+}
+
+#[test]
+fn float8_must_be_the_nearest_value_and_may_saturate() {
+    let x = ("float32", &[1.03, 1.1, 1.0625, 900.0][..]);
+    judge("x*1", x, ("float8_e4m3fn", &[1.0, 1.125, 1.0, 448.0])).expect("pass");
+    judge("x*1", x, ("float8_e4m3fn", &[1.0, 1.125, 1.125, 448.0])).expect("pass");
+    judge("x*1", x, ("float8_e4m3fn", &[1.0, 1.0, 1.0, 448.0])).expect("tolerance_exceeded");
+    judge("x*1", x, ("float8_e4m3fn", &[1.0, 1.125, 1.0, 416.0])).expect("tolerance_exceeded");
+}
+
+#[test]
+fn complex_products_pass_and_a_conjugate_does_not() {
+    let x = normals(5, 200);
+    let squares = |sign: f32| {
+        let square = |pair: &[f64]| {
+            [
+                pair[0] as f32 * pair[0] as f32 - pair[1] as f32 * pair[1] as f32,
+                sign * 2.0 * pair[0] as f32 * pair[1] as f32,
+            ]
+        };
+        x.chunks(2).flat_map(square).map(f64::from).collect::<Vec<_>>()
+    };
+    judge("x*x", ("complex64", &x), ("complex64", &squares(1.0))).expect("pass");
+    judge("x*x", ("complex64", &x), ("complex64", &squares(-1.0))).expect("tolerance_exceeded");
+}
+
+#[test]
+fn a_float64_output_must_be_computed_in_float64() {
+    let x = normals(6, 200);
+    judge("np.exp(x)", ("float64", &x), ("float64", &x.iter().map(|x| x.exp()).collect::<Vec<_>>())).expect("pass");
+    let narrow: Vec<f64> = x.iter().map(|&x| f64::from((x as f32).exp())).collect();
+    judge("np.exp(x)", ("float64", &x), ("float64", &narrow)).expect("tolerance_exceeded");
+}
+
+#[test]
+fn tied_indices_may_come_in_any_order_unless_the_sort_is_stable() {
+    let x = ("float32", &[3.0, 7.0, 7.0, 1.0, 3.0][..]);
+    for (formula, indices, outcome) in [
+        ("np.argsort(-x)[:3]", [1.0, 2.0, 0.0], "pass"),
+        ("np.argsort(-x)[:3]", [2.0, 1.0, 4.0], "pass"),
+        ("np.argsort(-x)[:3]", [1.0, 1.0, 0.0], "tolerance_exceeded"),
+        ("np.argsort(-x)[:3]", [1.0, 2.0, 3.0], "tolerance_exceeded"),
+        ("np.argsort(-x)[:3]", [1.0, 2.0, 5.0], "tolerance_exceeded"),
+        ("np.argsort(-x,kind='stable')[:3]", [2.0, 1.0, 0.0], "tolerance_exceeded"),
+    ] {
+        judge(formula, x, ("int64", &indices)).expect(outcome);
+    }
+}
+
+#[test]
+fn a_quantised_value_is_exact_except_at_a_boundary() {
+    let (formula, x) = ("np.rint(x/0.3).astype(np.int8)", ("float32", &[0.75, 0.66][..]));
+    judge(formula, x, ("int8", &[2.0, 2.0])).expect("pass");
+    judge(formula, x, ("int8", &[3.0, 2.0])).expect("pass");
+    judge(formula, x, ("int8", &[2.0, 3.0])).expect("tolerance_exceeded");
+}
+
+#[test]
+fn a_bound_that_cannot_be_computed_is_no_pass() {
+    judge("1/(np.exp(x)-np.exp(x+1e-9))", ("float32", &[1.0]), ("float32", &[-3.7e8])).expect("unbounded");
+    let scratch = Scratch::new();
+    scratch.vector("y.npy", "float32", &VALUES).json("compare y.npy y.npy --standard derived").expect("bad_tolerance");
+}
+
+#[test]
+fn a_specs_tolerance_decides_and_the_bound_comments_on_it() {
+    let scratch = Scratch::new();
+    let x = normals(7, 100);
+    scratch.vector("x.npy", "float32", &x);
+    let compare = |rtol: f64, factor: f64| {
+        let spec = format!(
+            "inputs: [{{name: x}}]\noutputs: [{{name: y}}]\nformula: y = x / 3\ntolerance: {{float32: {{rtol: {rtol:?}, atol: 0}}}}"
+        );
+        scratch.write("s.yaml", spec).vector(
+            "y.npy",
+            "float32",
+            &x.iter().map(|x| x / 3.0 * factor).collect::<Vec<_>>(),
+        );
+        scratch.json("compare y.npy --tol s.yaml --input x=x.npy")
+    };
+    assert_eq!(compare(0.01, 1.0).expect("pass").warnings(), [""; 0]);
+    compare(0.01, 1.001).expect("pass").warns("beyond_rounding");
+    assert_eq!(compare(1e-9, 1.0).expect("tolerance_exceeded").only()["causes"][0]["kind"], "rounding_noise");
+}
+
+#[test]
+fn a_stale_golden_is_doubted_and_the_formula_decides() {
+    let scratch = Scratch::new();
+    scratch.vector("x.npy", "float32", &VALUES).vector("y.npy", "float32", &VALUES).vector(
+        "g.npy",
+        "float32",
+        &ONE_PERCENT_OFF,
+    );
+    scratch
+        .json("compare y.npy g.npy --formula x*1 --input x=x.npy --standard derived")
+        .expect("pass")
+        .warns("golden_disagrees");
+    scratch.json("compare y.npy g.npy --formula x*1 --input x=x.npy").expect("tolerance_exceeded");
+}
+
+#[test]
+fn a_kernel_must_be_about_as_accurate_as_its_baseline() {
+    let (scratch, golden) = (Scratch::new(), normals(8, 1000));
+    let off_by = |size: f64, seed| {
+        golden.iter().zip(normals(seed, 1000)).map(|(value, noise)| value + size * noise).collect::<Vec<_>>()
+    };
+    scratch.vector("g.npy", "float64", &golden).vector("b.npy", "float32", &off_by(1e-4, 9)).vector(
+        "zeros.npy",
+        "float32",
+        &[0.0; 1000],
+    );
+    for (size, baseline, outcome) in
+        [(1.5e-4, "b", "pass"), (3e-4, "b", "tolerance_exceeded"), (1e-4, "zeros", "bad_baseline")]
+    {
+        scratch
+            .vector("y.npy", "float32", &off_by(size, 10))
+            .json(&format!("compare y.npy g.npy --baseline {baseline}.npy"))
+            .expect(outcome);
+    }
+}
+
+#[test]
+fn a_trace_names_the_first_layer_whose_error_jumps() {
+    for (broken, divergence) in [(7, json!("layer7")), (99, json!(null))] {
+        let scratch = Scratch::new();
+        for layer in 1..=12 {
+            let golden: Vec<f64> = normals(layer, 500).iter().map(|value| value * 1.1).collect();
+            let factor = if layer >= broken { 1.1 } else { 1.0 + 2e-4 * layer as f64 };
+            let output: Vec<f64> = golden.iter().map(|value| bf16::from_f64(value * factor).to_f64()).collect();
+            scratch.vector(format!("g/layer{layer}.npy"), "float32", &golden).vector(
+                format!("o/layer{layer}.npy"),
+                "float32",
+                &output,
+            );
+        }
+        let traced = scratch.json("compare o g --trace");
+        assert_eq!(
+            (&traced["first_divergence"], traced.outcomes()),
+            (&divergence, scratch.json("compare o g").outcomes())
+        );
+    }
+}
+
+#[test]
+fn a_value_is_not_in_doubt_against_its_own_copy() {
+    let (formula, x) = ("p=np.exp(x);np.where(p>=np.sort(p)[-2],p,0)", ("float32", &[1.0, 2.0, 3.0, 0.5][..]));
+    judge(formula, x, ("float32", &[0.0, 2f64.exp(), 3f64.exp(), 0.0])).expect("pass");
+    judge(formula, x, ("float32", &[0.0, 0.0, 3f64.exp(), 0.0])).expect("tolerance_exceeded");
+}
+
+#[test]
+fn an_exact_quotient_of_integers_is_on_no_boundary() {
+    let (formula, x) = ("x[np.floor(np.arange(6)/3).astype(np.int64)]", ("float32", &[1.0, 2.0][..]));
+    judge(formula, x, ("float32", &[1.0, 1.0, 1.0, 2.0, 2.0, 2.0])).expect("pass");
+    judge(formula, x, ("float32", &[1.0, 1.0, 1.0, 1.0, 2.0, 2.0])).expect("tolerance_exceeded");
+}
+
+#[test]
+fn a_kernel_may_round_an_attribute_or_a_threshold() {
+    let x = normals(5, 50);
+    let decayed = |beta: f32| x.iter().map(|&x| f64::from((1.0 - beta) * x as f32)).collect::<Vec<_>>();
+    judge("(1-beta)*x --attr beta=0.999", ("float32", &x), ("float32", &decayed(0.999))).expect("pass");
+    judge("(1-beta)*x --attr beta=0.999", ("float32", &x), ("float32", &decayed(0.99901))).expect("tolerance_exceeded");
+
+    let x = ("float16", &[f16::from_f64(0.1).to_f64(), 0.0995, 0.2][..]);
+    for (y, outcome) in [([0.0, 0.0, 1.0], "pass"), ([1.0, 0.0, 1.0], "pass"), ([1.0, 1.0, 1.0], "tolerance_exceeded")]
+    {
+        judge("np.where(x>=0.1,1.0,0.0)", x, ("float32", &y)).expect(outcome);
+    }
+}
