@@ -11,7 +11,10 @@ const WINDOW: u64 = 2 << 20;
 fn window_of((file, length): &(File, u64), start: u64) -> Option<Mmap> {
     let length = length.checked_sub(start).filter(|&rest| rest > 0)?.min(WINDOW);
     // SAFETY: the benchmark owns these files, and changes none while this runs.
-    Some(unsafe { MmapOptions::new().offset(start).len(length as usize).populate().map(file) }.unwrap())
+    let map = unsafe { MmapOptions::new().offset(start).len(length as usize).map(file) }.unwrap();
+    // The fastest known way to map the pages, which specchk uses too. `MAP_POPULATE` would give a slower floor.
+    std::hint::black_box(map.iter().step_by(64 << 10).fold(0, |bits, byte| bits | byte));
+    Some(map)
 }
 
 /// Two streams at once are faster than one after the other.

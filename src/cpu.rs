@@ -1,5 +1,9 @@
 //! The vector instructions that this machine has, found at run time.
 
+use std::sync::LazyLock;
+
+#[cfg(target_arch = "x86_64")]
+use bytemuck::cast;
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 use pulp::{Simd, WithSimd};
@@ -42,8 +46,10 @@ impl Cpu {
         Self::candidates().filter_map(|(_, cpu)| cpu)
     }
 
+    #[inline]
     pub(crate) fn best() -> Self {
-        Self::available().last().unwrap_or(Self::Portable)
+        static BEST: LazyLock<Cpu> = LazyLock::new(|| Cpu::available().last().unwrap_or(Cpu::Portable));
+        *BEST
     }
 
     /// Runs plain loops compiled for this set. To be vectorised, the closure must be `#[inline(always)]`, and must own
@@ -72,8 +78,13 @@ impl Cpu {
     pub(crate) fn widen_halves(self, halves: &[[u8; 2]], wide: &mut [f32]) {
         match self {
             #[cfg(target_arch = "x86_64")]
-            // SAFETY: `candidates` gives these only after it has detected both AVX2 and F16C.
-            Self::Avx2(_) | Self::Avx512(_) => unsafe { widen_halves_f16c(halves, wide) },
+            // SAFETY: `candidates` gives this only after it has detected both AVX2 and F16C.
+            Self::Avx2(_) => unsafe { widen_halves_f16c(halves, wide) },
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(simd) => simd.vectorize(
+                #[inline(always)]
+                || widen_groups::<16>(halves, wide, |group| cast(simd.avx512f._mm512_cvtph_ps(cast(group)))),
+            ),
             _ => match bytemuck::try_cast_slice::<_, f16>(halves) {
                 Ok(aligned) if cfg!(target_endian = "little") => aligned.convert_to_f32_slice(wide),
                 _ => widen_halves_one_by_one(halves, wide),
@@ -87,18 +98,20 @@ impl Cpu {
 pub(crate) struct Lookahead([(*const u8, usize); 2]);
 
 impl Lookahead {
-    /// For two blocks of `len` elements, to be advanced once for every `step` of them.
+    /// For two blocks of `len` elements, to be advanced once for every `step` of them. A step should cover a cache
+    /// line at most, since a burst of prefetches stalls the CPU for longer than it saves.
     #[inline(always)]
     pub(crate) fn past(blocks: [&[u8]; 2], len: usize, step: usize) -> Self {
-        Self(blocks.map(|bytes| (bytes.as_ptr_range().end, bytes.len() / len * step)))
+        let [first, second] = blocks;
+        let start_and_stride = |bytes: &[u8]| (bytes.as_ptr_range().end, bytes.len() / len * step);
+        Self([start_and_stride(first), start_and_stride(second)])
     }
 
     #[inline(always)]
     pub(crate) fn advance(&mut self) {
-        const CACHE_LINE: usize = 64;
-        for (address, length) in &mut self.0 {
-            (0..*length).step_by(CACHE_LINE).for_each(|offset| prefetch(address.wrapping_add(offset)));
-            *address = address.wrapping_add(*length);
+        for (address, stride) in &mut self.0 {
+            prefetch(*address);
+            *address = address.wrapping_add(*stride);
         }
     }
 }
@@ -109,7 +122,7 @@ fn prefetch(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has SSE, and a prefetch neither faults nor changes anything, whatever the address.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
@@ -125,10 +138,19 @@ fn widen_halves_one_by_one(halves: &[[u8; 2]], wide: &mut [f32]) {
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,f16c")]
 fn widen_halves_f16c(halves: &[[u8; 2]], wide: &mut [f32]) {
-    let (half_groups, half_rest) = halves.as_chunks::<8>();
-    let (wide_groups, wide_rest) = wide.as_chunks_mut::<8>();
+    widen_groups::<8>(halves, wide, |group| cast(std::arch::x86_64::_mm256_cvtph_ps(cast(group))));
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn widen_groups<const GROUP: usize>(
+    halves: &[[u8; 2]],
+    wide: &mut [f32],
+    widen: impl Fn([[u8; 2]; GROUP]) -> [f32; GROUP],
+) {
+    let ((half_groups, half_rest), (wide_groups, wide_rest)) = (halves.as_chunks(), wide.as_chunks_mut());
     for (halves, wide) in half_groups.iter().zip(wide_groups) {
-        *wide = bytemuck::cast(std::arch::x86_64::_mm256_cvtph_ps(bytemuck::cast(*halves)));
+        *wide = widen(*halves);
     }
     widen_halves_one_by_one(half_rest, wide_rest);
 }

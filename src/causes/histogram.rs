@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::decoded::DecodedBlock;
 use crate::compare::{Test, count_set};
-use crate::cpu::{Cpu, Lookahead};
+use crate::cpu::Cpu;
 use crate::dtype::{Dtype, Lane, Scalar};
 use crate::words::exact;
 
@@ -33,14 +33,8 @@ pub(super) struct Histogram {
 }
 
 impl Histogram {
-    /// `buffer` is scratch space, kept between blocks. `fetches_ahead` unless another reader of the blocks does that.
-    pub(super) fn add<L: Lane>(
-        &mut self,
-        test: Test,
-        decoded: &DecodedBlock<L>,
-        buffer: &mut Vec<L>,
-        fetches_ahead: bool,
-    ) {
+    /// `buffer` is scratch space, kept between blocks.
+    pub(super) fn add<L: Lane>(&mut self, test: Test, decoded: &DecodedBlock<L>, buffer: &mut Vec<L>) {
         // Without an allowance, errors are counted in gaps between neighbouring values of the output's dtype.
         let dtype = decoded.block.actual.dtype;
         let one_gap = match dtype.part().format() {
@@ -57,33 +51,28 @@ impl Histogram {
                 buffer
             }
         };
-        let is_all_wrong = test.linear_bound().is_some() && count_set(decoded.mismatches) == decoded.block.len as u64;
-        self.count(decoded, units, is_all_wrong, fetches_ahead);
+        self.count(decoded, units);
         // Outside the region both sides read as zero.
         self.finite -= decoded.block.active.map_or(0, |active| active.len() as u64 - count_set(active));
     }
 
-    #[inline(always)]
-    fn count<L: Lane>(&mut self, decoded: &DecodedBlock<L>, allowances: &[L], is_all_wrong: bool, fetches_ahead: bool) {
-        const PIECE: usize = 256;
-        let (within, beyond) = ([EDGES[0], EDGES[1], EDGES[2]], [EDGES[3], EDGES[4], EDGES[5]]);
-        let mut lookahead =
-            Lookahead::past([decoded.block.actual.bytes, decoded.block.golden.bytes], decoded.block.len, PIECE);
-        for ((actual, golden), allowance) in
-            decoded.actual.chunks(PIECE).zip(decoded.golden.chunks(PIECE)).zip(allowances.chunks(PIECE))
-        {
-            if fetches_ahead {
-                lookahead.advance();
-            }
-            if is_all_wrong {
-                let (finite, [d, e, f]) = count_above(actual, golden, beyond, allowance);
-                self.merge(&Self { finite, above: [finite, finite, finite, d, e, f], ..Self::default() });
-                continue;
-            }
-            let (finite, [a, b, c]) = count_above(actual, golden, within, allowance);
-            let [d, e, f] = if c > 0 { count_above(actual, golden, beyond, allowance).1 } else { [0; 3] };
-            self.merge(&Self { finite, above: [a, b, c, d, e, f], ..Self::default() });
-        }
+    fn count<L: Lane>(&mut self, decoded: &DecodedBlock<L>, allowances: &[L]) {
+        let (actual, golden) = (decoded.actual, decoded.golden);
+        let (edges, infinity) = (EDGES.map(L::from_f64), L::from(f32::INFINITY));
+        let (finite, above) = Cpu::best().run(
+            #[inline(always)]
+            move || {
+                let (mut finite, mut above) = (0u32, [0u32; EDGES.len()]);
+                for ((&actual, &golden), &allowance) in actual.iter().zip(golden).zip(allowances) {
+                    let is_finite = (actual.magnitude() < infinity) & (golden.magnitude() < infinity);
+                    let error = if is_finite { (actual - golden).magnitude() } else { L::default() };
+                    finite += u32::from(is_finite);
+                    above.iter_mut().zip(edges).for_each(|(above, edge)| *above += u32::from(error > edge * allowance));
+                }
+                (finite, above)
+            },
+        );
+        self.merge(&Self { finite: finite.into(), above: above.map(u64::from), ..Self::default() });
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
@@ -118,23 +107,4 @@ impl Histogram {
         });
         sized.chain([Bin { label: "non-finite".to_owned(), up_to: None, count: self.nonfinite_mismatches }]).collect()
     }
-}
-
-/// How many pairs are finite, and how many of those have an error above each multiple of their allowance.
-#[inline(always)]
-fn count_above<L: Lane>(actual: &[L], golden: &[L], edges: [f64; 3], allowances: &[L]) -> (u64, [u64; 3]) {
-    let (edges, infinity) = (edges.map(L::from_f64), L::from(f32::INFINITY));
-    Cpu::best().run(
-        #[inline(always)]
-        move || {
-            let (mut finite, mut above) = (0, [0; 3]);
-            for ((&actual, &golden), &allowance) in actual.iter().zip(golden).zip(allowances) {
-                let is_finite = (actual.magnitude() < infinity) & (golden.magnitude() < infinity);
-                let error = if is_finite { (actual - golden).magnitude() } else { L::default() };
-                finite += u32::from(is_finite);
-                above.iter_mut().zip(edges).for_each(|(above, edge)| *above += u32::from(error > edge * allowance));
-            }
-            (finite.into(), above.map(u64::from))
-        },
-    )
 }

@@ -82,8 +82,6 @@ pub(super) struct Surveyor<'a, L> {
     test: Test,
     /// The shares of the mismatches and of the elements that are sampled.
     rates: (f64, f64),
-    /// Whether nothing else fetches the next block into cache.
-    fetches_ahead: bool,
     right_elements: Vec<bool>,
     allowances: Vec<L>,
 }
@@ -96,7 +94,6 @@ impl<'a, L: Lane> Surveyor<'a, L> {
             shape,
             test,
             rates: (SAMPLED_MISMATCHES / mismatches.max(1) as f64, SAMPLED_ELEMENTS / compared.max(1) as f64),
-            fetches_ahead: false,
             right_elements: Vec::new(),
             allowances: Vec::new(),
         }
@@ -104,7 +101,7 @@ impl<'a, L: Lane> Surveyor<'a, L> {
 
     pub(super) fn add(&mut self, decoded: &DecodedBlock<L>) {
         decoded.flag_right_elements(self.test, &mut self.right_elements);
-        self.survey.histogram.add(self.test, decoded, &mut self.allowances, self.fetches_ahead);
+        self.survey.histogram.add(self.test, decoded, &mut self.allowances);
         self.survey.add(decoded, &self.right_elements, self.shape, self.rates);
     }
 
@@ -144,7 +141,6 @@ impl Survey {
         let survey_tile = |blocks: &Blocks| {
             let (mut surveyor, mut decoder) =
                 (Surveyor::<L>::new(&pair.actual.shape, criterion.test, counts), Decoder::default());
-            surveyor.fetches_ahead = true;
             blocks.for_each(|block| surveyor.add(&decoder.decode(criterion, pair.block(&block))));
             surveyor.finish()
         };

@@ -129,8 +129,10 @@ impl Dtype {
         {
             return lanes;
         }
-        buffer.resize(bytes.len() / self.width(), L::default());
-        let wide = &mut buffer[..];
+        // The buffer never shrinks, since growing it again would fill it with zeros.
+        let len = bytes.len() / self.width();
+        buffer.resize(buffer.len().max(len), L::default());
+        let wide = &mut buffer[..len];
         let single = |value: f32| L::from(value);
         match self {
             Self::Bool | Self::Uint2 | Self::Uint4 | Self::Uint8 => {
@@ -164,7 +166,7 @@ impl Dtype {
                 convert(cpu, bytes, wide, move |[code]| L::from(values[usize::from(code)]));
             }
         }
-        buffer
+        &buffer[..len]
     }
 }
 

@@ -1,5 +1,6 @@
 //! The CRC-32 of an uncompressed member of an archive, gathered from the pieces that are read anyway.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -31,10 +32,18 @@ impl Checksum {
 
     /// Hashes bytes that are about to be used, which saves reading them again.
     pub(super) fn add(&self, offset: u64, bytes: &[u8]) {
-        if self.matches.get().is_none() && bytes.len() as u64 >= PIECE_BYTES {
-            let piece = (bytes.len() as u64, hash(bytes));
-            self.pieces.lock().unwrap_or_else(PoisonError::into_inner).insert(offset, piece);
+        if let Some(piece) = self.piece(offset, bytes.len()) {
+            piece.extend(bytes);
         }
+    }
+
+    /// A piece that may grow to `length` bytes. `None` if it is not needed.
+    pub(super) fn piece(&self, offset: u64, length: usize) -> Option<GrowingPiece<'_>> {
+        (self.matches.get().is_none() && length as u64 >= PIECE_BYTES).then(|| GrowingPiece {
+            checksum: self,
+            offset,
+            hashed: RefCell::default(),
+        })
     }
 
     /// Reads whatever the pieces leave out of `length` bytes.
@@ -53,6 +62,29 @@ impl Checksum {
         }
         whole.combine(&read_and_hash(hashed..length, read_at)?);
         Ok(*self.matches.get_or_init(|| whole.finalize() == self.stated))
+    }
+}
+
+/// A piece that is hashed a little at a time, while its bytes are in cache. It joins its checksum when it is dropped.
+pub(super) struct GrowingPiece<'a> {
+    checksum: &'a Checksum,
+    offset: u64,
+    hashed: RefCell<(u64, Hasher)>,
+}
+
+impl GrowingPiece<'_> {
+    /// `bytes` start where the piece does. Those that it has already hashed are skipped.
+    pub(super) fn extend(&self, bytes: &[u8]) {
+        let (length, hasher) = &mut *self.hashed.borrow_mut();
+        let new = bytes.get(*length as usize..).unwrap_or_default();
+        hasher.update(new);
+        *length += new.len() as u64;
+    }
+}
+
+impl Drop for GrowingPiece<'_> {
+    fn drop(&mut self) {
+        self.checksum.pieces.lock().unwrap_or_else(PoisonError::into_inner).insert(self.offset, self.hashed.take());
     }
 }
 
@@ -89,7 +121,10 @@ mod tests {
             wrong.into_iter().for_each(|at| found[at] ^= 1);
             let checksum = Checksum::new(crc32fast::hash(&bytes), "");
             for start in [1_200_000, 100_000, 300_000] {
-                checksum.add(start as u64, &found[start..][..400_000]);
+                let piece = checksum.piece(start as u64, 500_000).unwrap();
+                for length in [1000, 1000, 500, 400_000] {
+                    piece.extend(&found[start..][..length]);
+                }
             }
             let read_at = |offset: u64, into: &mut [u8]| {
                 into.copy_from_slice(&found[offset as usize..][..into.len()]);

@@ -7,10 +7,14 @@
 
 use std::cell::Cell;
 use std::fs::File;
+use std::hint::black_box;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, Ordering, compiler_fence};
 
 use memmap2::{Mmap, MmapOptions};
+
+/// Linux maps this much of a file at each page fault.
+const FAULT_AROUND_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
 struct GuardedRange {
@@ -43,10 +47,13 @@ impl<'a> Mapping<'a> {
         let slot = WINDOWS.with(|windows| windows.iter().position(|window| window.get().is_none()))?;
         // SAFETY: another process may change the file while it is mapped. Every bit pattern is a valid element, so
         // that can garble a result, as it would with `read`, and no more. Lost pages are the handler's job.
-        let map = unsafe { MmapOptions::new().offset(offset).len(length).populate().map(file) }.ok()?;
+        let map = unsafe { MmapOptions::new().offset(offset).len(length).map(file) }.ok()?;
         let start = map.as_ptr() as usize;
         WINDOWS.with(|windows| windows[slot].set(Some(GuardedRange { start, end: start + length, lost_pages: false })));
         compiler_fence(Ordering::SeqCst);
+        // A prefetch does nothing for a page that is not mapped yet. `MAP_POPULATE` would map them too, but it visits
+        // each page under a lock that all threads share, and takes up to three times as long.
+        black_box(map.iter().step_by(FAULT_AROUND_BYTES).fold(0, |bits, byte| bits | byte));
         Some(Self { map, slot, is_truncated, stays_on_its_thread: PhantomData })
     }
 

@@ -13,6 +13,7 @@ mod strided;
 mod summary;
 mod sweep;
 mod tile;
+mod transpose;
 mod view;
 
 use std::path::Path;

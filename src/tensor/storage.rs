@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::checksum::Checksum;
+use super::checksum::{Checksum, GrowingPiece};
 use super::inflate::Inflater;
 use super::mapping::Mapping;
 use crate::context::Context;
@@ -36,7 +36,17 @@ enum Place<'a> {
 
 pub(super) enum Window<'a> {
     Borrowed(&'a [u8]),
-    Mapped(Mapping<'a>),
+    Mapped(Mapping<'a>, Option<GrowingPiece<'a>>),
+}
+
+impl Window<'_> {
+    /// Says that the first `length` bytes have just been used, so that a checksum can take them from cache.
+    #[inline]
+    pub(super) fn mark_used(&self, length: usize) {
+        if let Self::Mapped(mapping, Some(piece)) = self {
+            piece.extend(&mapping.bytes()[..length]);
+        }
+    }
 }
 
 impl Deref for Window<'_> {
@@ -45,7 +55,7 @@ impl Deref for Window<'_> {
     fn deref(&self) -> &[u8] {
         match self {
             Self::Borrowed(bytes) => bytes,
-            Self::Mapped(mapping) => mapping.bytes(),
+            Self::Mapped(mapping, _) => mapping.bytes(),
         }
     }
 }
@@ -133,11 +143,8 @@ impl<'a> Storage<'a> {
                 return Err(files::shrank(&self.label));
             }
             Place::File { file, start, is_truncated } if context.maps_files() && length >= MIN_MAPPED_BYTES => {
-                let mapping = Mapping::new(file, start + offset, length, is_truncated);
-                if let Some((checksum, mapping)) = self.checksum.as_ref().zip(mapping.as_ref()) {
-                    checksum.add(offset, mapping.bytes());
-                }
-                mapping.map(Window::Mapped)
+                let piece = || self.checksum.as_ref()?.piece(offset, length);
+                Mapping::new(file, start + offset, length, is_truncated).map(|mapping| Window::Mapped(mapping, piece()))
             }
             _ => None,
         })

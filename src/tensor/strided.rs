@@ -5,32 +5,49 @@ use std::slice::ChunksMut;
 use ndarray::{ArrayViewD, ArrayViewMutD, Axis, IxDyn, ShapeBuilder, Zip};
 
 use super::tile::{Tile, axes_by_stride, offsets};
-use super::{Buffers, Tensor, offset_of};
+use super::transpose::{Columns, SQUARE_BYTES, transpose};
+use super::{Buffers, Tensor, offset_of, row_major_strides};
+use crate::cpu::Cpu;
 use crate::diagnostic::Result;
+
+/// A strip of this size stays in cache from its read to its transposition.
+const STRIP_BYTES: usize = 256 << 10;
 
 /// Fetches the tile in the order in which it is stored, then rearranges it in memory.
 pub(super) fn gather(tensor: &Tensor, strides: &[u64], tile: &Tile, buffers: &mut Buffers) -> Result<()> {
     let width = tensor.dtype.width();
+    let moving: Vec<usize> = (0..strides.len()).filter(|&axis| tile.extents[axis] > 1).collect();
     let mut axes = axes_by_stride(strides);
-    axes.retain(|&axis| tile.extents[axis] > 1);
+    axes.retain(|axis| moving.contains(axis));
 
-    let mut local_strides = vec![0; strides.len()];
     let (mut run, mut contiguous) = (1, 0);
+    let mut local_strides = vec![0; strides.len()];
     while let Some(&axis) = axes.get(contiguous).filter(|&&axis| strides[axis] == run as u64) {
+        let is_transposed = Some(&axis) == moving.last() && run * width >= SQUARE_BYTES;
+        if is_transposed {
+            break;
+        }
         local_strides[axis] = run;
         run *= tile.extents[axis] as usize;
         contiguous += 1;
     }
+    let (inner, outer) = axes.split_at(contiguous);
     // Runs a power of two apart would all compete for the same few cache sets.
     let spacing = if run >= 64 { run + 64 / width } else { run };
+    if axes.len() == moving.len()
+        && run * width >= SQUARE_BYTES
+        && moving.last().is_some_and(|last| outer.contains(last))
+    {
+        return gather_transposed(tensor, strides, tile, (inner, spacing), buffers);
+    }
+
     let mut volume = spacing;
-    for &axis in &axes[contiguous..] {
+    for &axis in outer {
         local_strides[axis] = volume;
         volume *= tile.extents[axis] as usize;
     }
-
     buffers.source.resize(volume * width, 0);
-    let outer_axes = axes[contiguous..].iter().rev().map(|&axis| (tile.extents[axis], strides[axis]));
+    let outer_axes = outer.iter().rev().map(|&axis| (tile.extents[axis], strides[axis]));
     let starts = offsets(offset_of(&tile.origin, strides), outer_axes);
     fetch_runs(tensor, &starts, run, buffers.source.chunks_mut(spacing * width))?;
 
@@ -43,6 +60,30 @@ pub(super) fn gather(tensor: &Tensor, strides: &[u64], tile: &Tile, buffers: &mu
         _ => rearrange::<16>,
     };
     rearrange(&extents, &local_strides, buffers);
+    Ok(())
+}
+
+/// For a tile whose stored runs, along the `inner` axes, cross its rows. Each run is a column of a matrix.
+fn gather_transposed(
+    tensor: &Tensor,
+    strides: &[u64],
+    tile: &Tile,
+    (inner, spacing): (&[usize], usize),
+    buffers: &mut Buffers,
+) -> Result<()> {
+    let (width, in_tile) = (tensor.dtype.width(), row_major_strides(&tile.extents));
+    let outer = || (0..strides.len()).filter(|axis| !inner.contains(axis));
+    let starts = offsets(offset_of(&tile.origin, strides), outer().map(|axis| (tile.extents[axis], strides[axis])));
+    let columns = offsets(0, outer().map(|axis| (tile.extents[axis], in_tile[axis])));
+    let rows = offsets(0, inner.iter().rev().map(|&axis| (tile.extents[axis], in_tile[axis])));
+
+    let strip = STRIP_BYTES.div_ceil(spacing * width).next_multiple_of(SQUARE_BYTES / width).min(starts.len());
+    buffers.source.resize(strip * spacing * width, 0);
+    for (starts, columns) in starts.chunks(strip).zip(columns.chunks(strip)) {
+        fetch_runs(tensor, starts, rows.len(), buffers.source.chunks_mut(spacing * width))?;
+        let stored = Columns { bytes: &buffers.source, spacing, width };
+        transpose(Cpu::best(), stored, (&rows, columns), &mut buffers.tile);
+    }
     Ok(())
 }
 
@@ -71,14 +112,6 @@ fn fetch_runs(tensor: &Tensor, mut starts: &[u64], run: usize, mut slots: Chunks
 }
 
 fn rearrange<const WIDTH: usize>(extents: &[usize], strides: &[usize], buffers: &mut Buffers) {
-    let moving: Vec<usize> = (0..extents.len()).filter(|&axis| extents[axis] > 1).collect();
-    if let [rows, columns] = moving[..]
-        && strides[rows] == 1
-        && [rows, columns].iter().all(|&axis| extents[axis].is_multiple_of(SQUARE))
-    {
-        let (stored, ordered) = (buffers.source.as_chunks::<WIDTH>().0, buffers.tile.as_chunks_mut().0);
-        return transpose(stored, strides[columns], ordered, extents[columns]);
-    }
     let stored = ArrayViewD::from_shape(IxDyn(extents).strides(IxDyn(strides)), buffers.source.as_chunks::<WIDTH>().0)
         .expect("the source buffer was sized by these strides");
     let mut ordered = ArrayViewMutD::from_shape(extents, buffers.tile.as_chunks_mut::<WIDTH>().0)
@@ -89,21 +122,5 @@ fn rearrange<const WIDTH: usize>(extents: &[usize], strides: &[usize], buffers: 
             Zip::from(ordered.lanes_mut(axis)).and(stored.lanes(axis)).for_each(|mut to, from| to.assign(&from))
         }
         None => ordered.assign(&stored),
-    }
-}
-
-/// The side of the squares in which a matrix is transposed, so that a cache line is used up before it is dropped.
-const SQUARE: usize = 8;
-
-/// `stored` holds the columns, `spacing` elements apart. Both sizes are multiples of [`SQUARE`].
-fn transpose<T: Copy>(stored: &[T], spacing: usize, ordered: &mut [T], columns: usize) {
-    for (band, rows) in ordered.chunks_exact_mut(SQUARE * columns).enumerate() {
-        for left in (0..columns).step_by(SQUARE) {
-            let square: [&[T]; SQUARE] =
-                std::array::from_fn(|column| &stored[(left + column) * spacing + band * SQUARE..][..SQUARE]);
-            for row in 0..SQUARE {
-                rows[row * columns + left..][..SQUARE].copy_from_slice(&square.map(|column| column[row]));
-            }
-        }
     }
 }

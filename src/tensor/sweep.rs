@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use super::storage::Window;
 use super::tile::{Tile, Tiling};
 use super::{Buffers, Order, Region, Tensor};
 use crate::context::Context;
@@ -30,13 +31,13 @@ pub(crate) struct SweepBlock<'a> {
     /// Which elements lie in the region, unless all do.
     pub valid: Option<&'a [bool]>,
     at: usize,
-    windows: &'a [(Dtype, &'a [u8])],
+    windows: &'a [(Dtype, Window<'a>)],
 }
 
 impl<'a> SweepBlock<'a> {
     /// The little-endian elements of the sweep's tensor with this number.
     pub(crate) fn bytes(&self, tensor: usize) -> &'a [u8] {
-        let (dtype, window) = self.windows[tensor];
+        let (dtype, window) = &self.windows[tensor];
         &window[self.at * dtype.width()..][..self.len * dtype.width()]
     }
 
@@ -52,7 +53,7 @@ impl<'a> SweepBlock<'a> {
 /// The blocks of one tile.
 pub(crate) struct Blocks<'a> {
     tile: &'a Tile,
-    windows: &'a [(Dtype, &'a [u8])],
+    windows: &'a [(Dtype, Window<'a>)],
     /// The windows from this number on are the region's masks.
     first_mask: usize,
 }
@@ -75,17 +76,16 @@ impl Blocks<'_> {
                 let (at, len) = (number * self.tile.run + offset, end - offset);
                 let block =
                     SweepBlock { start: run_start + offset as u64, len, valid: None, at, windows: self.windows };
-                if self.first_mask == self.windows.len() {
-                    visit(block);
-                    continue;
-                }
-                valid.clear();
-                valid.resize(len, true);
-                for mask in self.first_mask..self.windows.len() {
-                    intersect(&mut valid, self.windows[mask].0, block.bytes(mask), &mut lanes);
-                }
-                let all_valid = valid.iter().fold(true, |all, &valid| all & valid);
-                visit(SweepBlock { valid: (!all_valid).then_some(&valid), ..block });
+                let is_whole = self.first_mask == self.windows.len() || {
+                    valid.clear();
+                    valid.resize(len, true);
+                    for mask in self.first_mask..self.windows.len() {
+                        intersect(&mut valid, self.windows[mask].0, block.bytes(mask), &mut lanes);
+                    }
+                    valid.iter().fold(true, |all, &valid| all & valid)
+                };
+                visit(SweepBlock { valid: (!is_whole).then_some(&valid), ..block });
+                self.windows.iter().for_each(|(dtype, window)| window.mark_used((at + len) * dtype.width()));
             }
         }
     }
@@ -109,14 +109,14 @@ pub(crate) fn sweep<T: Send + Default>(
 ) -> Result<T> {
     let all: Vec<&Tensor> = tensors.iter().copied().chain(region.masks()).collect();
     let visit_tile =
-        |tile: &Tile, windows: &[(Dtype, &[u8])]| Ok(visit(&Blocks { tile, windows, first_mask: tensors.len() }));
+        |tile: &Tile, windows: &[(Dtype, Window)]| Ok(visit(&Blocks { tile, windows, first_mask: tensors.len() }));
     sweep_tiles(context, &all, visit_tile, merge)
 }
 
 pub(super) fn sweep_tiles<T: Send + Default>(
     context: &Context,
     tensors: &[&Tensor],
-    visit: impl Fn(&Tile, &[(Dtype, &[u8])]) -> Result<T> + Sync,
+    visit: impl Fn(&Tile, &[(Dtype, Window)]) -> Result<T> + Sync,
     merge: impl Fn(T, T) -> T + Sync,
 ) -> Result<T> {
     let count = tensors[0].len();
@@ -135,14 +135,9 @@ pub(super) fn sweep_tiles<T: Send + Default>(
         let tile = tiling.tile(number);
         let mut buffers = BUFFERS.take();
         buffers.resize_with(buffers.len().max(tensors.len()), Buffers::default);
-        let result = (|| {
-            let read = tensors.iter().zip(&mut buffers).map(|(tensor, buffers)| tensor.read(context, &tile, buffers));
-            let windows = read.collect::<Result<Vec<_>>>()?;
-            visit(
-                &tile,
-                &tensors.iter().zip(&windows).map(|(tensor, window)| (tensor.dtype, &**window)).collect::<Vec<_>>(),
-            )
-        })();
+        let read = tensors.iter().zip(&mut buffers);
+        let windows = read.map(|(tensor, buffers)| Ok((tensor.dtype, tensor.read(context, &tile, buffers)?)));
+        let result = windows.collect::<Result<Vec<_>>>().and_then(|windows| visit(&tile, &windows));
         BUFFERS.set(buffers);
         context.bytes.add_done(tile.len() as u64 * bytes_per_position);
         result.inspect_err(|error| drop(first_error.set(error.clone())))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::extent::Extent;
-use super::storage::{SMALL, Storage, TemporaryCopy};
+use super::storage::{SMALL, Storage, TemporaryCopy, Window};
 use super::sweep::sweep_tiles;
 use super::{Order, Tensor, row_major_strides};
 use crate::context::Context;
@@ -23,7 +23,7 @@ impl<'a> Tensor<'a> {
             Storage::memory(self.label(), only_tile)
         } else {
             let spill = TemporaryCopy::new(self.label())?;
-            let write_tile = |tile: &super::Tile, windows: &[(Dtype, &[u8])]| {
+            let write_tile = |tile: &super::Tile, windows: &[(Dtype, Window)]| {
                 let mut runs = tile.starts.iter().zip(windows[0].1.chunks(tile.run * width));
                 runs.try_for_each(|(start, run)| spill.write_at(start * width as u64, run))
             };

@@ -16,25 +16,37 @@ use super::note_first_if_none;
 use crate::compare::Record;
 use crate::compare::exact::Block;
 use crate::cpu::{Cpu, Lookahead};
+use crate::tensor::BLOCK;
 
 /// The elements that are left to the hot loop start and end at a multiple of this.
-const GROUP: usize = 128;
+const GROUP_BYTES: usize = 128;
+const _: () = assert!(2 * BLOCK / GROUP_BYTES < u64::BITS as usize, "each group of a block needs a bit");
 
-/// From the first group that differs to the last. It is empty if none does, and the whole block if this short cut
-/// does not suit it.
-pub(super) fn differing_part(test: LaneTest, block: &Block) -> Range<usize> {
+/// From the first group that differs to the last. It is empty if none does, and `None` if this short cut does not suit
+/// the block.
+pub(super) fn differing_part(cpu: Cpu, test: LaneTest, block: &Block) -> Option<Range<usize>> {
     let (actual, golden, width) = (block.actual, block.golden, block.actual.dtype.width());
     // Wider values come from memory no faster than the hot loop takes them.
     let suits = actual.dtype == golden.dtype && width <= 2 && block.active.is_none();
     if !suits || test.may_fail(&Sums::default(), block) {
-        return 0..block.len;
+        return None;
     }
-    if actual.bytes == golden.bytes {
-        return block.len..block.len;
-    }
-    let groups = || actual.bytes.chunks(GROUP * width).zip(golden.bytes.chunks(GROUP * width));
-    let [first, last] = [groups().position(|(a, g)| a != g), groups().rposition(|(a, g)| a != g)];
-    first.unwrap_or(0) * GROUP..last.map_or(block.len, |last| block.len.min((last + 1) * GROUP))
+    let (actual_groups, actual_rest) = actual.bytes.as_chunks::<GROUP_BYTES>();
+    let (golden_groups, golden_rest) = golden.bytes.as_chunks::<GROUP_BYTES>();
+    let differing_groups = cpu.run(
+        #[inline(always)]
+        move || {
+            let mut groups = u64::from(actual_rest != golden_rest) << actual_groups.len();
+            for (number, (actual, golden)) in actual_groups.iter().zip(golden_groups).enumerate() {
+                let bits = (0..GROUP_BYTES).fold(0, |bits, at| bits | (actual[at] ^ golden[at]));
+                groups |= u64::from(bits != 0) << number;
+            }
+            groups
+        },
+    );
+    let [start, end] = [differing_groups.trailing_zeros(), u64::BITS - differing_groups.leading_zeros()]
+        .map(|group| block.len.min(group as usize * GROUP_BYTES / width));
+    Some(start..end.max(start))
 }
 
 /// The two sides must be equal. Adds nothing and returns false if a value is too extreme for `f32`, or not finite.
@@ -64,11 +76,14 @@ impl WithSimd for SumOfSquares<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
         let (vectors, rest) = S::as_simd_f32s(self.values);
-        let mut lookahead = Lookahead::past(self.stored, self.values.len(), S::F32_LANES * TERMS);
+        let mut lookahead = Lookahead::past(self.stored, self.values.len(), S::F32_LANES);
         let mut totals = [0.0; super::kernel::MAX_LANES];
         for terms in vectors.chunks(TERMS) {
-            lookahead.advance();
-            let sum = terms.iter().fold(simd.splat_f32s(0.0), |sum, &value| simd.mul_add_e_f32s(value, value, sum));
+            let mut sum = simd.splat_f32s(0.0);
+            for &value in terms {
+                lookahead.advance();
+                sum = simd.mul_add_e_f32s(value, value, sum);
+            }
             for (total, &lane) in totals.iter_mut().zip(cast_slice::<_, f32>(&[sum])) {
                 *total += f64::from(lane);
             }

@@ -104,11 +104,10 @@ impl<L: Lanes, const DIVISOR: u8> WithSimd for Kernel<'_, L, DIVISOR> {
             slope: L::splat(simd, slope),
             maxima: [zero; 3],
             totals: [[0.0; MAX_LANES]; 5],
+            lookahead: Lookahead::past(stored, actual.len(), width),
         };
         let vectors = |lanes| cast_slice::<L, L::Vector<S>>(lanes).chunks(TERMS);
-        let mut lookahead = Lookahead::past(stored, actual.len(), width * TERMS);
         for (actual, golden) in vectors(&actual[..whole]).zip(vectors(&golden[..whole])) {
-            lookahead.advance();
             running.add(actual, golden);
         }
         if whole < actual.len() {
@@ -141,6 +140,7 @@ struct Running<L: Lanes, S: Simd, const DIVISOR: u8> {
     slope: L::Vector<S>,
     maxima: [L::Vector<S>; 3],
     totals: [[f64; MAX_LANES]; 5],
+    lookahead: Lookahead,
 }
 
 impl<L: Lanes, S: Simd, const DIVISOR: u8> Running<L, S, DIVISOR> {
@@ -151,6 +151,7 @@ impl<L: Lanes, S: Simd, const DIVISOR: u8> Running<L, S, DIVISOR> {
         let [mut max_error, mut max_relative, mut max_scaled_error] = self.maxima;
         let [mut errors, mut error_squares, mut relatives, mut actual_squares, mut golden_squares] = [zero; 5];
         for (&actual, &golden) in actual.iter().zip(golden) {
+            self.lookahead.advance();
             let error = L::abs(simd, L::minus(simd, actual, golden));
             let size = L::abs(simd, golden);
             let relative = L::div(simd, error, L::plus(simd, size, floor));

@@ -8,12 +8,20 @@ use crate::dtype::Lane;
 const GROUP: usize = 32;
 
 pub(crate) fn count_set(flags: &[bool]) -> u64 {
-    // A bool is a byte of 0 or 1, so adding words adds eight counts at a time, and 24 words cannot overflow a byte.
+    // A bool is a byte of 0 or 1, so adding words adds eight counts at a time, and 255 words cannot overflow a byte.
+    const WORDS: usize = 128;
     let (words, rest) = bytemuck::cast_slice::<bool, u8>(flags).as_chunks::<8>();
-    let count = |words: &[[u8; 8]]| {
-        words.iter().map(|word| u64::from_le_bytes(*word)).sum::<u64>().wrapping_mul(0x0101_0101_0101_0101) >> 56
-    };
-    words.chunks(24).map(count).sum::<u64>() + rest.iter().map(|&flag| u64::from(flag)).sum::<u64>()
+    let mut total = rest.iter().map(|&flag| u64::from(flag)).sum::<u64>();
+    Cpu::best().run(
+        #[inline(always)]
+        move || {
+            for words in words.chunks(WORDS) {
+                let counts = words.iter().map(|word| u64::from_le_bytes(*word)).sum::<u64>();
+                total += counts.to_le_bytes().into_iter().map(u64::from).sum::<u64>();
+            }
+            total
+        },
+    )
 }
 
 #[inline]

@@ -106,10 +106,13 @@ impl TwoWay {
         if is_bitwise && actual.dtype.is_integer() && actual.bytes == golden.bytes {
             return note_first_if_none(record, block);
         }
-        let differing = equal::differing_part(test, block);
-        for part in [0..differing.start, differing.clone(), differing.end..block.len] {
+        let Some(differing) = equal::differing_part(cpu, test, block) else {
+            return self.add_in_lanes(cpu, record, (criterion, test), block, flags);
+        };
+        let parts = [0..differing.start, differing.clone(), differing.end..block.len];
+        for part in parts.into_iter().filter(|part| !part.is_empty()) {
             let (is_equal, block) = (part != differing, block.part(part.clone()));
-            if block.len > 0 && !(is_equal && equal::add(cpu, record, &block, &mut self.single.golden)) {
+            if !(is_equal && equal::add(cpu, record, &block, &mut self.single.golden)) {
                 self.add_in_lanes(cpu, record, (criterion, test), &block, &mut flags[part]);
             }
         }
