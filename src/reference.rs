@@ -9,7 +9,7 @@ use crate::formula::{
     Argument, Arguments, Computed, Evaluation, FormulaError, Limits, Output, Precision, RoundingModel, Settings,
 };
 use crate::spec::{Binding, Conformance, OutputId, PlacedFormula, Spec};
-use crate::words::bracketed;
+use crate::words::{bracketed, member_name};
 
 pub(crate) struct Reference {
     pub code: Arc<PlacedFormula>,
@@ -48,6 +48,10 @@ impl Reference {
             .first()
             .map(|(name, _)| name.clone())
             .filter(|name| outputs.len() == 1 && !code.formula.assigns(name));
+        if result.is_none() && code.formula.ends_in_computation() {
+            let message = "the value of the formula's last line is no output, so it would be lost".to_owned();
+            return Err(code.refusal(Reason::BadFormula, message, "assign it to an output, or remove that line"));
+        }
         let accumulator = Dtype::from_name(spec.dtype_policy().accumulator_dtype.text()).and_then(Precision::of);
         Ok(Self { code, arguments, limits, accumulator, outputs, result, latest: Mutex::new(None) })
     }
@@ -83,7 +87,7 @@ impl Reference {
 
     pub(crate) fn name_of(&self, id: OutputId) -> String {
         let name = &self.outputs[id.index].0;
-        id.member.map_or(name.clone(), |member| format!("{name}_{member}"))
+        id.member.map_or(name.clone(), |member| member_name(name, member))
     }
 
     /// Runs the formula on other arguments, or with other settings.

@@ -121,6 +121,16 @@ pub(crate) fn excerpt(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// What a member of a list of tensors is called in files, variables and reports.
+pub(crate) fn member_name(list: &str, number: impl Display) -> String {
+    format!("{list}_{number}")
+}
+
+/// CI runners obey a line of a log that holds `##[` or `##vso[` anywhere.
+pub(crate) fn without_log_commands(text: &str) -> String {
+    text.replace("##[", "## [").replace("##vso[", "## vso[")
+}
+
 /// Orders `y2` before `y10`.
 pub(crate) fn natural_order(left: &str, right: &str) -> Ordering {
     alphanumeric_sort::compare_str(left, right).then_with(|| left.cmp(right))
@@ -132,7 +142,11 @@ pub(crate) fn shell_word(text: &str) -> String {
     if !text.is_empty() && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-./=,:+@".contains(letter)) {
         return text.to_owned();
     }
-    shlex::try_quote(&printable(text)).map(Cow::into_owned).unwrap_or_default()
+    if !text.contains(is_unprintable) {
+        return shlex::try_quote(text).map(Cow::into_owned).unwrap_or_default();
+    }
+    // Only this form of quotes can spell out a line break, as in the script of `python -c`.
+    format!("$'{}'", text.as_bytes().escape_ascii())
 }
 
 /// `1.5 GiB`.
@@ -143,6 +157,11 @@ pub(crate) fn byte_size(bytes: u64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_number_of_hashes_starts_a_log_command() {
+        assert_eq!(without_log_commands("###[error] ##vso[x]"), "### [error] ## vso[x]");
+    }
 
     #[test]
     fn numbers_read_well() {

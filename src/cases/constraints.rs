@@ -62,6 +62,10 @@ impl<'a> Constraints<'a> {
         constraints
     }
 
+    pub(super) fn reads(&self, name: &str) -> bool {
+        self.checks.iter().any(|(formula, ..)| formula.reads(name))
+    }
+
     /// Checks those that read a tensor, or else the others. One that cannot be evaluated is a note too.
     pub(super) fn check(&self, context: &Context, scope: Arguments, with_tensors: bool) -> Result<(), Rejection> {
         for (formula, field, _) in self.checks.iter().filter(|(.., reads_tensor)| *reads_tensor == with_tensors) {

@@ -6,7 +6,7 @@ use crate::dtype::Dtype;
 use crate::rule::Literal;
 use crate::spec::{AxisDomain, Inputs, ValuePattern};
 use crate::tensor::element_count;
-use crate::words::{bracketed, comma_list, exact};
+use crate::words::{bracketed, comma_list};
 use crate::yaml::Node;
 
 #[derive(Clone, Default)]
@@ -100,31 +100,10 @@ impl Design {
             format!("{} {}{}", input.name, input.dtype, shapes.join(" "))
         });
         let given = self.attributes.iter().filter(|(_, value)| !value.is_none());
-        let attributes = given.map(|(name, value)| format!("{name}={}", literal_text(value)));
+        let attributes = given.map(|(name, value)| format!("{name}={}", value.to_text()));
         let values = (self.values.fill != Fill::Unit).then(|| format!("{} values", self.values.fill.name()));
-        comma_list(inputs.chain(attributes).chain(values))
-    }
-}
-
-pub(crate) fn literal_text(value: &Literal) -> String {
-    match value {
-        Literal::Float(value) => exact(*value),
-        Literal::Text(text) => text.to_string(),
-        Literal::List(items) => bracketed(items.iter().map(literal_text)),
-        other => literal_json(other).to_string(),
-    }
-}
-
-/// A number that JSON lacks becomes a string, such as `"inf"`.
-pub(crate) fn literal_json(value: &Literal) -> serde_json::Value {
-    match value {
-        Literal::None | Literal::Unset(_) | Literal::UnsetList(_) => serde_json::Value::Null,
-        Literal::Bool(value) => (*value).into(),
-        Literal::Int(value) => (*value).into(),
-        Literal::Float(value) if value.is_finite() => (*value).into(),
-        Literal::Float(value) => exact(*value).into(),
-        Literal::Text(text) => (**text).into(),
-        Literal::List(items) => items.iter().map(literal_json).collect(),
+        let patterns = self.patterns.iter().map(|(input, pattern)| format!("{input} with {pattern}"));
+        comma_list(inputs.chain(attributes).chain(values).chain(patterns))
     }
 }
 

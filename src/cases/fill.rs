@@ -7,7 +7,7 @@ use crate::formula::{Argument, Arguments, Computed, Dialect, ErrorKind, Formula,
 use crate::rule::Literal;
 use crate::spec::{PatternKind, ValuePattern, ValueType};
 use crate::tensor::{Tensor, element_count, validate_shape};
-use crate::words::{bracketed, byte_size};
+use crate::words::{bracketed, byte_size, member_name};
 use crate::yaml::Field;
 
 impl Maker<'_> {
@@ -83,7 +83,7 @@ impl Maker<'_> {
         let mut arguments = Arguments::new();
         for input in &design.inputs {
             let member = |(number, shape): (usize, &Vec<u64>)| {
-                let label = if input.is_list { format!("{}_{number}", input.name) } else { input.name.clone() };
+                let label = if input.is_list { member_name(&input.name, number) } else { input.name.clone() };
                 validate_shape(label.as_ref(), shape).map_err(Rejection::Illegal)?;
                 let mut values = self.values(design, input, (&label, shape), &arguments)?;
                 for (_, pattern) in design.patterns.iter().filter(|(target, _)| *target == input.name) {

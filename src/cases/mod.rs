@@ -23,7 +23,7 @@ use crate::spec::{
 };
 use constraints::Constraints;
 pub(crate) use declared::DeclaredEntry;
-pub(crate) use design::{Design, Fill, PlannedInput, Values, literal_json, literal_text};
+pub(crate) use design::{Design, Fill, PlannedInput, Values};
 pub(crate) use pattern::{Observation, separating_pattern};
 pub(crate) use shrink::shrink;
 pub(crate) use sweep::Sizes;

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::design::literal_text;
 use super::{Design, Maker};
 use crate::spec::AxisDomain;
 
@@ -32,7 +31,7 @@ impl Observation {
         );
         facts.extend(design.attributes.iter().map(|(name, value)| match value {
             crate::rule::Literal::Int(value) => (name.clone(), Fact::Integer(*value)),
-            other => (name.clone(), Fact::Word(literal_text(other))),
+            other => (name.clone(), Fact::Word(other.to_text())),
         }));
         for domain in &maker.inputs {
             let (name, input) = (domain.name, design.inputs.iter().find(|input| input.name == domain.name));
@@ -68,10 +67,9 @@ impl Observation {
                 Fact::Word((first.shapes == second.shapes).to_string()),
             ));
         }
-        facts.push((
-            "values".to_owned(),
-            Fact::Word(if design.patterns.is_empty() { design.values.fill.name() } else { "special" }.to_owned()),
-        ));
+        let values =
+            design.patterns.first().map_or(design.values.fill.name().to_owned(), |(_, pattern)| pattern.to_string());
+        facts.push(("values".to_owned(), Fact::Word(values)));
         Self { fails, is_ordinary: design.has_ordinary_values(), facts }
     }
 

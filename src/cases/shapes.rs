@@ -166,6 +166,15 @@ impl<'a> Draw<'_, 'a> {
         // Members may differ in size, which `concatenate` allows along one axis only. So later attempts keep them equal.
         let varied = (count > 1 && self.attempt < ROUNDS_SIZES && self.turn("members differ", 2) == 0)
             .then(|| self.below(shape.len()));
+        let is_free =
+            |axis: &usize| match (axis + input.axes.len()).checked_sub(shape.len()).and_then(|at| input.axes.get(at)) {
+                Some(&AxisDomain::Symbol(name, _)) => {
+                    !self.maker.spec.symbol_test_values(name).exists() && !self.maker.constraints.reads(name)
+                }
+                Some(AxisDomain::Constant(_)) => false,
+                None => true,
+            };
+        let varied = varied.filter(is_free);
         let member = |number: usize| {
             (0..shape.len()).map(|axis| shape[axis] + if Some(axis) == varied { number as u64 } else { 0 }).collect()
         };

@@ -2,6 +2,7 @@
 
 use super::{Case, Design, Fill, Maker, Observation};
 use crate::diagnostic::Result;
+use crate::spec::AttributeDomain;
 
 /// The sizes to try first. A bug that needs a tail shows just above a power of two, and one that needs a full tile at it.
 const LADDER: [u64; 19] = [1, 2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129, 256, 257, 512, 513];
@@ -132,9 +133,7 @@ impl<Evidence> Shrinker<'_, '_, '_, Evidence> {
         let mut change = |change: &dyn Fn(&mut Design)| {
             let mut design = best.clone();
             change(&mut design);
-            designs.extend(
-                (design.describe() != best.describe() || design.patterns.len() < best.patterns.len()).then_some(design),
-            );
+            designs.extend((design.describe() != best.describe()).then_some(design));
         };
         change(&|design| (design.values.fill, design.patterns) = (Fill::Unit, Vec::new()));
         for (position, input) in best.inputs.iter().enumerate() {
@@ -245,6 +244,13 @@ impl Maker<'_> {
             if listed.exists() && !listed.items().any(|item| item.as_int() == Some(size.into())) {
                 return None;
             }
+        }
+        let leaves_its_list = |attribute: &AttributeDomain| {
+            attribute.declaration.get("test_values").is_list()
+                && design.attribute(attribute.name) != original.attribute(attribute.name)
+        };
+        if self.attributes.iter().any(leaves_its_list) {
+            return None;
         }
         let conflicts =
             |design: &Design| self.spec.bind(&design.to_inputs()).map_or(0, |binding| binding.diagnostics.len());

@@ -1,10 +1,11 @@
 //! The sweep: cases that cover the dtypes, ranks and attributes of a spec, and the sizes at which tiled loops go wrong.
 
 use super::draw::{DROPS_EDGE, Draw};
-use super::{Case, Design, Fill, Maker, Rejection, Values, literal_text};
+use super::{Case, Design, Fill, Maker, Rejection, Values};
 use crate::diagnostic::Error;
+use crate::dtype::Scalar;
 use crate::formula::Limits;
-use crate::spec::{Conformance, InputDomain, Inputs, OutputId};
+use crate::spec::{Conformance, InputDomain, Inputs, Output, OutputId};
 use crate::words::series;
 
 /// Which sizes a sweep draws.
@@ -80,7 +81,7 @@ impl<'a> Maker<'a> {
         for attribute in &self.attributes {
             for value in attribute.choices.iter().flatten() {
                 let start = Design { attributes: vec![(attribute.name.to_owned(), value.clone())], ..start.clone() };
-                probe(format!("`{}` = {}", attribute.name, literal_text(value)), &|draw| {
+                probe(format!("`{}` = {}", attribute.name, value.to_text()), &|draw| {
                     draw.design(&start, None, &|_| None)
                 });
             }
@@ -100,6 +101,32 @@ impl<'a> Maker<'a> {
             probe(series(dtypes, "and"), &|draw| draw.design(&start, Some(row), &|_| None));
         }
         found
+    }
+
+    /// The outputs that have just one value throughout the first `count` cases, each with that value.
+    pub(crate) fn constant_outputs(&self, count: usize) -> Vec<(&'a str, Scalar)> {
+        const MAX_PROBES: usize = 60;
+        const MIN_ELEMENTS: usize = 16;
+        // The first value of each output that may still be constant, and how many elements have had it.
+        let mut seen: Vec<Option<(Option<Scalar>, usize)>> = vec![Some((None, 0)); self.spec.outputs().len()];
+        for number in 0..count.min(MAX_PROBES) {
+            let reference = self.sweep_case(number, Sizes::TileEdges, &mut None).ok().and_then(|case| case.reference);
+            let Some(reference) = reference else { continue };
+            for id in reference.present_outputs(self.context, Some(self.spec)).unwrap_or_default() {
+                let Ok(computed) = reference.output(self.context, id, None) else { continue };
+                seen[id.index] = seen[id.index].and_then(|(mut first, elements)| {
+                    let is_first = |at| first.get_or_insert(computed.get(at)).same_value(computed.get(at));
+                    (0..computed.len()).all(is_first).then_some((first, elements + computed.len()))
+                });
+            }
+            if seen.iter().all(Option::is_none) {
+                break;
+            }
+        }
+        let constant = |(output, seen): (&'a Output, Option<(Option<Scalar>, usize)>)| {
+            Some((output.name.as_str(), seen.filter(|&(_, elements)| elements >= MIN_ELEMENTS)?.0?))
+        };
+        self.spec.outputs().iter().zip(seen).filter_map(constant).collect()
     }
 
     /// Whether each result is finite in the dtype that the kernel will give it.

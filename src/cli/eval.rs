@@ -17,7 +17,7 @@ pub(super) struct Args {
     /// The spec whose formula to run
     spec: Option<PathBuf>,
     /// Save the results in this folder, or the only one as this .npy file
-    #[arg(short = 'o', long = "out", value_name = "DIR|FILE")]
+    #[arg(short = 'o', long = "save", value_name = "DIR|FILE")]
     destination: Option<PathBuf>,
     /// Give only this output; with no spec, any variable of the formula
     #[arg(long = "output", value_name = "NAME")]

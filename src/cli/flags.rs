@@ -8,6 +8,7 @@ use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap_lex::OsStrExt;
 
 use crate::commands::call::{FormulaOptions, InputTensors};
+use crate::commands::compare::DEFAULT_TOP;
 use crate::compare::standards::REGISTRY;
 use crate::diagnostic::{Error, Result};
 use crate::discover::{Entry, header_of};
@@ -102,10 +103,12 @@ impl FormulaArgs {
     }
 }
 
+pub(super) const DEFAULT_MEMORY: &str = "4G";
+
 #[derive(clap::Args)]
 pub(super) struct MemoryArgs {
     /// The most memory that one run of a formula may use, such as 512M
-    #[arg(long, value_name = "SIZE", default_value = "4G")]
+    #[arg(long, value_name = "SIZE", default_value = DEFAULT_MEMORY)]
     memory: String,
 }
 
@@ -216,7 +219,7 @@ pub(super) struct ToleranceArgs {
     #[arg(long = "param", value_name = "KEY=VALUE")]
     params: Vec<String>,
     /// How many of the worst elements to list
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(..=100_000))]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_TOP as u32, value_parser = clap::value_parser!(u32).range(..=100_000))]
     pub top: u32,
 }
 

@@ -11,6 +11,8 @@ use crate::diagnostic::{Error, Result, Verdict};
 use crate::report;
 use crate::tolerance::Tolerance;
 
+pub(super) const DEFAULT_TIMEOUT: &str = "60";
+
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -22,7 +24,7 @@ pub(super) struct Args {
     #[arg(value_name = "SPEC|DIR", required = true)]
     paths: Vec<PathBuf>,
     /// Write each case to GOLDEN_ROOT/OP/CASE/
-    #[arg(short = 'o', long = "out", value_name = "GOLDEN_ROOT", required_unless_present = "list")]
+    #[arg(short = 'o', long = "save", value_name = "GOLDEN_ROOT", required_unless_present = "list")]
     root: Option<PathBuf>,
     /// What to print
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
@@ -51,7 +53,7 @@ pub(super) struct CaseArgs {
     #[arg(long, value_name = "COMMAND")]
     golden_command: Option<String>,
     /// Stop a program that runs for longer than this on one case
-    #[arg(long, value_name = "SECONDS", default_value = "60", allow_hyphen_values = true)]
+    #[arg(long, value_name = "SECONDS", default_value = DEFAULT_TIMEOUT, allow_hyphen_values = true)]
     pub timeout: String,
     #[command(flatten)]
     pub memory: MemoryArgs,

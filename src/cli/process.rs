@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 
-use crate::words::{DisplayEscaped, printable};
+use crate::words::{DisplayEscaped, printable, without_log_commands};
 
 /// Past `ulimit -f` a write should fail like any other, with a message, and not kill the process.
 #[allow(unsafe_code)]
@@ -40,7 +40,7 @@ pub(super) fn catch_interrupts() -> &'static AtomicBool {
 /// Prints the help, the version or the usage error that parsing ended in.
 pub(super) fn explain_usage<Cli: clap::Parser>(outcome: clap::Error) -> ExitCode {
     // clap quotes an argument as it is, and a glob may have brought in any file's name.
-    let harmless = std::env::args_os().map(|word| printable(&word.display_escaped()).replace("##", "# #"));
+    let harmless = std::env::args_os().map(|word| without_log_commands(&printable(&word.display_escaped())));
     let outcome = Cli::try_parse_from(harmless).err().unwrap_or(outcome);
     match outcome.print().and_then(|()| std::io::stdout().flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {

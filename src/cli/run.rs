@@ -2,8 +2,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::delivery::ReportArgs;
-use super::flags::ToleranceArgs;
-use super::generate::CaseArgs;
+use super::flags::{DEFAULT_MEMORY, ToleranceArgs};
+use super::generate::{CaseArgs, DEFAULT_TIMEOUT};
 use super::invocation::Invocation;
 use crate::commands::check::CheckOptions;
 use crate::commands::generate::{generate, load_specs};
@@ -13,6 +13,8 @@ use crate::diagnostic::{Error, Result, Verdict};
 use crate::report;
 use crate::results::Report;
 use crate::words::{DisplayEscaped, shell_word};
+
+const DEFAULT_KEEP: &str = "specchk-failures";
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -31,7 +33,7 @@ pub(super) struct Args {
     #[arg(value_name = "PROGRAM", last = true)]
     program: Vec<OsString>,
     /// Run the cases in this folder, as `gen` or an earlier `run` wrote them
-    #[arg(long = "cases", value_name = "GOLDEN_ROOT", conflicts_with_all = ["paths", "count"])]
+    #[arg(long = "cases", value_name = "GOLDEN_ROOT", conflicts_with_all = ["paths", "count", "golden_command"])]
     root: Option<PathBuf>,
     /// With --cases, the folder of the specs, or one spec [default: specs]
     #[arg(long, value_name = "DIR", conflicts_with = "paths")]
@@ -46,7 +48,7 @@ pub(super) struct Args {
     #[arg(long)]
     no_shrink: bool,
     /// Save the smallest failing case of each operator here
-    #[arg(long, value_name = "DIR", default_value = "specchk-failures")]
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_KEEP)]
     keep: PathBuf,
     /// Run only share I of N, counted from 1; `merge` joins the reports
     #[arg(long, value_name = "I/N")]
@@ -132,15 +134,15 @@ impl Args {
     fn repeat_with(&self) -> String {
         let settings = [
             ("--repeat", self.repeat.to_string(), "1"),
-            ("--timeout", self.cases.timeout.clone(), "60"),
-            ("--memory", self.cases.memory.text().to_owned(), "4G"),
+            ("--timeout", self.cases.timeout.clone(), DEFAULT_TIMEOUT),
+            ("--memory", self.cases.memory.text().to_owned(), DEFAULT_MEMORY),
             ("--protocol", if self.protocol == Protocol::AscendSample { "ascend-sample" } else { "" }.to_owned(), ""),
         ];
         let changed = settings
             .into_iter()
             .filter(|(_, value, default)| value != default)
             .flat_map(|(flag, value, _)| [flag.to_owned(), value]);
-        let keeps_elsewhere = (self.keep != Path::new("specchk-failures")).then(|| "--no-shrink".to_owned());
+        let keeps_elsewhere = (self.keep != Path::new(DEFAULT_KEEP)).then(|| "--no-shrink".to_owned());
         let program = self.program.iter().map(|word| word.display_escaped());
         let words =
             changed.chain(keeps_elsewhere).chain(self.tolerance.words()).chain(["--".to_owned()]).chain(program);

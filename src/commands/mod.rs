@@ -15,3 +15,4 @@ pub(crate) mod run;
 mod selection;
 pub(crate) mod show;
 mod spec_names;
+mod workers;

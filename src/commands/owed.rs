@@ -6,6 +6,7 @@ use super::pairing::Slot;
 use crate::diagnostic::{Error, Reason, Result};
 use crate::discover::Entry;
 use crate::spec::{Binding, Output, OutputId, Spec};
+use crate::words::member_name;
 
 /// More absent members of one list than this would only bury the report, and one is enough to stop the run.
 const MAX_ABSENT: usize = 10_000;
@@ -43,7 +44,7 @@ pub(super) fn absent_members(slots: &[Slot], spec: &Spec, binding: &Binding) -> 
                 .with_fix("number members from 0, remove stale ones, or correct the case's inputs"));
         }
         let members = (0..lengths[index].max(*allowed.start())).filter(|&member| !taken.contains(&(index, member)));
-        absent.extend(members.take(MAX_ABSENT).map(|member| format!("{name}_{member}")));
+        absent.extend(members.take(MAX_ABSENT).map(|member| member_name(name, member)));
     }
     Ok(absent)
 }

@@ -72,6 +72,7 @@ reasons! {
     WrongError "wrong_error" Fail "The kernel rejected a case with another error than the case expects."
     RejectedValidInput "rejected_valid_input" Fail "The kernel rejected a legal case."
     Crashed "crashed" Fail "The kernel died by a signal, or exited with a code other than 0 and wrote no error file."
+    UnreadableOutput "unreadable_output" Fail "The kernel of a `run` wrote a file that cannot be read as its output, such as a raw file of the wrong size."
     TimedOut "timed_out" Fail "The kernel ran for longer than `--timeout`."
     InvariantViolated "invariant_violated" Fail "The output meets its tolerance, but breaks an invariant or a case's expectation by more than rounding explains."
     Nondeterministic "nondeterministic" Fail "Under `--repeat` the output's bits differ between launches, and the spec says `bitwise_reproducible: true`."

@@ -99,6 +99,14 @@ fn to_integers(env: &Env, array: &Array, dtype: Dtype) -> Result<Array> {
             _ => wrap(truncate(value.to_f64(), dtype)),
         })
     })?;
+    // Errors reach equally far both ways, so 0 may seem to be -1. Wrapped round to 255, that would allow any value.
+    if dtype != Dtype::Bool && result.has(SHARED) {
+        let unwrapped = map(env, &[array], Dtype::Int64, Rounding::Step, |value: Scalar, _| match value {
+            Scalar::Int(_) => value,
+            _ => Scalar::Int((value.to_f64() as i64).into()),
+        })?;
+        result.buffer_mut().planes[SHARED] = unwrapped.buffer().planes[SHARED].clone();
+    }
     // Indices stay the same indices in a type of 16 bits or more, so their ties stay too.
     if array.has(LANE) && dtype.bits() >= 16 {
         let indices = array.copy(env)?;

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::array::*;
-use super::cast::{cast, common_dtype, widen};
+use super::cast::common_dtype;
 use super::env::Env;
 use super::error::{Result, invalid};
 use super::matmul::batched_product;
 use super::sum::sum;
+use super::value::promoted;
 
 /// An array with a label for each axis.
 pub(super) type Labelled = (Array, Vec<usize>);
@@ -43,7 +44,7 @@ pub(super) fn contract(env: &Env, operands: Vec<Labelled>, output: &[usize]) -> 
         let (kept, (array, labels)) = (needed(&pending, [number; 2]), &pending[number]);
         let axes: Vec<usize> = (0..labels.len()).filter(|&axis| !kept.contains(&labels[axis])).collect();
         if !axes.is_empty() {
-            let array = if dtype.is_integer() { cast(env, array, dtype)? } else { widen(env, array, dtype)? };
+            let array = promoted(env, array, dtype)?;
             pending[number] =
                 (sum(env, &array, &axes)?, labels.iter().copied().filter(|label| kept.contains(label)).collect());
         }

@@ -141,6 +141,7 @@ struct Operation<F> {
     function: F,
     rounding: Rounding,
     model: RoundingModel,
+    is_comparison: bool,
 }
 
 impl<F> Operation<F> {
@@ -223,7 +224,8 @@ impl<F> Operation<F> {
         };
         let spread = model.sigmas * (a.errors.total() + b.errors.total());
         // Two computed values that agree in all 64 bits are one value, as in `x >= x.max()`, and move together.
-        let are_one_value = a.errors.total().min(b.errors.total()) > 0.0 && a.value.distance(b.value) == 0.0;
+        let are_one_value =
+            self.is_comparison && a.errors.total().min(b.errors.total()) > 0.0 && a.value.distance(b.value) == 0.0;
         if spread > 0.0 && !are_one_value {
             try_first(a.value);
             a.for_each_alternative(model, &mut try_first);
@@ -271,7 +273,12 @@ pub(super) fn map<N: Number>(
         Some(model) if model.is_worst_case => (false, has_errors || rounds),
         Some(_) => (any_has(OWN) || rounds, any_has(SHARED)),
     };
-    let operation = model.filter(|_| own || shared).map(|model| Operation { function, rounding, model });
+    let operation = model.filter(|_| own || shared).map(|model| Operation {
+        function,
+        rounding,
+        model,
+        is_comparison: dtype == Dtype::Bool,
+    });
     let is_dyadic: Vec<bool> = operands.iter().map(|operand| is_step && operand.provenance().is_dyadic).collect();
 
     let size = size_of_shape(&shape);

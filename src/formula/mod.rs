@@ -143,12 +143,20 @@ impl Formula {
         self.program.assigned.iter().any(|assigned| assigned == name)
     }
 
-    /// Whether it ends in an expression whose value is its result. A call that only writes to an array has none.
+    /// The expression at its end, if that has a value. A call that only writes to an array has none.
+    fn last_expression(&self) -> Option<&syntax::Expr> {
+        let StatementKind::Bare(expr) = &self.program.statements.last()?.0.kind else { return None };
+        expr.written_argument().is_none().then_some(expr)
+    }
+
     pub(crate) fn ends_in_expression(&self) -> bool {
-        let Some((statement, _)) = self.program.statements.last() else { return false };
-        let StatementKind::Bare(expr) = &statement.kind else { return false };
-        let writers = ["np.add.at", "np.put_along_axis", ".fill", ".append", ".extend"];
-        !matches!(&expr.kind, syntax::ExprKind::Call { function, .. } if writers.contains(&function.name))
+        self.last_expression().is_some()
+    }
+
+    /// Whether that expression computes something, and does not only name what the lines before it gave.
+    pub(crate) fn ends_in_computation(&self) -> bool {
+        self.last_expression()
+            .is_some_and(|expr| !matches!(expr.kind, syntax::ExprKind::Name(_) | syntax::ExprKind::Tuple(_)))
     }
 
     /// The name of its result, if no spec names its outputs: `y` for a last expression, or the last variable assigned.

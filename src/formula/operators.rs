@@ -273,8 +273,10 @@ pub(super) fn get_item(env: &Env, owner: &Value, subscript: &Value) -> Result<Va
 
 pub(super) fn set_item(env: &Env, owner: &Value, subscript: &Value, value: &Value) -> Result<()> {
     let Value::Array(array) = owner else {
+        // The subscript may be the list itself, which cannot be read while it is being changed.
+        let position = subscript.integer();
         return change_list(owner, std::slice::from_ref(value), |items| {
-            let at = index::within(subscript.integer()?, items.len())?;
+            let at = index::within(position?, items.len())?;
             items[at] = value.clone();
             Ok(())
         });

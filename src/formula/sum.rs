@@ -10,7 +10,7 @@ use super::env::Env;
 use super::error::Result;
 use super::lanes::{Lanes, last_axis_to};
 use super::rounding::{Errors, RoundingModel, quadrature};
-use crate::dtype::Scalar;
+use crate::dtype::{Dtype, Scalar};
 
 /// Leaves out terms, as a kernel with a wrong loop bound would.
 #[derive(Debug, Clone, PartialEq)]
@@ -166,10 +166,13 @@ fn add_up(env: &Env, array: &Array, lanes: &Lanes, terms: Option<Range<usize>>) 
     if dtype.is_integer() {
         let wrap = wrapper(dtype);
         return lanes.map(env, results, planes_for(dtype, false, array.has_errors()), |_, lane, out| {
-            let (mut total, mut shared) = (0, 0.0);
+            let (mut total, mut shared, mut is_surely_true) = (0, 0.0, false);
             for at in terms.clone() {
-                total = wrap(total + integer_of(dtype, lane.planes[REAL][at]));
-                shared += lane.errors(at).total();
+                let (term, error) = (integer_of(dtype, lane.planes[REAL][at]), lane.errors(at).total());
+                total = wrap(total + term);
+                // A sum of bools is their `any`, which one certain term settles.
+                is_surely_true |= dtype == Dtype::Bool && term != 0 && error == 0.0;
+                shared = if is_surely_true { 0.0 } else { shared + error };
                 store(out, at.min(results - 1), Scalar::Int(total));
                 store_errors(out, at.min(results - 1), Errors { own: 0.0, shared });
             }

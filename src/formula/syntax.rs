@@ -31,6 +31,15 @@ pub(super) struct Expr {
     pub kind: ExprKind,
 }
 
+impl Expr {
+    /// The array or the list that this call changes in place, if it is such a call.
+    pub(super) fn written_argument(&self) -> Option<&Self> {
+        const WRITERS: [&str; 5] = ["np.add.at", "np.put_along_axis", ".fill", ".append", ".extend"];
+        let ExprKind::Call { function, arguments, .. } = &self.kind else { return None };
+        WRITERS.contains(&function.name).then(|| arguments.first().unwrap_or(self))
+    }
+}
+
 pub(super) enum ExprKind {
     Literal(Literal),
     Name(String),
@@ -160,7 +169,13 @@ impl Lowering {
             Stmt::Expr(bare) if bare.value.as_constant_expr().is_some_and(|literal| literal.value.is_str()) => {
                 StatementKind::Pass
             }
-            Stmt::Expr(bare) => StatementKind::Bare(self.expr(&bare.value)?),
+            Stmt::Expr(bare) => {
+                let expr = self.expr(&bare.value)?;
+                if let Some(ExprKind::Name(name)) = expr.written_argument().map(|written| &written.kind) {
+                    self.assigned.push(name.clone());
+                }
+                StatementKind::Bare(expr)
+            }
             Stmt::Assert(assert) => StatementKind::Assert(self.expr(&assert.test)?),
             Stmt::If(choice) => {
                 StatementKind::If(self.expr(&choice.test)?, self.block(&choice.body)?, self.block(&choice.orelse)?)

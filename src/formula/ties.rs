@@ -16,7 +16,7 @@ pub(super) struct Ranking {
     keys: Snapshot,
     lane_length: usize,
     sigmas: f64,
-    /// Equal keys without an error must keep their order.
+    /// Equal keys must keep their order.
     is_stable: bool,
 }
 
@@ -101,9 +101,12 @@ impl Ranking {
             Some((chunk.get(0), self.sigmas * chunk.errors(0).total()))
         };
         let Some((ours, theirs)) = key(ours).zip(key(theirs)) else { return false };
-        match ours.1 + theirs.1 {
-            0.0 => !self.is_stable && ours.0.same_value(theirs.0),
-            spread => spread.is_finite() && ours.0.distance(theirs.0) <= spread,
+        // Computed keys that agree in all 64 bits are one value, which a kernel rounds one way too.
+        let spread = ours.1 + theirs.1;
+        if ours.0.same_value(theirs.0) {
+            !self.is_stable
+        } else {
+            spread.is_finite() && ours.0.distance(theirs.0) <= spread
         }
     }
 

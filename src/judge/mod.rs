@@ -121,6 +121,7 @@ fn conclude<'a>(
         Some((rules, output)) => rules.check_dtype(output, actual.dtype, &mut details.warnings)?,
         None => None,
     };
+    let dtype_violation = dtype_violation.or_else(|| formula::unstated_narrowing(context, task, actual.dtype));
     let tolerance = task.tolerance(actual.dtype).inspect_err(|_| {
         // A wrong dtype is the likely reason why no tolerance applies.
         details.warnings.extend(dtype_violation.clone().map(|message| Warning::new(WarningCode::SpecDtype, message)));
@@ -138,7 +139,7 @@ fn conclude<'a>(
             if task.depth != Depth::VerdictOnly {
                 details.diagnosis.causes = causes::explain_shapes(context, actual, golden, &*tolerance.standard);
             }
-            let is_case = task.rules.is_some_and(|(rules, _)| rules.strictness == Strictness::Case);
+            let is_case = task.rules.is_some_and(|(rules, _)| rules.is_case());
             return Ok(match shape_violation.filter(|_| is_case) {
                 Some(violation) => Conclusion::Rejected(Reason::SpecMismatch, violation),
                 None => shape_mismatch(difference, task, details),

@@ -19,6 +19,8 @@ pub(crate) struct SpecRules<'a> {
 pub(crate) enum Strictness {
     /// A case means the default, so a disagreement fails. Its golden is checked against the rules too.
     Case,
+    /// The same, and the kernel was told each output's dtype. It may not get a looser tolerance by giving another.
+    GeneratedCase,
     /// A user who gave none may not have meant the defaults, so a disagreement with those is only a warning.
     CommandLine,
 }
@@ -31,8 +33,8 @@ fn cite(difference: &Diagnostic) -> String {
 }
 
 impl SpecRules<'_> {
-    fn is_case(&self) -> bool {
-        self.strictness == Strictness::Case
+    pub(super) fn is_case(&self) -> bool {
+        self.strictness != Strictness::CommandLine
     }
 
     /// How the output's dtype breaks the spec, if it does.
@@ -65,6 +67,9 @@ impl SpecRules<'_> {
                     .then(|| format!("the output is {dtype}, but the spec allows only {}", series(allowed, "and")))
             }
         };
+        if self.strictness == Strictness::GeneratedCase {
+            return Ok(warning);
+        }
         warnings.extend(warning.map(|message| Warning::new(WarningCode::SpecDtype, message)));
         Ok(None)
     }

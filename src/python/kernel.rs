@@ -54,7 +54,7 @@ impl Kernel for Function<'_> {
                 }
             })
         })?;
-        Ok(Launch { ending, stderr, _scratch: None })
+        Ok(Launch { ending, stderr, scratch: None })
     }
 }
 

@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use super::{detail, digest};
 use crate::diagnostic::{Diagnostic, Severity, Verdict};
 use crate::results::{HasVerdict, Report};
-use crate::words::printable;
+use crate::words::{printable, without_log_commands};
 
 fn command(level: &str, properties: &[(&str, Option<String>)], lines: impl IntoIterator<Item = String>) -> String {
-    let data = |text: &str| printable(text).replace('%', "%25").replace("##", "# #");
+    let data = |text: &str| without_log_commands(&printable(text).replace('%', "%25"));
     let property = |(name, value): &(&str, Option<String>)| {
         Some(format!("{name}={}", data(value.as_ref()?).replace(':', "%3A").replace(',', "%2C")))
     };

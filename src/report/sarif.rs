@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::diagnostic::{Diagnostic, Reason, Severity, Verdict};
 use crate::lint::all_rules;
 use crate::results::Report;
+use crate::words::printable;
 
 pub(crate) fn write<Output>(report: &Report<Output>, out: &mut dyn Write) -> io::Result<()> {
     let ids: BTreeSet<&str> = report.diagnostics.iter().map(|found| found.rule_id.as_str()).collect();
@@ -44,6 +45,8 @@ fn result(found: &Diagnostic) -> Value {
         Severity::Info => "note",
     };
     let text = found.suggested_fix.as_ref().map_or(found.message.clone(), |fix| format!("{} ({fix})", found.message));
+    // A viewer would make a link of `[text](target)`.
+    let text = printable(&text).replace("](", "] (");
     let locations: Value = found.file.iter().map(|file| location(found, file)).collect();
     json!({"ruleId": found.rule_id, "level": level, "message": {"text": text}, "locations": locations})
 }

@@ -33,7 +33,7 @@ pub(crate) struct ShrunkCase {
     /// Where the case was saved.
     pub folder: Option<String>,
     /// The command that runs the saved case again.
-    pub command: Option<String>,
+    pub repeat_command: Option<String>,
     /// The verdicts on this case. The run's summary does not count them.
     pub outputs: Vec<OutputReport>,
 }

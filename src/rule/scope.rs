@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::shape::Dim;
 use super::size::Size;
+use crate::words::{bracketed, exact};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Scope<'a> {
@@ -67,4 +68,28 @@ pub(crate) enum Literal {
     Unset(Size),
     /// The list attribute of this name, without a value. It is `None`, and whatever needs its items is undecided.
     UnsetList(Arc<str>),
+}
+
+impl Literal {
+    pub(crate) fn to_text(&self) -> String {
+        match self {
+            Self::Float(value) => exact(*value),
+            Self::Text(text) => text.to_string(),
+            Self::List(items) => bracketed(items.iter().map(Self::to_text)),
+            other => other.to_json().to_string(),
+        }
+    }
+
+    /// A number that JSON lacks becomes a string, such as `"inf"`.
+    pub(crate) fn to_json(&self) -> serde_json::Value {
+        match self {
+            Self::None | Self::Unset(_) | Self::UnsetList(_) => serde_json::Value::Null,
+            Self::Bool(value) => (*value).into(),
+            Self::Int(value) => (*value).into(),
+            Self::Float(value) if value.is_finite() => (*value).into(),
+            Self::Float(value) => exact(*value).into(),
+            Self::Text(text) => (**text).into(),
+            Self::List(items) => items.iter().map(Self::to_json).collect(),
+        }
+    }
 }

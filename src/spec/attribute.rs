@@ -33,13 +33,7 @@ impl Attribute {
     pub(super) fn read(declaration: &Declaration) -> Self {
         let declared = declaration.get("type").text();
         let listed = declared.strip_prefix("list[").and_then(|inner| inner.strip_suffix(']'));
-        let value_type = match listed.unwrap_or(declared) {
-            "int64" | "int32" | "int" => ValueType::Int,
-            "float32" | "float64" | "float" => ValueType::Float,
-            "bool" => ValueType::Bool,
-            "string" | "str" => ValueType::Text,
-            _ => ValueType::Any,
-        };
+        let value_type = ValueType::named(listed.unwrap_or(declared));
         let mut attribute = Self {
             name: declaration.name().to_owned(),
             declaration: declaration.clone(),
@@ -49,8 +43,8 @@ impl Attribute {
             default: Literal::None,
         };
         // The format does not check a default against its type, so a rule may rely on the value as it is written.
-        let default =
-            declaration.get("default").node.and_then(|node| attribute.read_typed(node).or_else(|| read_untyped(node)));
+        let written = declaration.get("default").node.filter(|node| !attribute.is_word_for_none(node));
+        let default = written.and_then(|node| attribute.read_typed(node).or_else(|| read_untyped(node)));
         attribute.default = default.unwrap_or_else(|| attribute.unset());
         attribute
     }
@@ -91,9 +85,14 @@ impl Attribute {
         value.or_else(|| is_string.then(|| Literal::Text(text.into())))
     }
 
-    fn read_given(&self, node: &Node) -> Option<Literal> {
+    /// Python's `None` is a string to YAML.
+    fn is_word_for_none(&self, node: &Node) -> bool {
         let may_be_string = matches!(self.value_type, ValueType::Text | ValueType::Any);
-        if node.is_null() || !may_be_string && node.as_str().is_some_and(|word| word.eq_ignore_ascii_case("none")) {
+        !may_be_string && node.as_str().is_some_and(|word| word.eq_ignore_ascii_case("none"))
+    }
+
+    fn read_given(&self, node: &Node) -> Option<Literal> {
+        if node.is_null() || self.is_word_for_none(node) {
             return Some(self.unset());
         }
         let list_of_one = || self.value_type.read(node).map(|item| Literal::List([item].into()));
@@ -155,6 +154,16 @@ impl AttributeValue {
 }
 
 impl ValueType {
+    pub(crate) fn named(name: &str) -> Self {
+        match name {
+            "int64" | "int32" | "int" => Self::Int,
+            "float32" | "float64" | "float" => Self::Float,
+            "bool" => Self::Bool,
+            "string" | "str" => Self::Text,
+            _ => Self::Any,
+        }
+    }
+
     fn read(self, node: &Node) -> Option<Literal> {
         match self {
             Self::Int => node.as_int()?.try_into().ok().map(Literal::Int),

@@ -203,6 +203,13 @@ pub(crate) enum PatternError<'a> {
     MissingNumber,
 }
 
+impl std::fmt::Display for ValuePattern {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(PatternKind::NAMES[self.kind as usize])?;
+        self.argument.iter().try_for_each(|&argument| write!(f, "({})", crate::words::exact(argument)))
+    }
+}
+
 impl ValuePattern {
     pub(crate) fn parse(text: &str) -> Result<Self, PatternError<'_>> {
         let text = text.trim();

@@ -215,9 +215,8 @@ impl Declaration {
 
     /// Whether `dtype_set` is not empty, and holds only integers and bools.
     pub(crate) fn holds_integers(&self) -> bool {
-        let set = self.get("dtype_set");
-        !set.item_nodes().is_empty()
-            && set.item_texts().all(|dtype| dtype == "bool" || dtype.trim_start_matches('u').starts_with("int"))
+        let set = self.dtype_set();
+        !set.is_empty() && set.iter().all(|dtype| dtype == "bool" || dtype.trim_start_matches('u').starts_with("int"))
     }
 
     /// The distinct names in `dtype_set`, or in `dtype` for short, each in its usual spelling if it has one.

@@ -154,6 +154,8 @@ fn tied_indices_may_come_in_any_order_unless_the_sort_is_stable() {
         ("np.argsort(-x)[:3]", [1.0, 2.0, 3.0], "tolerance_exceeded"),
         ("np.argsort(-x)[:3]", [1.0, 2.0, 5.0], "tolerance_exceeded"),
         ("np.argsort(-x,kind='stable')[:3]", [2.0, 1.0, 0.0], "tolerance_exceeded"),
+        ("np.argsort(-np.exp(x),kind='stable')[:3]", [2.0, 1.0, 0.0], "tolerance_exceeded"),
+        ("np.argsort(-np.exp(x))[:3]", [2.0, 1.0, 0.0], "pass"),
     ] {
         judge(formula, x, ("int64", &indices)).expect(outcome);
     }
@@ -278,5 +280,31 @@ fn a_kernel_may_round_an_attribute_or_a_threshold() {
     for (y, outcome) in [([0.0, 0.0, 1.0], "pass"), ([1.0, 0.0, 1.0], "pass"), ([1.0, 1.0, 1.0], "tolerance_exceeded")]
     {
         judge("np.where(x>=0.1,1.0,0.0)", x, ("float32", &y)).expect(outcome);
+    }
+}
+
+#[test]
+fn doubt_at_the_end_of_an_integer_range_is_still_one_step() {
+    let (formula, x) = ("np.clip(np.rint(x/0.3),0,255).astype(np.uint8)", ("float32", &[0.15, 0.9][..]));
+    for (first, outcome) in [(0.0, "pass"), (1.0, "pass"), (3.0, "tolerance_exceeded"), (200.0, "tolerance_exceeded")] {
+        judge(formula, x, ("uint8", &[first, 3.0])).expect(outcome);
+    }
+}
+
+#[test]
+fn one_certain_element_settles_a_reduction_of_bools() {
+    for (reduction, others, wrong) in [("any", 5.0, 0.0), ("max", 5.0, 0.0), ("all", -5.0, 1.0), ("min", -5.0, 1.0)] {
+        let formula = format!("(np.exp(x)>1).{reduction}(keepdims=True)");
+        judge(&formula, ("float32", &[0.0, others]), ("bool", &[wrong])).expect("tolerance_exceeded");
+        judge(&formula, ("float32", &[0.0, -others]), ("bool", &[wrong])).expect("pass");
+        judge(&formula, ("float32", &[0.0, -others]), ("bool", &[1.0 - wrong])).expect("pass");
+    }
+}
+
+#[test]
+fn equal_integers_that_are_in_doubt_stay_in_doubt_when_added() {
+    let formula = "q=np.rint(x/0.3).astype(np.int32);q[:1]+q[1:]";
+    for (sum, outcome) in [(4.0, "pass"), (6.0, "pass"), (9.0, "tolerance_exceeded")] {
+        judge(formula, ("float32", &[0.75, 0.75]), ("int32", &[sum])).expect(outcome);
     }
 }

@@ -81,6 +81,8 @@ fn what_cannot_run_is_refused_by_name_and_writes_nothing() {
         ("open('a.npy')", "bad_formula", "open"),
         ("a.__class__", "bad_formula", "__class__"),
         ("a+c", "bad_formula", "`c`"),
+        ("l=[1,2];l[l]=3;l", "bad_formula", "integer"),
+        ("np.arange(-2.5,3,1,dtype=int)", "bad_formula", "fractional"),
         ("np.ones((10**6,10**6))", "limit_exceeded", "--memory"),
         ("sum(range(10**12))", "limit_exceeded", "steps"),
     ] {
@@ -116,4 +118,33 @@ fn two_files_of_one_input_are_no_list() {
     let scratch = Scratch::new();
     scratch.vector("in/x.npy", "float32", &[1.0]).write("in/x.json", "[1.0]");
     scratch.json("eval --formula np.sum(x) --inputs in").stopped_by("duplicate_tensor");
+}
+
+#[test]
+fn corners_of_numpy_give_numpys_values() {
+    let scratch = Scratch::new();
+    scratch.vector("x.npy", "float32", &[f64::from(0.1f32), 1.0]);
+    for (formula, expected) in [
+        ("x>0.1", &[0.0, 1.0][..]),
+        ("x==0.1", &[1.0, 0.0]),
+        ("0.1>=x", &[1.0, 0.0]),
+        ("x/3==1/3", &[0.0, 1.0]),
+        ("np.equal(np.array([1,2,3]),2,dtype=bool)", &[0.0, 1.0, 0.0]),
+        ("np.array([1,2].copy()+[3])", &[1.0, 2.0, 3.0]),
+        ("np.abs(np.array([1+1j])/np.inf)", &[0.0]),
+        ("y=np.zeros(2);i=np.array([0,0,1]);np.add.at(y,i,1)", &[2.0, 1.0]),
+    ] {
+        scratch.run(&format!("eval --formula {formula} --input x=x.npy -o y.npy")).exits(0);
+        scratch.vector("expected.npy", "float64", expected).json("compare expected.npy y.npy").expect("pass");
+    }
+}
+
+#[test]
+fn a_specs_formula_gets_none_for_a_default_of_none_and_loses_no_line() {
+    let scratch = with_inputs();
+    let spec = "inputs: [{name: b}]\nattributes: [{name: negates, type: bool, default: None}]\noutputs: [{name: y}]\nformula: ";
+    scratch.write("s.yaml", format!("{spec}y = -b if negates else b"));
+    scratch.json("compare b.npy --spec s.yaml --input b=b.npy").expect("pass");
+    scratch.write("s.yaml", format!("{spec}y = b * 2; np.maximum(y, 1)"));
+    scratch.json("eval s.yaml --input b=b.npy").stopped_by("bad_formula").says("last line");
 }

@@ -204,3 +204,28 @@ fn a_tensor_that_someone_added_to_a_case_stays() {
     scratch.vector("g/op/sweep_001/mine.npy", "float32", &[1.0]).run("gen op.yaml --count 1 -o g").exits(0);
     assert!(scratch.path("g/op/sweep_001/mine.npy").exists());
 }
+
+#[test]
+fn every_member_of_a_list_meets_the_constraints() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "op.yaml",
+        "inputs: [{name: xs, role: tensor_list, dtype: float32, shape: [M, D]}]\noutputs: [{name: y}]\n\
+         formula: y = sum(x.sum() for x in xs)\n\
+         shape_constraints: {symbols: {D: {test_values: [24]}}, global_constraints: ['M % 8 == 0']}",
+    );
+    let report = scratch.json("gen op.yaml --list --count 16");
+    let cases = report.outputs().iter().filter(|case| case["inputs"]["xs_1"].is_object());
+    let shapes: Vec<Vec<u64>> = cases.map(|case| shape(case, "xs_1")).collect();
+    assert!(shapes.len() > 4 && shapes.iter().all(|shape| shape[0] % 8 == 0 && shape[1] == 24), "{shapes:?}");
+}
+
+#[test]
+fn a_case_with_a_note_is_kept_and_is_still_judged_by_its_formula() {
+    let scratch = Scratch::new();
+    scratch.write("op.yaml", COPY).run("gen op.yaml -o made --count 1").exits(0);
+    scratch.write("made/op/sweep_001/case.yaml", scratch.read("made/op/sweep_001/case.yaml") + "note: mine\n");
+    scratch.json("gen op.yaml -o made --count 1").expect("not_generated");
+    scratch.write("out/op/sweep_001/y.npy", fs::read(scratch.path("made/op/sweep_001/inputs/x.npy")).unwrap());
+    scratch.json("check out made --specs op.yaml").expect("pass").has(serde_json::json!({"standard": "derived"}));
+}

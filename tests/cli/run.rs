@@ -88,8 +88,8 @@ fn a_kernel_that_misbehaves_never_passes() {
         ("echo shape_mismatch > outputs/error; kill -ABRT $$", "crashed"),
         ("right; echo shape_mismatch > outputs/error", "rejected_valid_input"),
         ("rm -r outputs", "no_output"),
-        (": > outputs/y.bin", "unreadable"),
-        ("mkfifo outputs/y.bin", "unreadable"),
+        (": > outputs/y.bin", "unreadable_output"),
+        ("mkfifo outputs/y.bin", "unreadable_output"),
     ] {
         run(&with_kernel(COPY, body), "specs --count 1 --no-shrink").expect(outcome);
     }
@@ -133,7 +133,7 @@ fn a_failure_is_shrunk_and_the_printed_command_repeats_it() {
     );
     assert_eq!(shrunk["passing_neighbour"], "x float32[1, 64]");
     assert_eq!(fs::read(scratch.path("specchk-failures/.outputs/op/shrunk/y.bin")).unwrap(), [0; 4 * 65]);
-    let repeat = text_of(&shrunk["command"]).strip_prefix("specchk ").unwrap();
+    let repeat = text_of(&shrunk["repeat_command"]).strip_prefix("specchk ").unwrap();
     assert!(scratch.run(repeat).exits(1).stdout.contains("0.001 * |golden|"));
     scratch.write("k.sh", [PRELUDE, "right"].concat()).run(repeat).exits(0);
 }
@@ -258,4 +258,62 @@ fn the_html_report_shows_the_shrunk_case_each_title_and_stderr() {
     assert!(page.contains("<pre>&#60;b&#62;out of bounds") && !page.contains("<b>out"), "{page}");
     assert_eq!(page.matches("<small>").count(), report.outputs().len());
     assert!(page.contains(&format!("<small>{}</small>", text_of(&report.outputs()[0]["case_title"]))), "{page}");
+}
+
+#[test]
+fn a_raw_output_that_is_cut_short_is_shrunk_like_any_failure() {
+    let scratch = with_kernel(COPY, "head -c 256 inputs/x.bin > outputs/y.bin");
+    let report = run(&scratch, "specs --count 3");
+    assert_eq!((&report["verdict"], &report["shrunk"][0]["reason"]), (&json!("fail"), &json!("unreadable_output")));
+    report.says("$SPECCHK_DIR/outputs/y.bin");
+}
+
+#[test]
+fn a_kernel_cannot_loosen_its_tolerance_by_narrowing_its_output() {
+    let zeros_as_float16 = "head -c $(($(wc -c < inputs/x.bin) / 2)) /dev/zero > outputs/y_float16.bin";
+    for (output_keys, formula, outcome) in [
+        ("", "x * 0", "spec_mismatch"),
+        (", dtype: float32", "x * 0", "spec_mismatch"),
+        (", dtype: float16", "x * 0", "pass"),
+        ("", "(x * 0).astype(np.float16)", "pass"),
+    ] {
+        let spec = COPY.replace("x * 1", formula).replace("x.shape}", &format!("x.shape{output_keys}}}"));
+        run(&with_kernel(&spec, zeros_as_float16), "specs --count 1 --no-shrink").expect(outcome);
+    }
+    // numpy makes this float64, and nobody expects that of the kernel.
+    let widened = COPY.replace("x * 1", "x * np.sqrt(1.0)");
+    run(&with_kernel(&widened, "cp inputs/x.npy outputs/y.npy"), "specs --count 1").expect("pass");
+}
+
+#[test]
+fn a_sweep_whose_golden_never_varies_proves_nothing() {
+    for (formula, is_degenerate) in [("x * 0", true), ("x * np.nan", true), ("x * 0 + x.shape[1]", false)] {
+        let report = with_kernel(&COPY.replace("x * 1", formula), "").json("gen specs --count 4 --list");
+        assert_eq!(report.faults("warning") == ["degenerate_golden"], is_degenerate, "{formula}");
+    }
+    let scratch = with_kernel(&COPY.replace("x * 1", "x * 0"), "zeros");
+    assert_eq!(run(&scratch, "specs --count 4 --strict")["verdict"], "fail");
+}
+
+#[test]
+fn a_shrunk_case_keeps_its_listed_attribute_and_names_its_pattern() {
+    let spec = format!(
+        "{COPY}attributes: [{{name: gain, type: float32, default: 0.1, test_values: [0.5]}}]\n\
+         extreme_inputs: [{{case: c, synthesize: {{shapes: {{x: [2, 2]}}, patterns: [{{pattern: all_same(7), target: x}}]}}}}]"
+    );
+    let report = run(&with_kernel(&spec, "zeros"), "specs --count 1 --filter */sweep*");
+    assert_eq!(report["shrunk"][0]["attrs"]["gain"], 0.5);
+    let fails_on_sevens = "if od -An -tf4 inputs/x.bin | grep -qw ' 7'; then zeros; else right; fi";
+    let report = run(&with_kernel(&spec, fails_on_sevens), "specs --count 0");
+    assert!(text_of(&report["shrunk"][0]["title"]).ends_with("x with all_same(7)"), "{}", report["shrunk"]);
+}
+
+#[test]
+fn the_printed_command_keeps_a_script_of_several_lines() {
+    let scratch = with_kernel(COPY, "zeros");
+    let mut command = scratch.command("run specs --count 1 --format json -- sh -c");
+    let report = Run::of(command.arg("echo 'it\\s'\n. ./k.sh")).report();
+    let program = text_of(&report["shrunk"][0]["repeat_command"]).split_once(" -- sh -c ").unwrap().1;
+    let echoed = Command::new("bash").args(["-c", &format!("printf %s {program}")]).output().unwrap();
+    assert_eq!(echoed.stdout, b"echo 'it\\s'\n. ./k.sh");
 }

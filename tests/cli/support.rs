@@ -328,7 +328,7 @@ impl Report {
     pub fn expect(&self, outcomes: &str) -> &Self {
         const FAILURES: &str = "fail marker no_output shape_mismatch spec_mismatch dtype_mismatch nonfinite_mismatch \
             tolerance_exceeded padding_violated dsl_eval_error accepted_invalid_input wrong_error rejected_valid_input \
-            crashed timed_out invariant_violated nondeterministic";
+            crashed unreadable_output timed_out invariant_violated nondeterministic";
         let weight = |word| match word {
             "pass" | "skip" => 0,
             _ if FAILURES.split(' ').any(|failure| failure == word) => 1,

@@ -141,3 +141,14 @@ fn a_huge_mapping_is_refused() {
     let report = json(folder_with([("s.yaml", written(&spec))]).path(), &["lint", ".", "--format", "json"]);
     assert_eq!(report["diagnostics"][0]["rule_id"], "limit_exceeded");
 }
+
+#[test]
+fn a_short_spec_is_held_to_the_same_tolerance_rules_and_may_use_any_name() {
+    let spec = "inputs: [{name: x, dtype: float32, shape: [N]}]\noutputs: [{name: y, shape_rule: y.shape = x.shape}]\n\
+                formula: dir = np.sign(x); y = dir * x\n";
+    for (tolerance, exit_code) in [("{rtol: 1.0e-5}", 0), ("{rtol: 1.0e-9}", 1), ("{standard: ulps}", 1)] {
+        let folder = folder_with([("s.yaml", format!("{spec}tolerance: {{float32: {tolerance}}}"))]);
+        let output = run(folder.path(), &["lint", "s.yaml", "--strict"]);
+        assert_eq!(output.status.code(), Some(exit_code), "{}", String::from_utf8_lossy(&output.stdout));
+    }
+}

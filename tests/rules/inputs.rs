@@ -183,3 +183,10 @@ fn json_has_integers_and_strings() {
     assert_eq!(json("y = (*x.shape[:-1], 4)")["shape"], serde_json::json!(["...b", "M", 4]));
     assert_eq!(json("y = x.shape[:1]")["by_rank"][0], serde_json::json!({"ranks": {"x": 2}, "shape": ["M"]}));
 }
+
+#[test]
+fn an_output_that_shares_a_lists_name_can_still_read_its_members() {
+    let text = "inputs: [{name: xs, role: tensor_list, shape: [N]}]\noutputs: [{name: xs, shape_rule: 'xs.shape = (len(xs), *[t.size for t in xs])'}]";
+    let shapes = Spec::parse("spec.yaml", text).unwrap().shapes(&given().shape("xs", [5]).shape("xs", [7])).unwrap();
+    assert_eq!(answer(&shapes), "[2, 5, 7]");
+}

@@ -18,7 +18,7 @@ mod offset;
 pub(super) mod periodic;
 mod power;
 mod rotation;
-mod rounding_noise;
+pub(super) mod rounding_noise;
 mod row_affine;
 mod row_scale;
 mod saturation;

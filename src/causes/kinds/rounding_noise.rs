@@ -4,7 +4,7 @@ use crate::causes::offer::Offer;
 use crate::causes::survey::Sample;
 use crate::words::{exact, round_to_digits};
 
-pub(super) const DEFINITION: Definition = Definition {
+pub(in crate::causes) const DEFINITION: Definition = Definition {
     kind: "rounding_noise",
     manual: "The errors are as small as rounding, and follow neither position nor sign. The kernel probably sums in \
         another order than the golden. With a formula, every error lies within the `derived` bound. Without one, the \

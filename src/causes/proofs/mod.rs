@@ -8,7 +8,7 @@ mod precision;
 use std::cell::Cell;
 
 use super::Cause;
-use super::kinds::{golden_nonfinite, unwritten};
+use super::kinds::{golden_nonfinite, low_precision, rounding_noise, unwritten};
 use super::survey::unit_hash;
 use crate::compare::{Pair, Record};
 use crate::dtype::Scalar;
@@ -105,9 +105,9 @@ pub(crate) fn prove(failure: &Failure, guessed: &mut Vec<Cause>) {
         guessed.extend(precision::within_rounding(failure, &record));
         return;
     }
-    guessed.retain(|cause| cause.kind != "rounding_noise");
+    guessed.retain(|cause| cause.kind != rounding_noise::DEFINITION.kind);
     for cause in guessed.iter_mut() {
-        cause.message = cause.message.replace("--formula or --baseline", "--baseline");
+        cause.message = cause.message.replace(low_precision::BOTH_CHECKS, "--baseline");
     }
     // Any formula gives a constant for some change, so that would prove nothing.
     if guessed.iter().any(|cause| cause.kind == unwritten::DEFINITION.kind) {
@@ -116,9 +116,9 @@ pub(crate) fn prove(failure: &Failure, guessed: &mut Vec<Cause>) {
     let proved = (inputs::unchanged(&trials).map(|message| cause("input_changed", message)))
         .or_else(|| partial_reduction::prove(&trials).map(|message| cause(partial_reduction::MANUAL.0, message)))
         .or_else(|| inputs::prove(&trials).map(|(kind, message)| cause(kind, message)));
-    let has_structure = guessed.iter().any(|cause| cause.kind != "low_precision");
+    let has_structure = guessed.iter().any(|cause| cause.kind != low_precision::DEFINITION.kind);
     if let Some(proved) = proved.or_else(|| precision::prove(&trials, &record).filter(|_| !has_structure)) {
-        guessed.retain(|cause| cause.kind != "low_precision");
+        guessed.retain(|cause| cause.kind != low_precision::DEFINITION.kind);
         guessed.insert(0, proved);
     }
 }

@@ -140,7 +140,8 @@ impl<'a> OpenCase<'a> {
             Ok(binding) => binding,
             Err(error) => return ledger.reject(error),
         };
-        let rules = SpecRules { binding, inputs: &self.file.inputs, strictness: Strictness::Case };
+        let strictness = if self.file.generated.is_some() { Strictness::GeneratedCase } else { Strictness::Case };
+        let rules = SpecRules { binding, inputs: &self.file.inputs, strictness };
         let is_from_formula = self.file.generated.is_some_and(|generated| generated.has_formula_goldens);
         let formula = self.reference.as_ref().map(|reference| FormulaSource {
             reference,
@@ -159,7 +160,7 @@ impl<'a> OpenCase<'a> {
             Job::new(slot, options)
         });
         if self.file.generated.is_some() {
-            // A sweep has such cases on purpose, among others that vary.
+            // A sweep has such cases on purpose. It gets one warning when it is planned, if it has no others.
             let is_expected = |warning: &mut Warning| warning.code == WarningCode::DegenerateGolden.id();
             outputs.iter_mut().for_each(|output| output.warnings.extract_if(.., is_expected).for_each(drop));
         }

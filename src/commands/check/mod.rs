@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::compare::DEFAULT_TOP;
 use super::ledger::Results;
 use super::selection::Selection;
 use super::spec_names::unused_standard;
@@ -58,7 +59,7 @@ impl CheckOptions {
             tolerance_file: None,
             filters: Vec::new(),
             shard: None,
-            top: 10,
+            top: DEFAULT_TOP,
             limits: Limits::default(),
             strict,
             case_settings: String::new(),

@@ -25,6 +25,7 @@ pub use arrays::compare_arrays;
 #[cfg(test)]
 pub(crate) use arrays::compare_tensors;
 pub use options::CompareOptions;
+pub(crate) use options::DEFAULT_TOP;
 use plan::{judge_by_name, judge_single_pair};
 
 /// Compares a kernel's outputs with their goldens. Each side is a tensor file, a container or a folder.

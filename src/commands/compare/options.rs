@@ -48,7 +48,7 @@ pub struct CompareOptions {
     pub(crate) mask_origin: Option<Origin>,
 }
 
-pub(super) const DEFAULT_TOP: usize = 10;
+pub(crate) const DEFAULT_TOP: usize = 10;
 
 impl Default for CompareOptions {
     fn default() -> Self {

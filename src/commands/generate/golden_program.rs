@@ -7,7 +7,7 @@ use crate::diagnostic::{Error, Reason, Result};
 use crate::discover::{DeclaredType, Entry, Listing, TypeHints, infer_alone};
 use crate::spec::Conformance;
 use crate::tensor::Tensor;
-use crate::words::{DisplayEscaped, bracketed};
+use crate::words::{DisplayEscaped, bracketed, member_name};
 
 /// The goldens are read into memory, since the program's folder does not last.
 pub(super) fn goldens_from(
@@ -38,7 +38,7 @@ pub(super) fn goldens_from(
         let (_, id) =
             identified.ok_or_else(|| failure(format!("`{}` is none of the spec's outputs", entry.name.as_str())))?;
         let own = &spec.outputs()[id.index].name;
-        let name = id.member.map_or(own.clone(), |member| format!("{own}_{member}"));
+        let name = id.member.map_or(own.clone(), |member| member_name(own, member));
         let told = call.outputs.iter().find(|output| output.name == name);
         let declared = || {
             let dtypes = told.and_then(|output| output.dtype).into_iter().collect();

@@ -104,7 +104,7 @@ fn case_yaml(ReadyCase { open, call, design }: &ReadyCase, seed: u64) -> String 
         (None, check) => check.as_ref().map(yaml::node),
     };
     let lines = [
-        "# specchk may write this case again. Remove the next line to keep it as it is.".to_owned(),
+        "# specchk may write this case again. To keep it as it is, add a line such as `note: mine`.".to_owned(),
         format!("generated: {{by: specchk, seed: {seed}, goldens: {goldens}}}"),
         format!("title: {}", yaml::string(open.file.title.as_deref().unwrap_or_default())),
         yaml::section("inputs", inputs),
@@ -118,6 +118,6 @@ fn literal_yaml(value: &Literal) -> String {
         Literal::Float(number) => yaml::float(*number),
         Literal::Text(text) => yaml::string(text),
         Literal::List(items) => bracketed(items.iter().map(literal_yaml)),
-        other => crate::cases::literal_json(other).to_string(),
+        other => other.to_json().to_string(),
     }
 }

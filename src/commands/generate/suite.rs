@@ -11,6 +11,7 @@ use crate::commands::kernel::{Kernel, KernelCall};
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, WarningCode};
 use crate::discover::{Entry, Listing};
+use crate::dtype::Scalar;
 use crate::files::plain_name;
 use crate::results::ShardStamp;
 use crate::spec::{Spec, operator_name, specs_in};
@@ -123,6 +124,7 @@ pub(crate) fn plan<'a>(
                 let is_ruled_out = matches!(rejection, Rejection::Illegal(_));
                 Diagnostic { severity: if is_ruled_out { Severity::Info } else { Severity::Error }, ..error.into() }
             }));
+            diagnostics.extend(generator.degenerate_goldens(maker));
         }
     }
     Ok((cases, shard))
@@ -174,6 +176,24 @@ impl<'a> Generator<'a> {
             Some(not_generated(&subject, rejections.collect::<Option<Vec<_>>>()?.first()?))
         };
         matches!(recipe, Recipe::Sweep(_)).then(|| self.hopeless.get_or_init(probe).as_ref())?
+    }
+
+    /// A warning for each output whose golden never varies in the sweep.
+    fn degenerate_goldens(&self, maker: &Maker) -> Vec<Diagnostic> {
+        let has_formula_goldens = self.options.golden_program.is_none();
+        let warning = |(output, value): (&str, Scalar)| {
+            let (operator, value) = (self.name, value.short());
+            let message =
+                format!("`{output}` is {value} throughout the sweep of `{operator}`, which cannot tell kernels apart");
+            let fix = "give the inputs `test_values` for which the result varies".to_owned();
+            let warning = Diagnostic::warning(WarningCode::DegenerateGolden, message).with_fix(fix);
+            Diagnostic { file: Some(self.path.display_escaped()), ..warning }
+        };
+        maker
+            .constant_outputs(if has_formula_goldens { self.options.count } else { 0 })
+            .into_iter()
+            .map(warning)
+            .collect()
     }
 
     /// Adds to `diagnostics` what making the case has shown to be wrong with the spec.

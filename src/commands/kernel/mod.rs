@@ -7,7 +7,6 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::check::OpenCase;
-use crate::cases::literal_json;
 use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result};
 use crate::discover::Listing;
@@ -18,6 +17,7 @@ use crate::results::CallSummary;
 use crate::rule::Literal;
 use crate::spec::{Binding, OutputId, ShapeRuleKind};
 use crate::tensor::Tensor;
+use crate::words::member_name;
 pub(crate) use program::{Program, Protocol};
 
 pub(crate) trait Kernel: Sync {
@@ -50,7 +50,7 @@ pub(crate) struct Launch {
     /// The end of what the kernel said, if it failed.
     pub stderr: Option<String>,
     /// The folder of the outputs, which lasts as long as this does.
-    pub _scratch: Option<TempDir>,
+    pub scratch: Option<TempDir>,
 }
 
 pub(crate) enum Ending {
@@ -65,7 +65,7 @@ pub(crate) enum Ending {
 pub(crate) fn named_tensors<'a>(inputs: &'a Arguments<'static>) -> Vec<(String, &'a Tensor<'static>)> {
     let members = |(name, argument): &'a (String, Argument<'static>)| {
         let name_of = move |number| match argument {
-            Argument::List(_) => format!("{name}_{number}"),
+            Argument::List(_) => member_name(name, number),
             _ => name.clone(),
         };
         argument.tensors().iter().enumerate().map(move |(number, tensor)| (name_of(number), tensor))
@@ -127,7 +127,7 @@ impl KernelCall {
             let id = OutputId { index, member: output.is_list.then_some(member) };
             let from_formula = || Some(reference.filter(|_| !is_secret)?.output(context, id, None).ok()?.shape);
             self.outputs.push(ExpectedOutput {
-                name: if output.is_list { format!("{}_{member}", output.name) } else { output.name.clone() },
+                name: if output.is_list { member_name(&output.name, member) } else { output.name.clone() },
                 shape: binding.and_then(|binding| binding.concrete_shape(id)).or_else(from_formula),
                 dtype: binding.and_then(|binding| case.output_dtype(context, binding, id)),
             });
@@ -140,7 +140,7 @@ impl KernelCall {
             |(name, tensor): (String, &Tensor)| (name, json!({"shape": tensor.shape, "dtype": tensor.dtype}));
         CallSummary {
             inputs: named_tensors(&self.inputs).into_iter().map(describe).collect(),
-            attrs: self.attributes.iter().map(|(name, value)| (name.clone(), literal_json(value))).collect(),
+            attrs: self.attributes.iter().map(|(name, value)| (name.clone(), value.to_json())).collect(),
         }
     }
 

@@ -11,7 +11,6 @@ use serde_json::{Map, Value, json};
 
 use super::process::{Exit, run_to_end};
 use super::{Ending, Kernel, KernelCall, Launch, named_tensors};
-use crate::cases::literal_text;
 use crate::commands::check::{ERROR_FILE, read_error_file};
 use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result};
@@ -70,7 +69,7 @@ impl Kernel for Program {
             ),
         };
         let stderr = if matches!(ending, Ending::Failed(..)) { stderr.tail() } else { None };
-        Ok(Launch { ending, stderr, _scratch: Some(scratch) })
+        Ok(Launch { ending, stderr, scratch: Some(scratch) })
     }
 }
 
@@ -166,8 +165,8 @@ fn environment(call: &KernelCall) -> Vec<(String, String)> {
     variables.extend(call.counts().map(|(name, count)| (count_of(name), count.to_string())));
     for (name, value) in call.attributes.iter().filter(|(_, value)| !value.is_none()) {
         let text = match value {
-            Literal::List(items) => items.iter().map(literal_text).collect::<Vec<_>>().join(","),
-            single => literal_text(single),
+            Literal::List(items) => items.iter().map(Literal::to_text).collect::<Vec<_>>().join(","),
+            single => single.to_text(),
         };
         variables.push((attribute(name), text));
     }

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 
 use super::check::{CheckOptions, conclude, unused_standard_in};
 use super::generate::{
-    CaseOptions, GeneratedCase, Generator, NamedSpec, ReadyCase, Recipe, drop_repeated_faults, in_turn, plan,
-    unless_fatal,
+    CaseOptions, GeneratedCase, Generator, NamedSpec, ReadyCase, Recipe, drop_repeated_faults, plan,
 };
 use super::kernel::Kernel;
 use super::ledger::Results;
+use super::workers::{in_turn, unless_fatal};
 use crate::cases::Design;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Result};

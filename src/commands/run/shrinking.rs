@@ -6,8 +6,9 @@ use std::path::Path;
 use super::RunOptions;
 use super::trial::{Trial, failure_of, try_case};
 use crate::cases::{Case, Design, Observation, separating_pattern, shrink};
-use crate::commands::generate::{Generator, ReadyCase, save_case, unless_fatal};
+use crate::commands::generate::{Generator, ReadyCase, save_case};
 use crate::commands::kernel::{Ending, Launch};
+use crate::commands::workers::unless_fatal;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Verdict};
 use crate::files::{self, StagedFile};
@@ -99,7 +100,7 @@ pub(super) fn shrink_operator<'a>(
         passing_neighbour,
         launches,
         folder: kept.map(|root| root.join(&name).display_escaped()),
-        command: kept.zip(options.repeat_with.as_ref()).map(|(root, rest)| {
+        repeat_command: kept.zip(options.repeat_with.as_ref()).map(|(root, rest)| {
             let words =
                 [root.display_escaped(), generator.path.display_escaped(), name.clone()].map(|word| shell_word(&word));
             format!("specchk run --cases {} --specs {} --filter {} {rest}", words[0], words[1], words[2])

@@ -6,9 +6,10 @@ use crate::commands::generate::ReadyCase;
 use crate::commands::kernel::{Ending, Launch};
 use crate::commands::ledger::Results;
 use crate::context::Context;
-use crate::diagnostic::{Reason, Result, Verdict, Warning, WarningCode};
+use crate::diagnostic::{Diagnostic, Reason, Result, Verdict, Warning, WarningCode};
 use crate::judge::Conclusion;
 use crate::results::OutputReport;
+use crate::words::DisplayEscaped;
 
 pub(super) struct Trial {
     pub results: Results,
@@ -32,7 +33,9 @@ pub(super) fn try_case(context: &Context, case: &ReadyCase, options: &RunOptions
         if !has_passed(&later) {
             first = later;
             let failed = first.results.0.iter_mut().filter(|output| output.verdict > Verdict::Pass);
-            failed.for_each(|output| output.message += &format!(" (in launch {}; the others passed)", first.launches));
+            failed.for_each(|output| {
+                output.message += &format!(" (in launch {}; the earlier ones passed)", first.launches)
+            });
             break;
         }
         first.launches = later.launches;
@@ -59,7 +62,7 @@ fn mark_nondeterministic(output: &mut OutputReport, launch: u64, is_promised: bo
 
 fn launch_once(context: &Context, ReadyCase { open, call, .. }: &ReadyCase, options: &RunOptions) -> Result<Trial> {
     let launch = options.kernel.launch(context, call)?;
-    let (mut outputs, diagnostics) = match (&launch.ending, &open.file.expected_error) {
+    let (mut outputs, mut diagnostics) = match (&launch.ending, &open.file.expected_error) {
         (Ending::Failed(reason, fact), _) => open.conclude_whole(Conclusion::Rejected(*reason, fact.clone())),
         (Ending::Rejected(given), Some(expected)) => open.conclude_whole(judge_error(expected, Some(given))),
         (Ending::Outputs(_), Some(expected)) => open.conclude_whole(judge_error(expected, None)),
@@ -70,6 +73,9 @@ fn launch_once(context: &Context, ReadyCase { open, call, .. }: &ReadyCase, opti
         (Ending::Outputs(listing), None) => open.judge(context, listing.clone(), &options.check),
     };
     context.check_cancelled()?;
+    if let Some(scratch) = &launch.scratch {
+        blame_the_kernel(&scratch.path().display_escaped(), &mut outputs, &mut diagnostics);
+    }
     for output in &mut outputs {
         output.case = Some(format!("{}/{}", call.operator, call.case));
         output.stderr.clone_from(&launch.stderr);
@@ -80,4 +86,28 @@ fn launch_once(context: &Context, ReadyCase { open, call, .. }: &ReadyCase, opti
         }
     }
     Ok(Trial { results: (outputs, diagnostics), launch, launches: 1 })
+}
+
+/// A file in the scratch folder is the kernel's own work, so one that cannot be read is a failure, and can be shrunk.
+/// The folder is about to go, so messages call it by its variable.
+fn blame_the_kernel(scratch: &str, outputs: &mut [OutputReport], diagnostics: &mut Vec<Diagnostic>) {
+    let by_variable = |text: &mut String| *text = text.replace(scratch, "$SPECCHK_DIR");
+    for output in outputs {
+        let is_its_file = |found: &Diagnostic| {
+            found.reason == Some(Reason::Unreadable)
+                && found.message == output.message
+                && found.file.as_ref().is_some_and(|file| file.starts_with(scratch))
+        };
+        if let Some(position) = diagnostics.iter().position(is_its_file) {
+            diagnostics.remove(position);
+            (output.verdict, output.reason) = (Verdict::Fail, Some(Reason::UnreadableOutput));
+        }
+        output
+            .warnings
+            .iter_mut()
+            .map(|warning| &mut warning.message)
+            .chain([&mut output.message])
+            .for_each(by_variable);
+    }
+    diagnostics.iter_mut().flat_map(|found| found.file.iter_mut().chain([&mut found.message])).for_each(by_variable);
 }

@@ -183,7 +183,7 @@ pub(in crate::formula) fn planes_for(dtype: Dtype, own: bool, shared: bool) -> [
     [true, dtype.is_complex(), own, shared, false]
 }
 
-/// Makes the `wanted` planes. `fill` gets the position at which a chunk starts, the chunk, and two scratch buffers.
+/// Makes the `wanted` planes. `fill` gets the position at which a chunk starts, the chunk, and scratch buffers.
 /// The chunks do not depend on the number of threads, so no result does.
 pub(in crate::formula) fn produce(
     env: &Env,

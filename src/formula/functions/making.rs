@@ -124,8 +124,8 @@ fn arange(call: &Call) -> Result<Value> {
     let count = Some(((stop - start) / step).ceil())
         .filter(|count| !count.is_nan())
         .ok_or_else(|| invalid("the length is not a number"))?;
-    if call.dtype()?.is_some_and(|dtype| dtype.is_integer()) && step.fract() != 0.0 {
-        return Err(crate::formula::error::unsupported("a fractional step with an integer dtype"));
+    if call.dtype()?.is_some_and(|dtype| dtype.is_integer()) && (start.fract() != 0.0 || step.fract() != 0.0) {
+        return Err(crate::formula::error::unsupported("a fractional start or step with an integer dtype"));
     }
     in_dtype(call, &evenly_spaced(call, count as usize, start, (start + step) - start)?, Dtype::Float64)
 }

@@ -8,12 +8,13 @@ use crate::formula::array::*;
 use crate::formula::env::Env;
 use crate::formula::error::{Result, invalid, unsupported};
 use crate::formula::index::{self, Index, take};
-use crate::formula::value::{Value, assemble, concatenate, promoted};
+use crate::formula::value::{SequenceKind, Value, assemble, concatenate, promoted};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    method("np.copy", "a", |call| {
-        let array = call.array("a")?;
-        Ok(array.copy(call.env)?.in_row_major_order(array.is_row_major_in_numpy()).into())
+    function("np.copy", "a", copy_array),
+    function(".copy", "a", |call| match call.get("a") {
+        list if list.kind() == Some(SequenceKind::List) => Value::list(list.items(call.env)?),
+        _ => copy_array(call),
     }),
     function("np.concatenate", "arrays, axis=0", |call| {
         let mut parts = call.arrays("arrays")?;
@@ -193,4 +194,9 @@ fn triangle(call: &Call, is_kept: fn(i128, i128) -> bool) -> Result<Value> {
     let is_kept = |at: usize| Scalar::Int(is_kept((at % columns) as i128 - (at / columns) as i128, k).into());
     let zero = promoted(env, &Value::Bool(false).to_array(env)?, array.dtype)?.with_form(Form::Scalar);
     Ok(choose(env, &Array::from_fn(env, Dtype::Bool, vec![rows, columns], is_kept)?, &array, &zero)?.into())
+}
+
+fn copy_array(call: &Call) -> Result<Value> {
+    let array = call.array("a")?;
+    Ok(array.copy(call.env)?.in_row_major_order(array.is_row_major_in_numpy()).into())
 }

@@ -165,10 +165,16 @@ fn extreme(env: &Env, array: &Array, axes: &[usize], wanted: Ordering) -> Result
     refuse_empty(array, axes)?;
     let (lanes, sigmas) =
         (Lanes::of(array, axes), env.rounding.filter(|_| array.has_errors()).map(|model| model.sigmas));
+    let array_range = array.dtype.integer_range();
     let planes = lanes.map(env, 1, planes_for(array.dtype, array.has(OWN), array.has(SHARED)), |_, lane, out| {
         let best = extreme_index(lane, wanted);
         store(out, 0, lane.get(best));
         let Some(sigmas) = sigmas else { return };
+        // Nothing can beat a certain value at the end of its type's range, such as `True`.
+        let end = array_range.map(|(least, greatest)| Scalar::Int(if wanted.is_gt() { greatest } else { least }));
+        if (0..lane.len()).any(|at| Some(lane.get(at)) == end && lane.errors(at).total() == 0.0) {
+            return;
+        }
         let could_win = |&at: &usize| {
             lane.get(at).distance(lane.get(best)) <= sigmas * (lane.errors(at).total() + lane.errors(best).total())
         };

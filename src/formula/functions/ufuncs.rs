@@ -172,12 +172,19 @@ ufuncs! {
 }
 
 fn run(call: &Call) -> Result<Value> {
-    let mut operands = Vec::new();
+    let (name, mut operands) = (&call.name["np.".len()..], Vec::new());
+    // `dtype` is that of the result, which for a test says nothing of the operands.
+    let is_test = named(name).is_some_and(|ufunc| ufunc.gives == Gives::Bool);
+    let dtype = match call.dtype()? {
+        Some(Dtype::Bool) if is_test => None,
+        Some(other) if is_test => return Err(unsupported(format!("a result of {other} from `{}`", call.name))),
+        dtype => dtype,
+    };
     for value in call.all().take(call.all().count() - 1) {
         let operand = value.to_array(call.env)?;
-        operands.push(call.dtype()?.map_or(Ok(operand.clone()), |dtype| cast(call.env, &operand, dtype))?);
+        operands.push(dtype.map_or(Ok(operand.clone()), |dtype| cast(call.env, &operand, dtype))?);
     }
-    Ok(ufunc(call.env, &call.name["np.".len()..], &operands.iter().collect::<Vec<_>>())?.into())
+    Ok(ufunc(call.env, name, &operands.iter().collect::<Vec<_>>())?.into())
 }
 
 pub(in crate::formula) fn ufunc(env: &Env, name: &str, operands: &[&Array]) -> Result<Array> {
@@ -227,17 +234,7 @@ pub(in crate::formula) fn ufunc(env: &Env, name: &str, operands: &[&Array]) -> R
     }
     let float = float.ok_or_else(refusal)?;
     if dtype == Dtype::Bool {
-        // numpy rounds a Python float to the array's dtype before it compares them.
-        let as_compared = |operand: &&Array| match Precision::of(common) {
-            Some(precision) if operand.form == Form::Python && !operand.dtype.is_integer() => {
-                possibly_rounded(env, operand, precision)
-            }
-            _ => Ok((*operand).clone()),
-        };
-        let operands = operands.iter().map(as_compared).collect::<Result<Vec<_>>>()?;
-        return map(env, &operands.iter().collect::<Vec<_>>(), dtype, rounding, move |a: Scalar, b: Scalar| {
-            result(float(a.to_f64(), b.to_f64()).into())
-        });
+        return compare_floats(env, operands, common, float);
     }
     let as_float = |operand: &&Array| {
         if operand.dtype.is_integer() { widen(env, operand, Dtype::Float64) } else { Ok((*operand).clone()) }
@@ -250,13 +247,32 @@ pub(in crate::formula) fn ufunc(env: &Env, name: &str, operands: &[&Array]) -> R
         "subtract" => map(env, &operands, dtype, rounding, |a: f64, b| a - b),
         "multiply" => map(env, &operands, dtype, rounding, |a: f64, b| a * b),
         "divide" => map(env, &operands, dtype, rounding, |a: f64, b| a / b),
-        "power" if is_small_whole_number(operands[1]) => map(env, &operands, dtype, Rounding::Quotient, float),
+        "power" if is_two(operands[1]) => map(env, &operands, dtype, Rounding::Quotient, float),
         _ => map(env, &operands, dtype, rounding, float),
     }
 }
 
-/// A kernel multiplies for such an exponent, and calls no function.
-fn is_small_whole_number(exponent: &Array) -> bool {
+/// numpy rounds a Python float to the array's dtype before it compares them, and a kernel may or may not.
+///
+/// Computed values are not rounded here, so the constant is not either. An element that has the constant's rounded value
+/// counts as equal to it instead.
+fn compare_floats(env: &Env, operands: &[&Array], common: Dtype, test: fn(f64, f64) -> f64) -> Result<Array> {
+    let mut operands: Vec<Array> = operands.iter().map(|&operand| operand.clone()).collect();
+    let (mut constant, mut rounded) = (f64::NAN, f64::NAN);
+    let python_float = operands.iter_mut().find(|operand| operand.form == Form::Python && !operand.dtype.is_integer());
+    if let Some((operand, precision)) = python_float.zip(Precision::of(common)) {
+        constant = operand.item()?.to_f64();
+        rounded = precision.round(constant);
+        *operand = possibly_rounded(env, operand, precision)?;
+    }
+    let as_compared = move |value: Scalar| if value.to_f64() == rounded { constant } else { value.to_f64() };
+    map(env, &operands.iter().collect::<Vec<_>>(), Dtype::Bool, Rounding::Step, move |a: Scalar, b: Scalar| {
+        Scalar::Int((test(as_compared(a), as_compared(b)) != 0.0).into())
+    })
+}
+
+/// A kernel multiplies for this exponent, and calls no function.
+fn is_two(exponent: &Array) -> bool {
     exponent.provenance().is_constant && exponent.item().is_ok_and(|value| value.to_f64() == 2.0)
 }
 
@@ -288,7 +304,7 @@ fn complex_power(base: Complex64, exponent: Complex64) -> Complex64 {
 /// Divides through by the larger part, so that no square overflows.
 fn divide(a: Complex64, b: Complex64) -> Complex64 {
     let scale = b.re.abs().max(b.im.abs());
-    if scale == 0.0 { a / scale } else { a / scale / (b / scale) }
+    if scale == 0.0 || scale.is_infinite() { a / scale } else { a / scale / (b / scale) }
 }
 
 /// It has the sign of the divisor.

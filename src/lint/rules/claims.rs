@@ -105,7 +105,9 @@ impl Check<'_> {
                     Some(())
                 })?;
                 let differ = |(left, right): &(Scalar, Scalar)| {
-                    crate::compare::Distance::between(*left, *right).value > (self.slack)(left.to_f64().abs())
+                    let is_near =
+                        crate::compare::Distance::between(*left, *right).value <= (self.slack)(left.to_f64().abs());
+                    !(left.same_value(*right) || is_near && left.is_finite())
                 };
                 let first = plain.values().into_iter().zip(swapped.values()).find(differ);
                 Some(
@@ -129,15 +131,12 @@ impl Check<'_> {
                 let is_data = |input: &&crate::cases::PlannedInput| {
                     named.map_or(!has_floats || !input.dtype.is_integer(), |name| name == input.name)
                 };
-                let violation = |input: &crate::cases::PlannedInput| {
+                let check = |input: &crate::cases::PlannedInput| {
                     let (result, arguments) = self.result(|arguments| zero(arguments, &input.name))?;
-                    Some(format!(
-                        "with {} all zero, {}",
-                        quoted(&input.name),
-                        self.violation(&Claim::Within(value, value), &result, &arguments)?
-                    ))
+                    let violation = self.violation(&Claim::Within(value, value), &result, &arguments);
+                    Some(violation.map(|violation| format!("with {} all zero, {violation}", quoted(&input.name))))
                 };
-                Some(self.case.design.inputs.iter().filter(is_data).find_map(violation))
+                self.case.design.inputs.iter().filter(is_data).filter_map(check).reduce(Option::or)
             }
             _ => Some(self.violation(&Claim::of_invariant(invariant)?, &plain, &reference.arguments)),
         }

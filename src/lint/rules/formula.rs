@@ -133,7 +133,7 @@ fn check_syntax(
     for (name, span) in usage.banned_names().filter(|(name, _)| seen.insert(*name)) {
         let message = format!("the Python validator does not allow the name {} in a formula", quoted(name));
         let (place, fix) = (formula.part(span), "use another name");
-        if spec.declared.has(name) {
+        if spec.declared.has(name) || checker.is_short() && usage.assigned.iter().any(|(own, _)| own == name) {
             checker.report(PortabilityRule::NotPortable, &place, message, fix);
         } else {
             checker.report(FormulaRule::BannedName, &place, message, fix);

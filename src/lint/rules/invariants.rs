@@ -88,7 +88,11 @@ fn check_invariant(spec: &Spec, invariant: &Invariant<'_>, checker: &mut Checker
         }
         _ => {}
     }
-    for input in invariant.swap.items().chain([invariant.identity_input.clone(), invariant.zero_input.clone()]) {
+    for input in invariant.swap.items().chain([
+        invariant.identity_input.clone(),
+        invariant.zero_input.clone(),
+        invariant.field.get("input"),
+    ]) {
         if input.written().is_some_and(|name| spec.declared.inputs.lacks(name)) {
             checker.report_unknown(NameRule::UnknownReference, &input, "an input", spec.declared.inputs.names());
         }

@@ -6,7 +6,7 @@ use super::python::{PythonError, parse_expression};
 use super::{Checker, Group, rules};
 use crate::pysyntax::ast::{Constant, Expr, Operator, Ranged};
 use crate::pysyntax::{binary_chain, dotted_name};
-use crate::spec::{Declaration, LengthKind, ListLength, Spec};
+use crate::spec::{Declaration, LengthKind, ListLength, Spec, ValueType};
 
 rules! {
     ListLengthRule;
@@ -167,12 +167,13 @@ fn value_range(spec: &Spec, expr: &Expr) -> Result<ValueRange, PythonError> {
         Expr::Constant(_) => whole_number(expr).map(|value| (Some(value), Some(value))).ok_or_else(refused),
         Expr::Attribute(_) => {
             let attribute = attribute(expr)?;
-            if attribute.get("type").text() != "int64" {
+            if ValueType::named(attribute.get("type").text()) != ValueType::Int {
                 return Ok((None, None));
             }
             let constraint = attribute.constraint();
             let below = || constraint.upper_exclusive.as_int()?.checked_sub(1);
-            Ok((constraint.lower_inclusive.as_int(), constraint.upper_inclusive.as_int().or_else(below)))
+            let above = || constraint.lower_exclusive.as_int()?.checked_add(1);
+            Ok((constraint.lower_inclusive.as_int().or_else(above), constraint.upper_inclusive.as_int().or_else(below)))
         }
         Expr::Call(call) => match (dotted_name(&call.func).as_deref(), &call.args[..], &call.keywords[..]) {
             (Some(["len"]), [list], []) if attribute(list)?.get("type").text().starts_with("list[") => {

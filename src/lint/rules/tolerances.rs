@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{Checker, Group, rules};
-use crate::diagnostic::{Diagnostic, Error, Id};
+use crate::diagnostic::{Diagnostic, Error};
 use crate::dtype::Dtype;
 use crate::spec::vocabulary::{Vocabulary, usual_dtype};
 use crate::spec::{ListedDtype, Spec, TensorSide};
@@ -30,7 +30,8 @@ const TIGHTEST_RTOL: [(&str, f64); 3] = [("float32", 1e-7), ("float16", 1e-4), (
 fn check(spec: &Spec, checker: &mut Checker<'_>) {
     let section = spec.root().get("numerical_tolerance");
     if checker.is_short() && !section.exists() {
-        return check_as_compare_does(spec, &spec.root(), checker);
+        check_as_compare_does(spec, &spec.root(), checker);
+        return check_tightness(&spec.root().get("tolerance"), checker);
     }
     check_as_compare_does(spec, &section, checker);
     let mut covered: HashSet<_> =
@@ -49,7 +50,11 @@ fn check(spec: &Spec, checker: &mut Checker<'_>) {
             );
         }
     }
-    for (dtype, entry) in section.get("per_dtype").entries() {
+    check_tightness(&section.get("per_dtype"), checker);
+}
+
+fn check_tightness(per_dtype: &Field<'_>, checker: &mut Checker<'_>) {
+    for (dtype, entry) in per_dtype.entries() {
         let rtol = entry.get("rtol");
         // Other standards apply their rtol to a mean or an angle, whose error can be far below one rounding.
         let is_per_element = matches!(entry.get("standard").text(), "" | "allclose" | "isclose")
@@ -75,8 +80,8 @@ fn check_as_compare_does(spec: &Spec, section: &Field<'_>, checker: &mut Checker
         return;
     }
     let mut refuse = |error: &Error| {
-        let (rule_id, field_path) = (ToleranceRule::InvalidTolerance.id().to_owned(), Some(section.path.clone()));
-        checker.add(Diagnostic { rule_id, field_path, ..error.diagnostic().clone() });
+        let field_path = Some(section.path.clone());
+        checker.add_as(ToleranceRule::InvalidTolerance, Diagnostic { field_path, ..error.diagnostic().clone() });
     };
     let table = match Table::read(spec.document(), &spec.declared.outputs.names().collect::<Vec<_>>()) {
         Ok(table) => table,

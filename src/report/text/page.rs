@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::snippet;
 use crate::diagnostic::{Diagnostic, Severity, Verdict};
 use crate::results::Report;
-use crate::words::{counted, printable};
+use crate::words::{counted, printable, without_log_commands};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct TextStyle {
@@ -67,11 +67,11 @@ impl Page {
         self.styled(&[(style_of(verdict), &columns.cell(0, &row[0])), (PLAIN, &columns.join(row, 1))]);
     }
 
-    /// CI runners obey a line that starts with `::`, or that holds `##[` or `##vso[` anywhere.
+    /// GitHub also obeys a line that starts with `::`.
     fn end_line(&mut self, start: usize) {
         let line = &self.text[start..];
         if line.trim_start().starts_with("::") || line.contains("##") {
-            let harmless = line.replacen("::", ": :", 1).replace("##[", "## [").replace("##vso[", "## vso[");
+            let harmless = without_log_commands(&line.replacen("::", ": :", 1));
             self.text.replace_range(start.., &harmless);
         }
         self.text.push('\n');

@@ -112,7 +112,7 @@ pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport])
         let place = output.case_title.as_deref().unwrap_or_default();
         lines.push((BOLD, format!("  cause, at {place}: {}", output.causes[0].message)));
     }
-    lines.extend(shrunk.command.as_ref().map(|command| (PLAIN, format!("  repeat it: {command}"))));
+    lines.extend(shrunk.repeat_command.as_ref().map(|command| (PLAIN, format!("  repeat it: {command}"))));
     lines
 }
 

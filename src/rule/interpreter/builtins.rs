@@ -204,6 +204,7 @@ impl Interpreter<'_> {
                 self.spend_steps(digits)?;
                 Ok(Value::Float(format!("{value:.digits$}").parse().unwrap_or(*value)))
             }
+            (Value::Float32(_), ..) => fail("a rule cannot round a float32 to digits", "write `round(float(x), n)`"),
             _ => Err(self.undecided_by(&[value])),
         }
     }

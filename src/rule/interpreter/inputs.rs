@@ -31,6 +31,15 @@ impl Interpreter<'_> {
         self.scope.inputs.iter().position(|input| input.name == name).map(|input| Value::Input(input, None))
     }
 
+    /// An output that updates an input in place may share its name, and then stands for that input too.
+    pub(super) fn as_input(&self, value: &Value) -> Option<Value> {
+        match value {
+            Value::Input(..) => Some(value.clone()),
+            Value::Output => self.input_named(self.settings.output),
+            _ => None,
+        }
+    }
+
     fn unknown_name(&self, name: &str) -> Box<RuleDiagnostic> {
         let inputs = self.scope.inputs.iter().map(|input| input.name);
         let declared = inputs.chain(self.scope.attributes.iter().map(|(name, _)| *name));
@@ -59,9 +68,8 @@ impl Interpreter<'_> {
             (&Value::Input(input, member), _) => self.shape_of(input, member)?,
             (Value::Output, _) => match if field == TensorField::Dtype { &self.dtype } else { &self.shape } {
                 Some((value, _)) => value.clone(),
-                // An output that updates an input in place may share its name.
                 None => {
-                    let input = self.input_named(self.settings.output).ok_or_else(|| {
+                    let input = self.as_input(owner).ok_or_else(|| {
                         let message = format!("`{}.{}` is read before it is set", self.settings.output, field.name());
                         RuleDiagnostic::new(DiagnosticKind::UnresolvedSymbol, message)
                             .with_fix("work it out from the inputs")
@@ -122,7 +130,7 @@ impl Interpreter<'_> {
 
     /// The position of a list input, if that is what `value` is.
     pub(super) fn tensor_list(&self, value: &Value) -> Option<usize> {
-        match *value {
+        match self.as_input(value)? {
             Value::Input(input, None) if self.scope.inputs[input].is_list => Some(input),
             _ => None,
         }

@@ -143,7 +143,9 @@ impl Interpreter<'_> {
     pub(super) fn dtype_named(&mut self, value: &Value, span: Span) -> RunResult<&'static str> {
         let name = match value {
             Value::Text(name) => name,
-            &Value::Input(input, member) => self.dtype_of(input, member).map_err(|stop| stop.at(span))?,
+            _ if let Some(Value::Input(input, member)) = self.as_input(value) => {
+                self.dtype_of(input, member).map_err(|stop| stop.at(span))?
+            }
             _ => {
                 let diagnostic = RuleDiagnostic::eval(format!("{} is not a dtype", self.describe(value)));
                 return Err(diagnostic.with_fix("use one such as `x.dtype` or `np.float16`").at(span).into());
