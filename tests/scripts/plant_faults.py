@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SWITCH = """
 fn planted() -> usize {
     static NUMBER: std::sync::LazyLock<usize> =
-        std::sync::LazyLock::new(|| std::env::var("SPECCHK_PLANTED").unwrap().parse().unwrap());
+        std::sync::LazyLock::new(|| std::env::var("PLANTED_FAULT").unwrap().parse().unwrap());
     *NUMBER
 }
 """
@@ -85,7 +85,7 @@ def build(project: Path) -> dict[str, str]:
 
 def passes_tests(project: Path, programs: dict[str, str], number: int) -> bool:
     # A failing property test need not be shrunk.
-    environment = dict(os.environ) | {"SPECCHK_PLANTED": str(number), "PROPTEST_MAX_SHRINK_ITERS": "0"}
+    environment = dict(os.environ) | {"PLANTED_FAULT": str(number), "PROPTEST_MAX_SHRINK_ITERS": "0"}
     runs = (
         subprocess.run([programs[name], *filters], cwd=project, env=environment, capture_output=True, check=False)
         for name, filters in SUITES
