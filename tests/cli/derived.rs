@@ -231,6 +231,11 @@ fn a_kernel_must_be_about_as_accurate_as_its_baseline() {
             .json(&format!("compare y.npy g.npy --baseline {baseline}.npy"))
             .expect(outcome);
     }
+    // One bad element hardly moves the RMSE.
+    let mut spiked = off_by(1e-4, 10);
+    spiked[500] += 2e-3;
+    let report = scratch.vector("y.npy", "float32", &spiked).json("compare y.npy g.npy --baseline b.npy");
+    report.expect("tolerance_exceeded").says("the largest error is");
 }
 
 #[test]
@@ -285,7 +290,7 @@ fn a_kernel_may_round_an_attribute_or_a_threshold() {
 
 #[test]
 fn doubt_at_the_end_of_an_integer_range_is_still_one_step() {
-    let (formula, x) = ("np.clip(np.rint(x/0.3),0,255).astype(np.uint8)", ("float32", &[0.15, 0.9][..]));
+    let (formula, x) = ("np.clip(np.rint(x/0.3),0,255).astype(np.uint8)", ("float32", &[0.14999999, 0.9][..]));
     for (first, outcome) in [(0.0, "pass"), (1.0, "pass"), (3.0, "tolerance_exceeded"), (200.0, "tolerance_exceeded")] {
         judge(formula, x, ("uint8", &[first, 3.0])).expect(outcome);
     }
