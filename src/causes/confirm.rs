@@ -75,11 +75,7 @@ impl FitCounts {
         let explained = count_both(fits, decoded.mismatches, true);
         let mismatches_left =
             decoded.block.active.map_or(fits.len() as u64 - count_set(fits), |active| count_both(active, fits, false));
-        Self {
-            explained,
-            contradicted: mismatches_left - (count_set(decoded.mismatches) - explained),
-            ..Self::default()
-        }
+        Self { explained, contradicted: mismatches_left - (decoded.mismatch_count - explained), ..Self::default() }
     }
 }
 
@@ -222,7 +218,7 @@ fn tally_kept_blocks(evidence: &Evidence, test: &ValueTest) -> (FitCounts, u64) 
         let mut fits = vec![false; decoded.block.len];
         test(decoded, &mut fits);
         tally = tally.plus(FitCounts::of_fits(decoded, &fits));
-        mismatches += count_set(decoded.mismatches);
+        mismatches += decoded.mismatch_count;
     });
     (tally, mismatches)
 }

@@ -10,6 +10,7 @@ use crate::dtype::Lane;
 pub(super) struct DecodedBlock<'a, L = f64> {
     pub block: Block<'a>,
     pub mismatches: &'a [bool],
+    pub mismatch_count: u64,
     /// Zero outside the region. A complex pair is its golden's modulus, and that plus its distance.
     pub actual: &'a [L],
     pub golden: &'a [L],
@@ -38,21 +39,24 @@ impl<L: Lane> DecodedBlock<'_, L> {
     }
 
     /// Flags the elements that are right although a zero would have been wrong, so that they show the kernel at work.
-    pub(super) fn flag_right_elements(&self, test: Test, flags: &mut Vec<bool>) {
+    /// Returns how many there are.
+    pub(super) fn flag_right_elements(&self, test: Test, flags: &mut Vec<bool>) -> u64 {
         let least = L::from_f64(largest_golden_matching_zero(test));
         flags.resize(self.block.len, false);
-        if self.mismatches.chunks(256).all(|part| count_set(part) == part.len() as u64) {
-            return flags.fill(false);
+        if self.mismatch_count == self.block.len as u64 {
+            flags.fill(false);
+            return 0;
         }
-        let elements = flags.iter_mut().zip(self.golden).zip(self.mismatches);
+        let (slots, golden, mismatches) = (&mut flags[..], self.golden, self.mismatches);
         Cpu::best().run(
             #[inline(always)]
             move || {
-                for ((flag, golden), mismatches) in elements {
-                    *flag = (golden.magnitude() > least) & !mismatches;
-                }
+                // Two loops are faster than one, since the second takes four times as many elements at a time.
+                slots.iter_mut().zip(golden).for_each(|(flag, golden)| *flag = golden.magnitude() > least);
+                slots.iter_mut().zip(mismatches).for_each(|(flag, mismatches)| *flag &= !mismatches);
             },
         );
+        count_set(flags)
     }
 }
 
@@ -124,7 +128,7 @@ impl<L: Lane> Widener<L> {
                 *side = kept;
             }
         }
-        DecodedBlock { block, mismatches, actual: sides[0], golden: sides[1] }
+        DecodedBlock { block, mismatches, mismatch_count: count_set(mismatches), actual: sides[0], golden: sides[1] }
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::decoded::DecodedBlock;
-use crate::compare::{Test, count_set};
+use crate::compare::{LinearBound, Test, count_set};
 use crate::cpu::Cpu;
 use crate::dtype::{Dtype, Lane, Scalar};
 use crate::words::exact;
@@ -41,38 +41,40 @@ impl Histogram {
             Some(format) => Some(Test::Ulps { max: 1.0, format }),
             None => dtype.is_integer().then(|| Test::within(1.0, 0.0)),
         };
-        let units = match test.has_allowance().then_some(test).or(one_gap) {
-            _ if let Some(own) = decoded.block.allowance => own.dtype.widen(Cpu::best(), own.bytes, buffer),
-            Some(test) => test.allowances(Cpu::best(), decoded.golden, buffer),
-            None => {
-                buffer.clear();
-                buffer
-                    .extend(decoded.golden.iter().map(|&golden| L::from_f64(dtype.gap(golden.into()).unwrap_or(1.0))));
-                buffer
+        match test.has_allowance().then_some(test).or(one_gap) {
+            _ if let Some(own) = decoded.block.allowance => {
+                self.count(decoded, own.dtype.widen(Cpu::best(), own.bytes, buffer), |own| own)
             }
-        };
-        self.count(decoded, units);
+            // The common test stays in its lanes, where twice as many fit a vector.
+            Some(test) if let Some(LinearBound { atol, rtol }) = test.linear_bound() => {
+                let (atol, rtol) = (L::from_f64(atol), L::from_f64(rtol));
+                self.count(decoded, decoded.golden, move |golden| atol + rtol * golden.magnitude())
+            }
+            Some(test) => self.count(decoded, test.allowances(Cpu::best(), decoded.golden, buffer), |own| own),
+            None => self.count(decoded, decoded.golden, |golden| L::from_f64(dtype.gap(golden.into()).unwrap_or(1.0))),
+        }
         // Outside the region both sides read as zero.
         self.finite -= decoded.block.active.map_or(0, |active| active.len() as u64 - count_set(active));
     }
 
-    fn count<L: Lane>(&mut self, decoded: &DecodedBlock<L>, allowances: &[L]) {
-        let (actual, golden) = (decoded.actual, decoded.golden);
-        let (edges, infinity) = (EDGES.map(L::from_f64), L::from(f32::INFINITY));
-        let (finite, above) = Cpu::best().run(
-            #[inline(always)]
-            move || {
-                let (mut finite, mut above) = (0u32, [0u32; EDGES.len()]);
-                for ((&actual, &golden), &allowance) in actual.iter().zip(golden).zip(allowances) {
-                    let is_finite = (actual.magnitude() < infinity) & (golden.magnitude() < infinity);
-                    let error = if is_finite { (actual - golden).magnitude() } else { L::default() };
-                    finite += u32::from(is_finite);
-                    above.iter_mut().zip(edges).for_each(|(above, edge)| *above += u32::from(error > edge * allowance));
-                }
-                (finite, above)
-            },
-        );
-        self.merge(&Self { finite: finite.into(), above: above.map(u64::from), ..Self::default() });
+    /// Each element's allowance is made from its entry in `sources`.
+    #[inline(always)]
+    fn count<L: Lane>(&mut self, decoded: &DecodedBlock<L>, sources: &[L], allowance_of: impl Fn(L) -> L + Copy) {
+        let pairs = || decoded.actual.iter().copied().zip(decoded.golden.iter().copied());
+        let allowances = || sources.iter().copied().map(allowance_of);
+        let (mut finite, infinity) = (decoded.block.len, L::from(f32::INFINITY));
+        let (mut above, largest) = count_above(pairs().map(|(actual, golden)| actual - golden), allowances());
+        if largest >= infinity.bits() {
+            let is_finite =
+                move |(actual, golden): (L, L)| (actual.magnitude() < infinity) & (golden.magnitude() < infinity);
+            let errors = pairs().map(move |pair| if is_finite(pair) { pair.0 - pair.1 } else { L::default() });
+            above = count_above(errors, allowances()).0;
+            finite = Cpu::best().run(
+                #[inline(always)]
+                move || pairs().map(|pair| u32::from(is_finite(pair))).sum::<u32>() as usize,
+            );
+        }
+        self.merge(&Self { finite: finite as u64, above, ..Self::default() });
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
@@ -106,5 +108,58 @@ impl Histogram {
             Bin { label, up_to: Some(edge.into()), count }
         });
         sized.chain([Bin { label: "non-finite".to_owned(), up_to: None, count: self.nonfinite_mismatches }]).collect()
+    }
+}
+
+/// How many errors lie above each edge, and the bits of the largest.
+#[inline(always)]
+fn count_above<L: Lane>(
+    errors: impl Iterator<Item = L>,
+    allowances: impl Iterator<Item = L>,
+) -> ([u64; EDGES.len()], L::Bits) {
+    // The compiler would turn subtractions from known edges back into comparisons.
+    let (edges, one) = std::hint::black_box((EDGES.map(L::from_f64), L::Bits::from(true)));
+    Cpu::best().run(
+        #[inline(always)]
+        move || {
+            let (mut above, mut largest) = ([L::Bits::default(); EDGES.len()], L::Bits::default());
+            for (error, allowance) in errors.map(L::magnitude).zip(allowances) {
+                let multiple = (error / allowance).or_zero();
+                largest = largest.max(error.bits());
+                // The multiple of a tiny error may underflow.
+                above[0] += error.bits().min(one);
+                (1..EDGES.len()).for_each(|edge| above[edge] += multiple.count_above(edges[edge]));
+            }
+            (above.map(Into::into), largest)
+        },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::causes::decoded::Decoder;
+    use crate::compare::{Block, Criterion, OperandBlock};
+
+    fn counts<L: Lane>(test: Test, actual: &[f32], golden: &[f32]) -> Vec<u64> {
+        let operand = |values| OperandBlock { dtype: Dtype::Float32, bytes: bytemuck::cast_slice(values) };
+        let (len, actual, golden) = (actual.len(), operand(actual), operand(golden));
+        let block = Block { start: 0, len, actual, golden, third_party: None, allowance: None, active: None };
+        let mut histogram = Histogram::default();
+        histogram.add(test, &Decoder::<L>::default().decode(&Criterion::new(test), block), &mut Vec::new());
+        histogram.bins(test, Dtype::Float32).iter().take(EDGES.len() + 1).map(|bin| bin.count).collect()
+    }
+
+    #[test]
+    fn each_finite_pair_is_counted_in_its_bin() {
+        for counts in [counts::<f32>, counts::<f64>] {
+            let edges = [0.0, 1.0, 10.0, 100.0, 1e3, 1e4f32];
+            let around = [edges, edges.map(f32::next_up)].concat();
+            assert_eq!(counts(Test::within(10.0, 0.0), &around, &[0.0; 12]), [1, 2, 2, 2, 2, 2, 1]);
+
+            let actual = [0.0, 1e-45, f32::NAN, f32::INFINITY, 1.0, f32::MAX];
+            let golden = [0.0, 0.0, 1.0, f32::INFINITY, f32::INFINITY, f32::MIN];
+            assert_eq!(counts(Test::within(0.0, 0.0), &actual, &golden), [1, 0, 0, 0, 0, 0, 2]);
+        }
     }
 }

@@ -5,8 +5,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::AxisProfile;
+use super::column_sums::ColumnSums;
 use crate::compare::count_set;
-use crate::cpu::Cpu;
 use crate::tensor::element_count;
 
 /// A picture of where mismatches lie. Across is the last axis, and down are all the others. A flat tensor is wrapped.
@@ -60,7 +60,7 @@ pub(super) struct Grid {
     counts: Vec<u64>,
     /// The rows of the cells being added to, and the mismatches in each of their columns so far.
     open_rows: Range<u64>,
-    open_sums: Vec<u32>,
+    open_sums: Option<ColumnSums>,
 }
 
 impl Grid {
@@ -91,12 +91,8 @@ impl Grid {
             let piece;
             (piece, flags) = flags.split_at(flags.len().min((across.size - column) as usize));
             if across.size <= SUMMED_COLUMNS {
-                self.open_sums.resize(across.size as usize, 0);
-                let sums = self.open_sums[column as usize..].iter_mut().zip(piece);
-                Cpu::best().run(
-                    #[inline(always)]
-                    move || sums.for_each(|(sum, &flag)| *sum += u32::from(flag)),
-                );
+                let sums = self.open_sums.get_or_insert_with(|| ColumnSums::new(across.size as usize));
+                sums.add(column as usize, piece.iter().copied());
             } else {
                 self.add_to_open_cells(column..column + piece.len() as u64, |part| count_set(&piece[part]));
             }
@@ -116,8 +112,7 @@ impl Grid {
 
     /// Must follow the last [`Self::add`].
     pub(super) fn close(&mut self) {
-        let sums = std::mem::take(&mut self.open_sums);
-        if !sums.is_empty() {
+        if let Some(sums) = self.open_sums.take().map(ColumnSums::finish) {
             self.add_to_open_cells(0..self.across.size, |part| sums[part].iter().map(|&sum| u64::from(sum)).sum());
         }
     }

@@ -3,6 +3,7 @@
 //! A survey of the whole pair draws a sample of its mismatches. Each cause guesses from that sample, and a guess
 //! is reported only once it has been confirmed on every element.
 
+mod column_sums;
 mod columns;
 mod confirm;
 mod decoded;

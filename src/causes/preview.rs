@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::columns::ColumnCounts;
+use super::columns::{ColumnCounter, ColumnCounts};
 use super::confirm::{FitCounts, is_plausible};
 use super::decoded::{Decoder, Widener};
 use super::evidence::Evidence;
@@ -149,12 +149,13 @@ fn scan_with<L: Lane>(
         PREVIEWED.iter().flat_map(|cause| (cause.guess)(&evidence).into_iter().map(|guess| (cause.kind, guess)));
     let is_due = |guess: &Guess| guess.specificity <= Specificity::Transform && is_plausible(&evidence, guess);
     let guesses: Vec<_> = guesses.filter(|(_, guess)| is_due(guess)).collect();
+    let columns = ColumnCounts::empty(&evidence).filter(|_| guesses.is_empty());
     let gatherer = Gatherer::<L> {
         pair,
         test: criterion.test,
         estimate: (record.mismatch_share() * pair.actual.len() as f64) as u64,
         seen: AtomicU64::new(0),
-        columns: ColumnCounts::empty(&evidence).filter(|_| guesses.is_empty()),
+        columns: columns.as_ref(),
         guesses,
         lanes: std::marker::PhantomData,
     };
@@ -171,14 +172,15 @@ struct Gatherer<'a, L> {
     estimate: u64,
     seen: AtomicU64,
     guesses: Vec<(&'static str, Guess<'a>)>,
-    columns: Option<ColumnCounts>,
+    columns: Option<&'a ColumnCounts>,
     lanes: std::marker::PhantomData<fn() -> L>,
 }
 
 /// The work on one tile.
 struct Gathering<'a, L> {
     surveyor: Surveyor<'a, L>,
-    tallies: Tallies,
+    guesses: Vec<((&'static str, String), FitCounts)>,
+    columns: Option<ColumnCounter<'a>>,
     wideners: (Widener<L>, Widener<f64>),
     flags: Vec<bool>,
     /// Mismatches that [`Gatherer::seen`] does not hold yet.
@@ -193,7 +195,8 @@ impl<'a, L: Lane> Observer for Gatherer<'a, L> {
         let key = |(kind, guess): &(&'static str, Guess)| ((*kind, (guess.describe)(None)), FitCounts::default());
         Gathering {
             surveyor: Surveyor::new(&self.pair.actual.shape, self.test, [self.pair.actual.len(), self.estimate]),
-            tallies: Tallies { guesses: self.guesses.iter().map(key).collect(), columns: self.columns.clone() },
+            guesses: self.guesses.iter().map(key).collect(),
+            columns: self.columns.map(ColumnCounter::new),
             wideners: Default::default(),
             flags: Vec::new(),
             unreported: 0,
@@ -205,16 +208,15 @@ impl<'a, L: Lane> Observer for Gatherer<'a, L> {
         if self.seen.load(Relaxed) + tile.unreported > MAX_MISESTIMATE * self.estimate {
             return;
         }
-        let count = count_set(mismatches);
-        tile.unreported += count;
         let decoded = tile.wideners.0.decode(*block, mismatches);
+        tile.unreported += decoded.mismatch_count;
         tile.surveyor.add(&decoded);
-        if let Some(columns) = &mut tile.tallies.columns {
-            columns.add(block, [mismatches, tile.surveyor.right_elements()], &mut tile.flags);
+        if let Some(columns) = &mut tile.columns {
+            columns.add(block, [mismatches, tile.surveyor.right_elements()]);
         }
-        for ((_, guess), (_, tally)) in self.guesses.iter().zip(&mut tile.tallies.guesses) {
+        for ((_, guess), (_, tally)) in self.guesses.iter().zip(&mut tile.guesses) {
             if guess.sure_band.is_some_and(|band| band.holds_all(decoded.actual, decoded.golden)) {
-                tally.explained += count;
+                tally.explained += decoded.mismatch_count;
             } else if let Check::Values(test) | Check::Everywhere(test) = &guess.check {
                 let decoded = tile.wideners.1.decode(*block, mismatches);
                 tile.flags.resize(block.len, false);
@@ -224,10 +226,10 @@ impl<'a, L: Lane> Observer for Gatherer<'a, L> {
         }
     }
 
-    fn finish(&self, mut tile: Self::Tile) -> Gathered {
-        tile.tallies.columns.iter_mut().for_each(ColumnCounts::close);
+    fn finish(&self, tile: Self::Tile) -> Gathered {
+        let tallies = Tallies { guesses: tile.guesses, columns: tile.columns.map(ColumnCounter::finish) };
         self.seen.fetch_add(tile.unreported, Relaxed);
-        Gathered { survey: tile.surveyor.finish(), tallies: tile.tallies }
+        Gathered { survey: tile.surveyor.finish(), tallies }
     }
 
     fn merge(&self, Gathered { survey, mut tallies }: Gathered, next: Gathered) -> Gathered {

@@ -100,7 +100,7 @@ impl<'a, L: Lane> Surveyor<'a, L> {
     }
 
     pub(super) fn add(&mut self, decoded: &DecodedBlock<L>) {
-        decoded.flag_right_elements(self.test, &mut self.right_elements);
+        self.survey.right_elements += decoded.flag_right_elements(self.test, &mut self.right_elements);
         self.survey.histogram.add(self.test, decoded, &mut self.allowances);
         self.survey.add(decoded, &self.right_elements, self.shape, self.rates);
     }
@@ -116,9 +116,17 @@ impl<'a, L: Lane> Surveyor<'a, L> {
     }
 }
 
-/// With no early exit, so that it compiles to vector code.
-fn has_any(flags: &[bool]) -> bool {
-    flags.iter().fold(false, |any, &flag| any | flag)
+/// From the first flag that is set to the last.
+fn set_range(flags: &[bool]) -> Option<Range<u64>> {
+    let (words, is_set) =
+        (bytemuck::cast_slice::<bool, u8>(flags).as_chunks::<16>().0, |word: &[u8; 16]| *word != [0; 16]);
+    let from = words.iter().position(is_set).unwrap_or(words.len()) * 16;
+    let first = from + flags[from..].iter().position(|&flag| flag)?;
+    let to = match flags[words.len() * 16..].contains(&true) {
+        true => flags.len(),
+        false => (words.iter().rposition(is_set)? + 1) * 16,
+    };
+    Some(first as u64..flags[..to].iter().rposition(|&flag| flag)? as u64 + 1)
 }
 
 /// The place of the flag that has this many set flags before it.
@@ -162,11 +170,10 @@ impl Survey {
             is_right: right_elements[at],
             mismatches: flags[at],
         };
-        self.right_elements += count_set(right_elements);
         self.elements
             .extend(draw(!start, flags.len(), element_rate).into_iter().filter(|&at| decoded.is_valid(at)).map(point));
 
-        let count = count_set(flags);
+        let count = decoded.mismatch_count;
         if count == 0 {
             return;
         }
@@ -190,12 +197,6 @@ impl Survey {
     }
 
     fn widen_bounds(&mut self, start: u64, flags: &[bool], shape: &[u64]) {
-        let set_range = |flags: &[bool]| {
-            let (from, to) =
-                (flags.chunks(64).position(has_any)? * 64, (flags.chunks(64).rposition(has_any)? + 1) * 64);
-            let first = from + flags[from..].iter().position(|&flag| flag)?;
-            Some(first as u64..flags[..to.min(flags.len())].iter().rposition(|&flag| flag)? as u64 + 1)
-        };
         let Some(whole) = set_range(flags) else { return };
         let (first, last) = (start + whole.start, start + whole.end - 1);
         if self.bounds.is_empty() {
@@ -216,7 +217,7 @@ impl Survey {
                             (((lap * size + coordinate) * stride).clamp(first, last + 1) - first) as usize
                         };
                         let (from, to) = (place(outside.start), place(outside.end));
-                        if let Some(set) = has_any(&flags[from..to]).then(|| set_range(&flags[from..to])).flatten() {
+                        if let Some(set) = set_range(&flags[from..to]) {
                             let coordinate = |at: u64| (first + from as u64 + at) / stride % size;
                             include(bounds, coordinate(set.start)..coordinate(set.end - 1) + 1);
                         }
@@ -246,4 +247,20 @@ impl Survey {
 
 fn include(range: &mut Range<u64>, more: Range<u64>) {
     *range = range.start.min(more.start)..range.end.max(more.end);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_range_of_set_flags_is_found_wherever_it_lies() {
+        for len in [1, 16, 37] {
+            assert_eq!(set_range(&vec![false; len]), None);
+            for (first, last) in (0..len).flat_map(|first| (first..len).map(move |last| (first, last))) {
+                let flags: Vec<bool> = (0..len).map(|at| at == first || at == last).collect();
+                assert_eq!(set_range(&flags), Some(first as u64..last as u64 + 1));
+            }
+        }
+    }
 }

@@ -11,12 +11,12 @@ use super::scan::BlockAccumulator;
 use super::vector::{count_set, for_each_set};
 use super::{Criterion, Pair, Record, Test};
 use crate::dtype::Scalar;
-use crate::tensor::BLOCK;
+use crate::tensor::LONG_BLOCK;
 
 /// Mismatches are counted by column in rows up to this long.
 const MAX_COLUMNS: u64 = 1 << 16;
 
-static ZEROS: [u128; BLOCK] = [0; BLOCK];
+static ZEROS: [u128; LONG_BLOCK] = [0; LONG_BLOCK];
 
 #[derive(Default)]
 pub(crate) struct PassChecks {
@@ -205,7 +205,7 @@ impl PassChecker {
                 OperandBlock { bytes: &bytemuck::cast_slice(&ZEROS)[..block.actual.bytes.len()], ..block.actual };
             if let Some(flags) = accumulator.add(record, &Block { actual: zeros, ..*block }, active_count) {
                 self.mismatches_of_zeros.fetch_add(count_set(flags), Relaxed);
-                accumulator.clear();
+                accumulator.clear(block.len);
             }
         }
     }

@@ -11,7 +11,7 @@ use super::scan::{Scan, ScanPath};
 use super::*;
 use crate::context::Context;
 use crate::dtype::{Dtype, Scalar};
-use crate::tensor::{BLOCK, Tensor};
+use crate::tensor::{BLOCK, LONG_BLOCK, Tensor};
 
 static CONTEXT: std::sync::LazyLock<Context> = std::sync::LazyLock::new(Context::default);
 
@@ -36,7 +36,7 @@ fn cases() -> impl Strategy<Value = Case> {
         prop::sample::select(vec![Float32, Float16, Float64, Complex64])
     ];
     let golden = prop::sample::select(vec![None, None, Some(Float32), Some(Float64), Some(Int64)]);
-    let len = prop_oneof![1..40usize, BLOCK - 9..BLOCK + 9, 2 * BLOCK..4 * BLOCK];
+    let len = prop_oneof![1..40usize, BLOCK - 9..BLOCK + 9, 2 * BLOCK..LONG_BLOCK + BLOCK];
     let scale = prop::sample::select(vec![1.0, 1.0, 1.0, 50.0, 1e5, 1e-5, 1e-20, 1e-42, 1e18, 1e37, 1e-300, 1e300]);
     let noise = prop::sample::select(vec![0.0, 1e-7, 1e-3, 0.1, 10.0]);
     let oddities = prop::sample::select(vec![0.0, 0.0, 0.0005, 0.3]);
@@ -186,9 +186,9 @@ fn one_bad_element_is_found_in_every_lane_and_at_every_edge() {
         writeln!(std::io::stderr(), "the {name} vector path: {outcome}").unwrap();
     }
 
-    let len = 2 * BLOCK + 11;
+    let len = LONG_BLOCK + 11;
     let criterion = Criterion::new(Test::within(0.25, 0.25));
-    for position in (0..17).chain(127..130).chain(BLOCK - 2..BLOCK + 2).chain(len - 12..len) {
+    for position in (0..17).chain(127..130).chain(BLOCK - 2..BLOCK + 2).chain(len - 13..len) {
         for (bad, mismatches) in [(1.5, 0), (1.5f32.next_up().into(), 1), (f64::NAN, 1), (f64::INFINITY, 1), (3e38, 1)]
         {
             let actual = tensor(Dtype::Float32, (0..len).map(|at| if at == position { bad } else { 1.0 }));
@@ -204,10 +204,12 @@ fn one_bad_element_is_found_in_every_lane_and_at_every_edge() {
 
 #[test]
 fn a_narrow_block_that_is_nearly_equal_gives_the_definitions_record() {
-    let len = 2 * BLOCK + 11;
+    let len = LONG_BLOCK + BLOCK + 11;
     let value = |at: usize| (at % 7) as f64 - 2.0;
-    for dtype in [Dtype::Float16, Dtype::Bfloat16, Dtype::Float8E5m2, Dtype::Int8] {
-        for changed in [&[0][..], &[127], &[128, 1900], &[BLOCK - 1, BLOCK], &[len - 1], &[]] {
+    for dtype in [Dtype::Float16, Dtype::Bfloat16, Dtype::Float8E5m2, Dtype::Float8E4m3fn, Dtype::Int8, Dtype::Uint8] {
+        for changed in
+            [&[0][..], &[127], &[128, 1900], &[319, 320], &[BLOCK - 1, BLOCK], &[LONG_BLOCK - 1], &[len - 1], &[]]
+        {
             for shared in [1.0, f64::NAN, 1e-30, 1e30] {
                 let golden = |at| if at == 700 { shared } else { value(at) };
                 let actual = (0..len).map(|at| if changed.contains(&at) { 8.0 } else { golden(at) });
@@ -218,6 +220,40 @@ fn a_narrow_block_that_is_nearly_equal_gives_the_definitions_record() {
             }
         }
     }
+}
+
+#[test]
+fn an_error_is_judged_exactly_whatever_came_before_it() {
+    let len = LONG_BLOCK + 40;
+    let ulps = |max| Test::Ulps { max, format: Dtype::Float32.format().unwrap() };
+    let tests = [Test::within(0.0, 0.1), Test::within(0.1, 0.3), Test::Relative { limit: 0.1 }, ulps(3.0), ulps(1e17)];
+    for (test, dtype) in tests.into_iter().flat_map(|test| [(test, Dtype::Float32), (test, Dtype::Float64)]) {
+        for golden in [0.7f32, -3.0, 1e-12, 1e-44, 0.0].map(f64::from) {
+            let allowed = test.allowance(golden.into()).unwrap();
+            let at_limit = (golden + allowed) as f32;
+            // The earlier error sets the level that the last block is watched at.
+            for earlier in [0.0, 0.5, 0.999_99, 50.0].map(|share| golden + share * allowed) {
+                for last in [at_limit.next_down(), at_limit, at_limit.next_up(), (golden + 0.6 * allowed) as f32] {
+                    let side = |first: f64, last: f64| {
+                        tensor(dtype, [first].into_iter().chain(std::iter::repeat_n(1.0, len - 2)).chain([last]))
+                    };
+                    let pair = Pair::new(&CONTEXT, side(earlier, last.into()), side(golden, golden));
+                    assert_paths_agree(&pair, Criterion::new(test));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn an_earlier_tile_still_offers_an_error_that_ties_with_the_worst() {
+    let element = |position, distance: f64| {
+        let (actual, golden) = (distance.into(), 0.0.into());
+        worst::ComparedElement { position, actual, golden, distance: Some(Distance::between(actual, golden)) }
+    };
+    let mut later_tile = worst::WorstElements::new(2);
+    [element(100, 3.0), element(101, 2.0)].into_iter().for_each(|element| later_tile.offer(element));
+    assert!((1.999..2.0).contains(&later_tile.for_another_part().distance_to_beat()));
 }
 
 #[test]

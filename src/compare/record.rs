@@ -66,10 +66,6 @@ pub(crate) struct SideErrors {
 }
 
 impl Record {
-    pub(super) fn new(top: usize) -> Self {
-        Self { worst: WorstElements::new(top), ..Self::default() }
-    }
-
     pub(super) fn merge(mut self, other: Self) -> Self {
         self.compared += other.compared;
         self.masked += other.masked;

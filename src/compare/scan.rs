@@ -7,9 +7,9 @@ use super::pass_checks::PassChecker;
 use super::vector::Workspace;
 use super::worst::WorstElements;
 use super::{Criterion, Pair, PassChecks, Record};
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, aligned};
 use crate::diagnostic::Result;
-use crate::tensor::{BLOCK, Blocks};
+use crate::tensor::{Blocks, LONG_BLOCK, SweepBlock};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum ScanPath {
@@ -30,6 +30,9 @@ pub(crate) trait Observer: Sync {
     type Tile;
     type Output: Send + Default;
 
+    /// Whether it takes blocks of up to [`LONG_BLOCK`] elements.
+    const TAKES_LONG_BLOCKS: bool = false;
+
     fn start(&self) -> Self::Tile;
     fn add(&self, tile: &mut Self::Tile, block: &Block, mismatches: &[bool]);
     fn finish(&self, tile: Self::Tile) -> Self::Output;
@@ -39,6 +42,8 @@ pub(crate) trait Observer: Sync {
 impl Observer for () {
     type Tile = ();
     type Output = ();
+
+    const TAKES_LONG_BLOCKS: bool = true;
 
     fn start(&self) {}
     fn add(&self, (): &mut (), _: &Block, _: &[bool]) {}
@@ -51,7 +56,7 @@ pub(super) struct BlockAccumulator<'a> {
     criterion: &'a Criterion,
     path: ScanPath,
     workspace: Workspace,
-    flags: [bool; BLOCK],
+    flags: &'a mut [bool],
 }
 
 impl BlockAccumulator<'_> {
@@ -67,8 +72,8 @@ impl BlockAccumulator<'_> {
     }
 
     /// Clears the flags for the next block, after [`Self::add`] returned some.
-    pub(super) fn clear(&mut self) {
-        self.flags.fill(false);
+    pub(super) fn clear(&mut self, len: usize) {
+        self.flags[..len].fill(false);
     }
 }
 
@@ -84,10 +89,12 @@ impl Scan<'_> {
         };
         // One list for all tiles, since a list for each partial result would grow with the tensor.
         let worst = Mutex::new(WorstElements::new(self.top));
+        let is_long = O::TAKES_LONG_BLOCKS && self.criterion.bands.is_none() && self.pair.region.is_whole();
         let visit = |blocks: &Blocks| {
             let mut observed = observer.start();
-            let (mut record, pass_checks) =
-                self.tile(blocks, &checker, |block, flags| observer.add(&mut observed, block, flags));
+            let own_worst = worst.lock().unwrap_or_else(PoisonError::into_inner).for_another_part();
+            let (mut record, pass_checks) = self
+                .tile((blocks, is_long), &checker, own_worst, |block, flags| observer.add(&mut observed, block, flags));
             worst.lock().unwrap_or_else(PoisonError::into_inner).merge(std::mem::take(&mut record.worst));
             (record, pass_checks, observer.finish(observed))
         };
@@ -98,19 +105,21 @@ impl Scan<'_> {
 
     fn tile(
         &self,
-        blocks: &Blocks,
+        (blocks, is_long): (&Blocks, bool),
         checker: &PassChecker,
+        worst: WorstElements,
         mut observe: impl FnMut(&Block, &[bool]),
     ) -> (Record, PassChecks) {
-        let (mut record, mut pass_checks) = (Record::new(self.top), PassChecks::default());
+        let (mut record, mut pass_checks) = (Record { worst, ..Record::default() }, PassChecks::default());
+        let mut flags = Vec::new();
         let mut accumulator = BlockAccumulator {
             criterion: &self.criterion,
             path: self.path,
             workspace: Workspace::default(),
-            flags: [false; BLOCK],
+            flags: aligned(&mut flags, LONG_BLOCK),
         };
         let mut padding_lanes = Vec::new();
-        blocks.for_each(|block| {
+        let add = |block: SweepBlock| {
             let active_count = block.valid_count();
             record.masked += (block.len - active_count) as u64;
             record.padding.merge(self.pair.padding.check(self.pair.actual.dtype, &block, &mut padding_lanes));
@@ -121,12 +130,17 @@ impl Scan<'_> {
             if let Some(flags) = accumulator.add(&mut record, &block, active_count) {
                 checker.observe_mismatches(&mut pass_checks, block.start, flags);
                 observe(&block, flags);
-                accumulator.clear();
+                accumulator.clear(block.len);
             } else {
-                observe(&block, &[false; BLOCK][..block.len]);
+                observe(&block, &[false; LONG_BLOCK][..block.len]);
             }
             checker.observe_block(&mut pass_checks, &block, active_count, &mut accumulator);
-        });
+        };
+        if is_long {
+            blocks.for_each_long(add)
+        } else {
+            blocks.for_each(add)
+        }
         (record, pass_checks)
     }
 }

@@ -148,15 +148,10 @@ impl Test {
         let slots = buffer.iter_mut().zip(golden);
         cpu.run(
             #[inline(always)]
-            move || match self.linear_bound() {
-                // The common test stays in its lanes, where twice as many fit a vector.
-                Some(LinearBound { atol, rtol }) => {
-                    let (atol, rtol) = (L::from_f64(atol), L::from_f64(rtol));
-                    slots.for_each(|(slot, golden)| *slot = atol + rtol * golden.magnitude());
-                }
-                None => slots.for_each(|(slot, &golden)| {
+            move || {
+                slots.for_each(|(slot, &golden)| {
                     *slot = L::from_f64(self.allowance_at(golden.into().abs()).unwrap_or(0.0));
-                }),
+                })
             },
         );
         buffer

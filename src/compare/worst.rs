@@ -32,11 +32,20 @@ pub(crate) struct WorstElements {
     elements: Vec<ComparedElement>,
     /// The last to make the list when it was last cut.
     cutoff: Option<ComparedElement>,
+    /// A distance that enough elements of other parts are known to be above.
+    beaten_elsewhere: Option<f64>,
 }
 
 impl WorstElements {
     pub(super) fn new(capacity: usize) -> Self {
         Self { capacity, ..Self::default() }
+    }
+
+    /// An empty list for another part of the same scan, which skips what could not make this one.
+    pub(super) fn for_another_part(&self) -> Self {
+        // An equal distance still wins if it comes earlier.
+        let beaten_elsewhere = self.cutoff.map(|_| self.distance_to_beat().next_down());
+        Self { beaten_elsewhere, ..Self::new(self.capacity) }
     }
 
     pub(super) fn offer(&mut self, element: ComparedElement) {
@@ -56,10 +65,11 @@ impl WorstElements {
 
     /// A later element can make the list only with a distance above this.
     pub(super) fn distance_to_beat(&self) -> f64 {
-        match self.cutoff {
+        let own = match self.cutoff {
             None if self.capacity > 0 => -1.0,
             cutoff => cutoff.and_then(|element| element.distance).map_or(f64::INFINITY, |distance| distance.value),
-        }
+        };
+        own.max(self.beaten_elsewhere.unwrap_or(own))
     }
 
     /// Whether a later non-finite mismatch could still make the list.

@@ -1,10 +1,10 @@
 //! Widening blocks of any real dtype to the two float types that vector code works in.
 
-use std::ops::{Add, Mul, Sub};
+use std::ops::{Add, AddAssign, Div, Mul, Sub};
 
-use super::Dtype;
 use super::codec::sign_extend;
-use crate::cpu::Cpu;
+use super::{Dtype, NARROW_LANES, WithNarrow};
+use crate::cpu::{Cpu, aligned};
 
 /// `f32` or `f64`.
 pub(crate) trait Lane:
@@ -14,6 +14,7 @@ pub(crate) trait Lane:
     + Add<Output = Self>
     + Sub<Output = Self>
     + Mul<Output = Self>
+    + Div<Output = Self>
     + From<f32>
     + Into<f64>
     + Send
@@ -21,18 +22,64 @@ pub(crate) trait Lane:
 {
     const DTYPE: Dtype;
 
+    /// The unsigned integer of the same width. Magnitudes are ordered as their bits are, with NaN last. Loops over
+    /// bits can be vectorised, and run faster than those that compare floats.
+    type Bits: Copy + Default + Ord + AddAssign + From<bool> + Into<u64>;
+
+    fn bits(self) -> Self::Bits;
+
+    fn with_bits(bits: Self::Bits) -> Self;
+
+    /// How many values lie between a smaller magnitude and this one. It wraps round for a larger one.
+    fn steps_above(self, other: Self) -> Self::Bits;
+
+    /// 1 if this magnitude is above the other, and otherwise 0.
+    fn count_above(self, other: Self) -> Self::Bits;
+
     fn from_f64(value: f64) -> Self;
 
     fn magnitude(self) -> Self;
 
-    fn widen_halves(cpu: Cpu, halves: &[[u8; 2]], wide: &mut [Self]);
+    /// Zero in place of a NaN, such as no error over no allowance.
+    #[inline(always)]
+    fn or_zero(self) -> Self {
+        if self > Self::default() { self } else { Self::default() }
+    }
 
     /// Narrows so that rounding the result to a few bits gives what rounding `self` would.
     fn narrow_keeping_sticky_bit(self) -> f32;
 }
 
+macro_rules! bit_methods {
+    ($bits:ty) => {
+        type Bits = $bits;
+
+        #[inline(always)]
+        fn bits(self) -> $bits {
+            self.to_bits()
+        }
+
+        #[inline(always)]
+        fn with_bits(bits: $bits) -> Self {
+            Self::from_bits(bits)
+        }
+
+        #[inline(always)]
+        fn steps_above(self, other: Self) -> $bits {
+            self.to_bits().wrapping_sub(other.to_bits())
+        }
+
+        #[inline(always)]
+        fn count_above(self, other: Self) -> $bits {
+            other.steps_above(self) >> (<$bits>::BITS - 1)
+        }
+    };
+}
+
 impl Lane for f32 {
     const DTYPE: Dtype = Dtype::Float32;
+
+    bit_methods!(u32);
 
     #[inline(always)]
     fn from_f64(value: f64) -> Self {
@@ -44,10 +91,6 @@ impl Lane for f32 {
         self.abs()
     }
 
-    fn widen_halves(cpu: Cpu, halves: &[[u8; 2]], wide: &mut [Self]) {
-        cpu.widen_halves(halves, wide);
-    }
-
     #[inline(always)]
     fn narrow_keeping_sticky_bit(self) -> f32 {
         self
@@ -57,6 +100,8 @@ impl Lane for f32 {
 impl Lane for f64 {
     const DTYPE: Dtype = Dtype::Float64;
 
+    bit_methods!(u64);
+
     #[inline(always)]
     fn from_f64(value: f64) -> Self {
         value
@@ -65,15 +110,6 @@ impl Lane for f64 {
     #[inline(always)]
     fn magnitude(self) -> Self {
         self.abs()
-    }
-
-    fn widen_halves(cpu: Cpu, halves: &[[u8; 2]], wide: &mut [Self]) {
-        let mut singles = [0.0; 256];
-        for (halves, wide) in halves.chunks(singles.len()).zip(wide.chunks_mut(singles.len())) {
-            let singles = &mut singles[..halves.len()];
-            cpu.widen_halves(halves, singles);
-            convert(cpu, bytemuck::cast_slice(singles), wide, |bytes| f32::from_ne_bytes(bytes).into());
-        }
     }
 
     #[inline(always)]
@@ -92,25 +128,24 @@ fn convert<const WIDTH: usize, L>(cpu: Cpu, bytes: &[u8], wide: &mut [L], value_
     );
 }
 
-/// An 8-bit float is a float16 with fewer bits, times `scale`. That converts far faster than a table can be read.
-#[inline(always)]
-fn widen_through_halves<L: Lane>(
-    cpu: Cpu,
-    codes: &[u8],
-    wide: &mut [L],
-    scale: f32,
-    half_of: impl Fn(u8) -> u16 + Copy,
-) {
-    let mut halves = [[0; 2]; 1024];
-    for (codes, wide) in codes.chunks(halves.len()).zip(wide.chunks_mut(halves.len())) {
-        let halves = &mut halves[..codes.len()];
-        convert(cpu, codes, halves, move |[code]| half_of(code).to_le_bytes());
-        L::widen_halves(cpu, halves, wide);
-        if scale != 1.0 {
-            cpu.run(
-                #[inline(always)]
-                move || wide.iter_mut().for_each(|value| *value = *value * L::from(scale)),
-            );
+/// Fills the lanes from stored values.
+struct Widening<'a, L>(&'a [u8], &'a mut [L]);
+
+impl<L: Lane> WithNarrow for Widening<'_, L> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with<const WIDTH: usize>(self, widen: impl Fn([[u8; WIDTH]; NARROW_LANES]) -> [f32; NARROW_LANES]) {
+        let (groups, rest) = self.0.as_chunks().0.as_chunks();
+        let (wide_groups, wide_rest) = self.1.as_chunks_mut::<NARROW_LANES>();
+        for (&group, wide) in groups.iter().zip(wide_groups) {
+            let values = widen(group);
+            (0..NARROW_LANES).for_each(|lane| wide[lane] = values[lane].into());
+        }
+        if !rest.is_empty() {
+            let mut last = [[0; WIDTH]; NARROW_LANES];
+            last[..rest.len()].copy_from_slice(rest);
+            wide_rest.iter_mut().zip(widen(last)).for_each(|(wide, value)| *wide = value.into());
         }
     }
 }
@@ -129,33 +164,21 @@ impl Dtype {
         {
             return lanes;
         }
-        // The buffer never shrinks, since growing it again would fill it with zeros.
-        let len = bytes.len() / self.width();
-        buffer.resize(buffer.len().max(len), L::default());
-        let wide = &mut buffer[..len];
+        let wide = aligned(buffer, bytes.len() / self.width());
+        if self.with_narrow(cpu, Widening(bytes, wide)).is_some() {
+            return wide;
+        }
         let single = |value: f32| L::from(value);
         match self {
-            Self::Bool | Self::Uint2 | Self::Uint4 | Self::Uint8 => {
-                convert(cpu, bytes, wide, |[byte]| single(byte.into()))
-            }
+            Self::Bool | Self::Uint2 | Self::Uint4 => convert(cpu, bytes, wide, |[byte]| single(byte.into())),
             Self::Int2 => convert(cpu, bytes, wide, |[byte]| single(sign_extend(byte, 2).into())),
             Self::Int4 => convert(cpu, bytes, wide, |[byte]| single(sign_extend(byte, 4).into())),
-            Self::Int8 => convert(cpu, bytes, wide, |b| single(i8::from_le_bytes(b).into())),
             Self::Int16 => convert(cpu, bytes, wide, |b| single(i16::from_le_bytes(b).into())),
             Self::Uint16 => convert(cpu, bytes, wide, |b| single(u16::from_le_bytes(b).into())),
             Self::Int32 => convert(cpu, bytes, wide, |b| L::from_f64(i32::from_le_bytes(b).into())),
             Self::Uint32 => convert(cpu, bytes, wide, |b| L::from_f64(u32::from_le_bytes(b).into())),
             Self::Int64 => convert(cpu, bytes, wide, |b| L::from_f64(i64::from_le_bytes(b) as f64)),
             Self::Uint64 => convert(cpu, bytes, wide, |b| L::from_f64(u64::from_le_bytes(b) as f64)),
-            Self::Float16 => L::widen_halves(cpu, bytes.as_chunks().0, wide),
-            Self::Float8E5m2 => widen_through_halves(cpu, bytes, wide, 1.0, |code| u16::from(code) << 8),
-            Self::Float8E4m3fn => widen_through_halves(cpu, bytes, wide, 256.0, |code| {
-                let magnitude = if code & 0x7f == 0x7f { 0x7e00 } else { u16::from(code & 0x7f) << 7 };
-                u16::from(code & 0x80) << 8 | magnitude
-            }),
-            Self::Bfloat16 => {
-                convert(cpu, bytes, wide, |b| single(f32::from_bits(u32::from(u16::from_le_bytes(b)) << 16)));
-            }
             Self::Float32 => convert(cpu, bytes, wide, |b| single(f32::from_le_bytes(b))),
             Self::Float64 => convert(cpu, bytes, wide, |b| L::from_f64(f64::from_le_bytes(b))),
             Self::Complex32 | Self::Complex64 | Self::Complex128 => {
@@ -166,7 +189,7 @@ impl Dtype {
                 convert(cpu, bytes, wide, move |[code]| L::from(values[usize::from(code)]));
             }
         }
-        &buffer[..len]
+        wide
     }
 }
 

@@ -4,6 +4,7 @@ mod codec;
 mod lanes;
 mod narrow;
 mod promote;
+mod registers;
 mod round;
 mod scalar;
 
@@ -15,6 +16,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::diagnostic::{Error, did_you_mean};
 use crate::words::series;
 pub(crate) use lanes::Lane;
+pub(crate) use registers::{NARROW_LANES, WithNarrow};
 pub(crate) use round::{FloatFormat, power_of_two};
 pub use scalar::Scalar;
 

@@ -20,6 +20,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::context::Context;
+use crate::cpu::aligned;
 use crate::diagnostic::{Error, Result};
 use crate::dtype::{Dtype, Kind, Scalar};
 pub(crate) use checksum::Checksum;
@@ -34,7 +35,7 @@ pub(crate) use shape::{MAX_AXES, element_count, offset_of, parse_shape, row_majo
 use storage::Window;
 pub(crate) use storage::{Storage, StorageWriter, read_exact_at};
 pub(crate) use summary::summarize;
-pub(crate) use sweep::{BLOCK, Blocks, SweepBlock, sweep};
+pub(crate) use sweep::{BLOCK, Blocks, LONG_BLOCK, SweepBlock, sweep};
 use tile::Tile;
 
 /// How a value lies in its storage.
@@ -150,15 +151,15 @@ impl<'a> Tensor<'a> {
             self.check_unused_bits(start, &window)?;
             return Ok(window);
         }
-        buffers.tile.resize(tile.len() * width, 0);
+        let ordered = aligned(&mut buffers.tile, tile.len() * width);
         if let Order::Strided(strides) = &self.layout {
-            strided::gather(self, strides, tile, buffers)?;
+            strided::gather(self, strides, tile, ordered, &mut buffers.source)?;
         } else {
-            for (&start, run) in tile.starts.iter().zip(buffers.tile.chunks_mut(tile.run * width)) {
+            for (&start, run) in tile.starts.iter().zip(ordered.chunks_mut(tile.run * width)) {
                 self.read_run(start, run, &mut buffers.source)?;
             }
         }
-        Ok(Window::Borrowed(&buffers.tile))
+        Ok(Window::Borrowed(ordered))
     }
 
     fn read_run(&self, start: u64, run: &mut [u8], scratch: &mut Vec<u8>) -> Result<()> {

@@ -6,50 +6,77 @@ use ndarray::{ArrayViewD, ArrayViewMutD, Axis, IxDyn, ShapeBuilder, Zip};
 
 use super::tile::{Tile, axes_by_stride, offsets};
 use super::transpose::{Columns, SQUARE_BYTES, transpose};
-use super::{Buffers, Tensor, offset_of, row_major_strides};
-use crate::cpu::Cpu;
+use super::{Tensor, offset_of, row_major_strides};
+use crate::cpu::{Cpu, aligned};
 use crate::diagnostic::Result;
 
 /// A strip of this size stays in cache from its read to its transposition.
 const STRIP_BYTES: usize = 256 << 10;
 
-/// Fetches the tile in the order in which it is stored, then rearranges it in memory.
-pub(super) fn gather(tensor: &Tensor, strides: &[u64], tile: &Tile, buffers: &mut Buffers) -> Result<()> {
-    let width = tensor.dtype.width();
-    let moving: Vec<usize> = (0..strides.len()).filter(|&axis| tile.extents[axis] > 1).collect();
-    let mut axes = axes_by_stride(strides);
-    axes.retain(|axis| moving.contains(axis));
+/// How a tile lies in storage: in runs of consecutive elements.
+struct Runs {
+    /// The axes along a run and those that lead from one run to the next, each with the fastest first.
+    inner: Vec<usize>,
+    outer: Vec<usize>,
+    length: usize,
+    /// Whether the runs are the columns of a matrix whose rows are the tile's.
+    cross_rows: bool,
+}
 
-    let (mut run, mut contiguous) = (1, 0);
-    let mut local_strides = vec![0; strides.len()];
-    while let Some(&axis) = axes.get(contiguous).filter(|&&axis| strides[axis] == run as u64) {
-        let is_transposed = Some(&axis) == moving.last() && run * width >= SQUARE_BYTES;
-        if is_transposed {
-            break;
+impl Runs {
+    fn of(width: usize, strides: &[u64], tile: &Tile) -> Self {
+        let moving: Vec<usize> = (0..strides.len()).filter(|&axis| tile.extents[axis] > 1).collect();
+        let mut inner = axes_by_stride(strides);
+        inner.retain(|axis| moving.contains(axis));
+        let is_broadcast = inner.len() < moving.len();
+
+        let (mut length, mut contiguous) = (1, 0);
+        while let Some(&axis) = inner.get(contiguous).filter(|&&axis| strides[axis] == length as u64) {
+            if Some(&axis) == moving.last() && length * width >= SQUARE_BYTES {
+                break;
+            }
+            length *= tile.extents[axis] as usize;
+            contiguous += 1;
         }
-        local_strides[axis] = run;
-        run *= tile.extents[axis] as usize;
-        contiguous += 1;
+        let outer = inner.split_off(contiguous);
+        let cross_rows =
+            !is_broadcast && length * width >= SQUARE_BYTES && moving.last().is_some_and(|last| outer.contains(last));
+        Self { inner, outer, length, cross_rows }
     }
-    let (inner, outer) = axes.split_at(contiguous);
+}
+
+/// Whether [`gather`] holds only a strip of this tile in stored order, and not all of it.
+pub(super) fn is_read_in_strips(tensor: &Tensor, strides: &[u64], tile: &Tile) -> bool {
+    Runs::of(tensor.dtype.width(), strides, tile).cross_rows
+}
+
+/// Fetches the tile into `source` in the order in which it is stored, then rearranges it.
+pub(super) fn gather(
+    tensor: &Tensor,
+    strides: &[u64],
+    tile: &Tile,
+    ordered: &mut [u8],
+    source: &mut Vec<u8>,
+) -> Result<()> {
+    let width = tensor.dtype.width();
+    let Runs { inner, outer, length: run, cross_rows } = Runs::of(width, strides, tile);
     // Runs a power of two apart would all compete for the same few cache sets.
     let spacing = if run >= 64 { run + 64 / width } else { run };
-    if axes.len() == moving.len()
-        && run * width >= SQUARE_BYTES
-        && moving.last().is_some_and(|last| outer.contains(last))
-    {
-        return gather_transposed(tensor, strides, tile, (inner, spacing), buffers);
+    if cross_rows {
+        return gather_transposed(tensor, strides, tile, (&inner, spacing), ordered, source);
     }
 
+    let mut local_strides = vec![0; strides.len()];
+    inner.iter().for_each(|&axis| local_strides[axis] = strides[axis] as usize);
     let mut volume = spacing;
-    for &axis in outer {
+    for &axis in &outer {
         local_strides[axis] = volume;
         volume *= tile.extents[axis] as usize;
     }
-    buffers.source.resize(volume * width, 0);
+    let source = aligned(source, volume * width);
     let outer_axes = outer.iter().rev().map(|&axis| (tile.extents[axis], strides[axis]));
     let starts = offsets(offset_of(&tile.origin, strides), outer_axes);
-    fetch_runs(tensor, &starts, run, buffers.source.chunks_mut(spacing * width))?;
+    fetch_runs(tensor, &starts, run, source.chunks_mut(spacing * width))?;
 
     let extents: Vec<usize> = tile.extents.iter().map(|&extent| extent as usize).collect();
     let rearrange = match width {
@@ -59,7 +86,7 @@ pub(super) fn gather(tensor: &Tensor, strides: &[u64], tile: &Tile, buffers: &mu
         8 => rearrange::<8>,
         _ => rearrange::<16>,
     };
-    rearrange(&extents, &local_strides, buffers);
+    rearrange(&extents, &local_strides, ordered, source);
     Ok(())
 }
 
@@ -69,7 +96,8 @@ fn gather_transposed(
     strides: &[u64],
     tile: &Tile,
     (inner, spacing): (&[usize], usize),
-    buffers: &mut Buffers,
+    ordered: &mut [u8],
+    source: &mut Vec<u8>,
 ) -> Result<()> {
     let (width, in_tile) = (tensor.dtype.width(), row_major_strides(&tile.extents));
     let outer = || (0..strides.len()).filter(|axis| !inner.contains(axis));
@@ -78,11 +106,11 @@ fn gather_transposed(
     let rows = offsets(0, inner.iter().rev().map(|&axis| (tile.extents[axis], in_tile[axis])));
 
     let strip = STRIP_BYTES.div_ceil(spacing * width).next_multiple_of(SQUARE_BYTES / width).min(starts.len());
-    buffers.source.resize(strip * spacing * width, 0);
+    let source = aligned(source, strip * spacing * width);
     for (starts, columns) in starts.chunks(strip).zip(columns.chunks(strip)) {
-        fetch_runs(tensor, starts, rows.len(), buffers.source.chunks_mut(spacing * width))?;
-        let stored = Columns { bytes: &buffers.source, spacing, width };
-        transpose(Cpu::best(), stored, (&rows, columns), &mut buffers.tile);
+        fetch_runs(tensor, starts, rows.len(), source.chunks_mut(spacing * width))?;
+        let stored = Columns { bytes: source, spacing, width };
+        transpose(Cpu::best(), stored, (&rows, columns), ordered);
     }
     Ok(())
 }
@@ -111,10 +139,10 @@ fn fetch_runs(tensor: &Tensor, mut starts: &[u64], run: usize, mut slots: Chunks
     Ok(())
 }
 
-fn rearrange<const WIDTH: usize>(extents: &[usize], strides: &[usize], buffers: &mut Buffers) {
-    let stored = ArrayViewD::from_shape(IxDyn(extents).strides(IxDyn(strides)), buffers.source.as_chunks::<WIDTH>().0)
+fn rearrange<const WIDTH: usize>(extents: &[usize], strides: &[usize], ordered: &mut [u8], source: &[u8]) {
+    let stored = ArrayViewD::from_shape(IxDyn(extents).strides(IxDyn(strides)), source.as_chunks::<WIDTH>().0)
         .expect("the source buffer was sized by these strides");
-    let mut ordered = ArrayViewMutD::from_shape(extents, buffers.tile.as_chunks_mut::<WIDTH>().0)
+    let mut ordered = ArrayViewMutD::from_shape(extents, ordered.as_chunks_mut::<WIDTH>().0)
         .expect("the tile buffer was sized by these extents");
     // Stepping a dynamic index is slow, so copy along the last axis that is long enough to hide it.
     match (0..extents.len()).max_by_key(|&axis| extents[axis].min(32)).map(Axis) {

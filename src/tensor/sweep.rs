@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::storage::Window;
+use super::strided::is_read_in_strips;
 use super::tile::{Tile, Tiling};
 use super::{Buffers, Order, Region, Tensor};
 use crate::context::Context;
@@ -16,8 +17,18 @@ use crate::dtype::Dtype;
 /// The most elements in a block. A few buffers of this length stay in the fastest cache.
 pub(crate) const BLOCK: usize = 2048;
 
+/// The most elements in a block of [`Blocks::for_each_long`].
+pub(crate) const LONG_BLOCK: usize = 4 * BLOCK;
+
 /// The bytes of the widest tensor in one tile.
 const TILE_BYTES: u64 = 4 << 20;
+
+/// The bytes of all copies of a tile, if a tensor is strided. It is large, since each run in it costs a system call.
+const BOX_BYTES: u64 = 16 << 20;
+
+/// A tile is made smaller than those, though not below this many elements, to give each thread several.
+const MIN_TILE_ELEMENTS: u64 = 1 << 20;
+const WANTED_TILES: u64 = 32;
 
 thread_local! {
     static BUFFERS: Cell<Vec<Buffers>> = const { Cell::new(Vec::new()) };
@@ -64,10 +75,19 @@ impl Blocks<'_> {
         self.for_each_in_rows(1, visit);
     }
 
+    /// The same with longer blocks, for work that keeps no buffer and is so fast that starting a block counts.
+    pub(crate) fn for_each_long(&self, visit: impl FnMut(SweepBlock)) {
+        self.in_steps(LONG_BLOCK, 1, visit);
+    }
+
     /// The same with blocks of whole rows, as far as the tile allows. A block is longer than [`BLOCK`] if a row is.
     #[inline]
-    pub(crate) fn for_each_in_rows(&self, row_length: usize, mut visit: impl FnMut(SweepBlock)) {
-        let step = (BLOCK / row_length).max(1) * row_length;
+    pub(crate) fn for_each_in_rows(&self, row_length: usize, visit: impl FnMut(SweepBlock)) {
+        self.in_steps((BLOCK / row_length).max(1) * row_length, row_length, visit);
+    }
+
+    #[inline]
+    fn in_steps(&self, step: usize, row_length: usize, mut visit: impl FnMut(SweepBlock)) {
         let (mut valid, mut lanes) = (Vec::new(), Vec::new());
         for (number, &run_start) in self.tile.starts.iter().enumerate() {
             let into_row = (run_start % row_length as u64) as usize;
@@ -166,10 +186,11 @@ fn reduce<T: Send>(
 
 /// Chooses the tiles, and copies any tensor that could not be read by them.
 fn plan<'t, 'a>(context: &Context, tensors: &[&'t Tensor<'a>]) -> Result<(Tiling, Vec<Cow<'t, Tensor<'a>>>)> {
-    let widest = tensors.iter().map(|tensor| tensor.dtype.width() as u64).max().unwrap_or(1).max(4);
+    let widest = tensors.iter().map(|tensor| tensor.dtype.width() as u64).max().unwrap_or(1);
+    let shared_out = (tensors[0].len() / WANTED_TILES).next_power_of_two().max(MIN_TILE_ELEMENTS);
     let is_strided = |tensor: &Tensor| matches!(tensor.layout, Order::Strided(_));
     let Some(shape) = tensors.iter().find(|tensor| is_strided(tensor)).map(|tensor| &tensor.shape) else {
-        let tiling = Tiling::flat(tensors[0].len(), TILE_BYTES / widest);
+        let tiling = Tiling::flat(tensors[0].len(), shared_out.min(TILE_BYTES / widest));
         return Ok((tiling, tensors.iter().map(|&tensor| Cow::Borrowed(tensor)).collect()));
     };
     let readable = |&tensor: &&'t Tensor<'a>| match tensor {
@@ -178,13 +199,15 @@ fn plan<'t, 'a>(context: &Context, tensors: &[&'t Tensor<'a>]) -> Result<(Tiling
         _ => Ok(Cow::Borrowed(tensor)),
     };
     let tensors = tensors.iter().map(readable).collect::<Result<Vec<_>>>()?;
-    let strides = tensors.iter().filter_map(|tensor| match &tensor.layout {
-        Order::Strided(strides) => Some(&strides[..]),
+    let strided = tensors.iter().filter_map(|tensor| match &tensor.layout {
+        Order::Strided(strides) => Some((tensor, &strides[..])),
         _ => None,
     });
-    // These tiles are copied, and a strided one twice: as it is stored, and in order.
-    let copies: usize = tensors.iter().map(|tensor| tensor.dtype.width() * (1 + usize::from(is_strided(tensor)))).sum();
-    let volume = (3 * TILE_BYTES / copies as u64).min(TILE_BYTES / widest);
-    let tiling = Tiling::boxes(shape, &strides.collect::<Vec<_>>(), volume);
+    let strides: Vec<&[u64]> = strided.clone().map(|(_, strides)| strides).collect();
+    let boxes = |copies: usize| Tiling::boxes(shape, &strides, shared_out.min(BOX_BYTES / copies as u64));
+    let in_order: usize = tensors.iter().map(|tensor| tensor.dtype.width()).sum();
+    let first = boxes(in_order).tile(0);
+    let copied_twice = strided.filter(|(tensor, strides)| !is_read_in_strips(tensor, strides, &first));
+    let tiling = boxes(in_order + copied_twice.map(|(tensor, _)| tensor.dtype.width()).sum::<usize>());
     Ok((tiling, tensors))
 }

@@ -1,9 +1,9 @@
 //! Transposes a matrix in squares, so that each cache line is used up before it is dropped.
 
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, LINE_BYTES, LineWriter};
 
-/// The side of a square, which is one cache line.
-pub(super) const SQUARE_BYTES: usize = 64;
+/// The side of a square.
+pub(super) const SQUARE_BYTES: usize = LINE_BYTES;
 
 /// The columns of a matrix, `spacing` elements apart.
 #[derive(Clone, Copy)]
@@ -32,16 +32,19 @@ fn in_squares<const WIDTH: usize, const LANES: usize>(
     ordered: &mut [u8],
 ) {
     let side = SQUARE_BYTES / WIDTH;
+    let mut writer = LineWriter::new(ordered);
+    let mut others = Vec::new();
     for (top, rows) in (0..).step_by(side).zip(rows.chunks(side)) {
         for (left, columns) in (0..).step_by(side).zip(columns.chunks(side)) {
             let square = Columns { bytes: &stored.bytes[(left * stored.spacing + top) * WIDTH..], ..stored };
             let is_whole = rows.len() == side && columns.get(side - 1) == Some(&(columns[0] + side as u64 - 1));
-            let from_first_column = &mut ordered[columns[0] as usize * WIDTH..];
-            if !(is_whole && by_shuffles::<WIDTH, LANES>(cpu, square, rows, from_first_column)) {
-                one_by_one::<WIDTH>(square, (rows, columns), ordered);
+            if !(is_whole && by_shuffles::<WIDTH, LANES>(cpu, square, (rows, columns[0]), &mut writer)) {
+                others.push((square, (rows, columns)));
             }
         }
     }
+    drop(writer);
+    others.into_iter().for_each(|(square, places)| one_by_one::<WIDTH>(square, places, ordered));
 }
 
 fn one_by_one<const WIDTH: usize>(stored: Columns, (rows, columns): (&[u64], &[u64]), ordered: &mut [u8]) {
@@ -59,10 +62,10 @@ fn one_by_one<const WIDTH: usize>(stored: Columns, (rows, columns): (&[u64], &[u
 fn by_shuffles<const WIDTH: usize, const LANES: usize>(
     cpu: Cpu,
     stored: Columns,
-    rows: &[u64],
-    ordered: &mut [u8],
+    (rows, first_column): (&[u64], u64),
+    writer: &mut LineWriter,
 ) -> bool {
-    use bytemuck::{Zeroable, bytes_of, cast, pod_read_unaligned};
+    use bytemuck::{Zeroable, cast, pod_read_unaligned};
     use std::arch::x86_64::{__m128i, __m256i};
 
     let simd = match cpu {
@@ -74,28 +77,34 @@ fn by_shuffles<const WIDTH: usize, const LANES: usize>(
     simd.vectorize(
         #[inline(always)]
         move || {
-            for (top, left) in (0..8).map(|part| (part / 2 * LANES, part % 2 * 2 * LANES)) {
-                let piece = |column: usize| -> __m128i {
-                    pod_read_unaligned(&stored.bytes[((left + column) * stored.spacing + top) * WIDTH..][..16])
-                };
-                let mut vectors = [__m256i::zeroed(); LANES];
-                for (column, vector) in vectors.iter_mut().enumerate() {
-                    *vector = cast([piece(column), piece(column + LANES)]);
-                }
-                for _ in 0..LANES.ilog2() {
-                    let before = vectors;
-                    for pair in 0..LANES / 2 {
-                        let (a, b) = (before[pair], before[pair + LANES / 2]);
-                        (vectors[2 * pair], vectors[2 * pair + 1]) = match WIDTH {
-                            1 => (avx2._mm256_unpacklo_epi8(a, b), avx2._mm256_unpackhi_epi8(a, b)),
-                            2 => (avx2._mm256_unpacklo_epi16(a, b), avx2._mm256_unpackhi_epi16(a, b)),
-                            4 => (avx2._mm256_unpacklo_epi32(a, b), avx2._mm256_unpackhi_epi32(a, b)),
-                            _ => (avx2._mm256_unpacklo_epi64(a, b), avx2._mm256_unpackhi_epi64(a, b)),
-                        };
+            // Each column's line is cut out once, so that the loops below check no bounds.
+            let mut lines = [&[0; SQUARE_BYTES]; SQUARE_BYTES];
+            for (column, line) in lines[..4 * LANES].iter_mut().enumerate() {
+                *line = stored.bytes[column * stored.spacing * WIDTH..].first_chunk().expect("the square is whole");
+            }
+            for quarter in 0..4 {
+                let piece = |column: usize| -> __m128i { pod_read_unaligned(&lines[column][quarter * 16..][..16]) };
+                let mut halves = [[__m256i::zeroed(); LANES]; 2];
+                for (half, vectors) in halves.iter_mut().enumerate() {
+                    for (column, vector) in (half * 2 * LANES..).zip(&mut *vectors) {
+                        *vector = cast([piece(column), piece(column + LANES)]);
+                    }
+                    for _ in 0..LANES.ilog2() {
+                        let before = *vectors;
+                        for pair in 0..LANES / 2 {
+                            let (a, b) = (before[pair], before[pair + LANES / 2]);
+                            (vectors[2 * pair], vectors[2 * pair + 1]) = match WIDTH {
+                                1 => (avx2._mm256_unpacklo_epi8(a, b), avx2._mm256_unpackhi_epi8(a, b)),
+                                2 => (avx2._mm256_unpacklo_epi16(a, b), avx2._mm256_unpackhi_epi16(a, b)),
+                                4 => (avx2._mm256_unpacklo_epi32(a, b), avx2._mm256_unpackhi_epi32(a, b)),
+                                _ => (avx2._mm256_unpacklo_epi64(a, b), avx2._mm256_unpackhi_epi64(a, b)),
+                            };
+                        }
                     }
                 }
-                for (&place, vector) in rows[top..][..LANES].iter().zip(&vectors) {
-                    ordered[(place as usize + left) * WIDTH..][..32].copy_from_slice(bytes_of(vector));
+                for row in 0..LANES {
+                    let place = (rows[quarter * LANES + row] + first_column) as usize * WIDTH;
+                    writer.write(simd, place, [halves[0][row], halves[1][row]]);
                 }
             }
         },
@@ -104,7 +113,12 @@ fn by_shuffles<const WIDTH: usize, const LANES: usize>(
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn by_shuffles<const WIDTH: usize, const LANES: usize>(_: Cpu, _: Columns, _: &[u64], _: &mut [u8]) -> bool {
+fn by_shuffles<const WIDTH: usize, const LANES: usize>(
+    _: Cpu,
+    _: Columns,
+    _: (&[u64], u64),
+    _: &mut LineWriter,
+) -> bool {
     false
 }
 
@@ -123,15 +137,19 @@ mod tests {
         {
             let bytes: Vec<u8> = (0..columns.len() * spacing * width).map(|_| random.u8(..)).collect();
             let mut expected = vec![0; rows.len() * 145 * width];
-            let mut found = expected.clone();
             for (row, row_place) in rows.iter().enumerate() {
                 for (column, column_place) in columns.iter().enumerate() {
                     expected[(row_place + column_place) as usize * width..][..width]
                         .copy_from_slice(&bytes[(column * spacing + row) * width..][..width]);
                 }
             }
-            transpose(cpu, Columns { bytes: &bytes, spacing, width }, (&rows, &columns), &mut found);
-            assert!(found == expected, "{width} bytes on {cpu:?}");
+            // Rows that start at a cache line are written in another way.
+            for shift in [0, 16] {
+                let mut buffer = Vec::new();
+                let found = &mut crate::cpu::aligned(&mut buffer, expected.len() + shift)[shift..];
+                transpose(cpu, Columns { bytes: &bytes, spacing, width }, (&rows, &columns), found);
+                assert!(*found == expected, "{width} bytes on {cpu:?}");
+            }
         }
     }
 }

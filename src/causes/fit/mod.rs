@@ -44,17 +44,18 @@ impl Band {
     }
 
     pub(super) fn holds_all<L: Lane>(self, actual: &[L], golden: &[L]) -> bool {
-        // Below `tiny` a product may have lost its digits.
-        let ([scale, width, tiny], zero) = ([self.scale, self.width, 1e-36].map(L::from_f64), L::default());
+        let [scale, width, tiny] = [self.scale, self.width, 1e-36].map(L::from_f64);
         Cpu::best().run(
             #[inline(always)]
             move || {
-                let mut outside = 0;
+                let mut holds = true;
                 for (&actual, &golden) in actual.iter().zip(golden) {
-                    let is_near = (actual - scale * golden).magnitude() + tiny < width * golden.magnitude();
-                    outside += u32::from(!(is_near | ((actual == zero) & (golden == zero))));
+                    // Below `tiny` a product may have lost its digits, unless it is zero.
+                    let size = golden.magnitude();
+                    let miss = (actual - scale * golden).magnitude() + if size < tiny { size } else { tiny };
+                    holds &= miss - width * size <= L::default();
                 }
-                outside == 0
+                holds
             },
         )
     }

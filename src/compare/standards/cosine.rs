@@ -49,7 +49,7 @@ impl Standard for Cosine {
         Judgement {
             violation: (shortfall > self.rtol)
                 .then(|| format!("1 - cosine is {}, above {}", short(shortfall), exact(self.rtol))),
-            borderline: difference > 0.0 && (shortfall - self.rtol).abs() <= 4.0 * SUM_ERROR * difference + 1e-11,
+            borderline: difference > 0.0 && (shortfall - self.rtol).abs() <= 8.0 * SUM_ERROR * difference + 1e-11,
             ..Judgement::default()
         }
     }

@@ -1,7 +1,7 @@
 //! A short cut for complex blocks. It adds up groups of ordinary elements, and leaves every other to the definition.
 
-use super::kernel::Divisor;
 use super::lane_test::LaneTest;
+use super::scaled::Divisor;
 use crate::compare::criterion::relative_error;
 use crate::compare::exact::{self, Block};
 use crate::compare::record::Errors;

@@ -1,93 +1,79 @@
-//! A short cut for the parts of a block in which the output has the golden's bits.
+//! A short cut for the stretches in which the output has the golden's bits.
 //!
-//! A kernel that rounds well matches a golden of its own narrow dtype nearly everywhere. Such a part has no error to
-//! measure, and adds only its squares.
+//! A kernel that rounds well matches a golden of its own narrow dtype nearly everywhere. Such a stretch has no error to
+//! measure, and adds only its squares. Wider values come from memory no faster than the hot loop takes them.
 
-use std::ops::Range;
-
-use bytemuck::cast_slice;
-use pulp::{Simd, WithSimd};
-
-use super::kernel::{Sums, TERMS};
+use super::kernel::{Sums, TERMS, fold_halves};
 use super::lane_test::LaneTest;
 use super::lanes::Lanes;
-use super::loops::all_zero;
+use super::lookahead::Lookahead;
 use super::note_first_if_none;
 use crate::compare::Record;
 use crate::compare::exact::Block;
-use crate::cpu::{Cpu, Lookahead};
-use crate::tensor::BLOCK;
+use crate::cpu::{Cpu, LINE_BYTES};
+use crate::dtype::{NARROW_LANES, WithNarrow};
 
-/// The elements that are left to the hot loop start and end at a multiple of this.
-const GROUP_BYTES: usize = 128;
-const _: () = assert!(2 * BLOCK / GROUP_BYTES < u64::BITS as usize, "each group of a block needs a bit");
+/// Elements are compared in groups of this many.
+pub(super) const GROUP: usize = 4 * NARROW_LANES;
 
-/// From the first group that differs to the last. It is empty if none does, and `None` if this short cut does not suit
-/// the block.
-pub(super) fn differing_part(cpu: Cpu, test: LaneTest, block: &Block) -> Option<Range<usize>> {
-    let (actual, golden, width) = (block.actual, block.golden, block.actual.dtype.width());
-    // Wider values come from memory no faster than the hot loop takes them.
-    let suits = actual.dtype == golden.dtype && width <= 2 && block.active.is_none();
-    if !suits || test.may_fail(&Sums::default(), block) {
-        return None;
+/// Adds the groups before the first that differs, and returns how many elements they hold. It adds none if one is not
+/// finite or too extreme for `f32`, or if this short cut does not suit the block.
+pub(super) fn add_start(cpu: Cpu, record: &mut Record, test: LaneTest, block: &Block) -> usize {
+    let (dtype, equal_may_fail) =
+        (block.golden.dtype, test != LaneTest::Identical && test.may_fail(&Sums::default(), 0.0, block));
+    if block.actual.dtype != dtype || block.active.is_some() || equal_may_fail {
+        return 0;
     }
-    let (actual_groups, actual_rest) = actual.bytes.as_chunks::<GROUP_BYTES>();
-    let (golden_groups, golden_rest) = golden.bytes.as_chunks::<GROUP_BYTES>();
-    let differing_groups = cpu.run(
-        #[inline(always)]
-        move || {
-            let mut groups = u64::from(actual_rest != golden_rest) << actual_groups.len();
-            for (number, (actual, golden)) in actual_groups.iter().zip(golden_groups).enumerate() {
-                let bits = (0..GROUP_BYTES).fold(0, |bits, at| bits | (actual[at] ^ golden[at]));
-                groups |= u64::from(bits != 0) << number;
-            }
-            groups
-        },
-    );
-    let [start, end] = [differing_groups.trailing_zeros(), u64::BITS - differing_groups.leading_zeros()]
-        .map(|group| block.len.min(group as usize * GROUP_BYTES / width));
-    Some(start..end.max(start))
-}
-
-/// The two sides must be equal. Adds nothing and returns false if a value is too extreme for `f32`, or not finite.
-pub(super) fn add(cpu: Cpu, record: &mut Record, block: &Block, buffer: &mut Vec<f32>) -> bool {
-    let values = block.golden.dtype.widen(cpu, block.golden.bytes, buffer);
-    let squares = cpu.dispatch(SumOfSquares { values, stored: [block.actual.bytes, block.golden.bytes] });
-    if !(squares.is_finite() && (squares >= f32::TINY || all_zero(cpu, values))) {
-        return false;
+    let Some((len @ 1.., squares)) = dtype.with_narrow(cpu, EqualStart(block)) else { return 0 };
+    let is_all_zero = || block.golden.bytes[..len * dtype.width()].iter().fold(0, |bits, byte| bits | byte) == 0;
+    if !(squares.is_finite() && (squares >= f32::TINY || is_all_zero())) {
+        return 0;
     }
-    record.errors.count += block.len as u64;
+    record.errors.count += len as u64;
     record.actual.squares += squares.into();
     record.golden.squares += squares.into();
     record.dot_product += squares.into();
     note_first_if_none(record, block);
-    true
+    len
 }
 
-struct SumOfSquares<'a> {
-    values: &'a [f32],
-    /// What follows these bytes is fetched into cache meanwhile.
-    stored: [&'a [u8]; 2],
-}
+struct EqualStart<'a>(&'a Block<'a>);
 
-impl WithSimd for SumOfSquares<'_> {
-    type Output = f64;
+impl WithNarrow for EqualStart<'_> {
+    /// The length of the stretch, and the sum of its squares.
+    type Output = (usize, f64);
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> f64 {
-        let (vectors, rest) = S::as_simd_f32s(self.values);
-        let mut lookahead = Lookahead::past(self.stored, self.values.len(), S::F32_LANES);
-        let mut totals = [0.0; super::kernel::MAX_LANES];
-        for terms in vectors.chunks(TERMS) {
-            let mut sum = simd.splat_f32s(0.0);
-            for &value in terms {
-                lookahead.advance();
-                sum = simd.mul_add_e_f32s(value, value, sum);
+    fn with<const WIDTH: usize>(
+        self,
+        widen: impl Fn([[u8; WIDTH]; NARROW_LANES]) -> [f32; NARROW_LANES],
+    ) -> (usize, f64) {
+        let sides = [self.0.actual, self.0.golden];
+        let [actual, golden] = sides.map(|side| side.bytes.as_chunks::<WIDTH>().0.as_chunks::<GROUP>().0);
+        let (mut lookahead, mut groups, mut totals) = (sides.map(Lookahead::of), 0, [0.0; NARROW_LANES]);
+        for (actual, golden) in actual.chunks(TERMS).zip(golden.chunks(TERMS)) {
+            let (mut sums, end) = ([[0.0f32; NARROW_LANES]; GROUP / NARROW_LANES], groups + actual.len());
+            for (actual, golden) in actual.iter().zip(golden) {
+                let pairs = actual.as_flattened().iter().zip(golden.as_flattened());
+                if pairs.fold(0, |bits, (actual, golden)| bits | (actual ^ golden)) != 0 {
+                    break;
+                }
+                for _ in 0..GROUP * WIDTH / LINE_BYTES {
+                    lookahead.iter_mut().for_each(|side| side.advance(LINE_BYTES / WIDTH));
+                }
+                for (sums, &stored) in sums.iter_mut().zip(golden.as_chunks().0) {
+                    let values = widen(stored);
+                    (0..NARROW_LANES).for_each(|lane| sums[lane] += values[lane] * values[lane]);
+                }
+                groups += 1;
             }
-            for (total, &lane) in totals.iter_mut().zip(cast_slice::<_, f32>(&[sum])) {
-                *total += f64::from(lane);
+            for sums in sums {
+                (0..NARROW_LANES).for_each(|lane| totals[lane] += f64::from(sums[lane]));
+            }
+            if groups < end {
+                break;
             }
         }
-        totals[..S::F32_LANES].iter().copied().chain(rest.iter().map(|&value| f64::from(value).powi(2))).sum()
+        (groups * GROUP, fold_halves(totals, NARROW_LANES, |left, right| left + right))
     }
 }

@@ -3,8 +3,9 @@
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
 use super::SLACK;
-use super::kernel::{Divisor, Sums};
+use super::kernel::Sums;
 use super::loops::{distance, flag, for_each_set};
+use super::scaled::Divisor;
 use crate::compare::criterion::relative_error;
 use crate::compare::{Block, LinearBound, Test};
 use crate::cpu::Cpu;
@@ -41,7 +42,7 @@ impl LaneTest {
         }
     }
 
-    /// What the hot loop divides each error by, to find the largest in the test's own unit.
+    /// What each error is divided by, to give it in the test's own unit.
     pub(super) fn divisor(self) -> Divisor {
         match self {
             Self::Within(bound) => Divisor::Bound(bound),
@@ -51,12 +52,30 @@ impl LaneTest {
         }
     }
 
-    /// Whether, in `f32`, scaled allowances stay normal and finite for every value whose square does.
-    pub(super) fn suits_f32(self) -> bool {
+    /// The error over its divisor at which elements start to fail.
+    pub(super) fn limit(self) -> f64 {
+        match self {
+            Self::Within(_) => 1.0,
+            Self::Relative { limit } | Self::Ulps { max: limit, .. } => limit,
+            Self::Never | Self::Steps(_) | Self::PerElement | Self::Identical => f64::INFINITY,
+        }
+    }
+
+    /// The level for the hot loop to watch: that of a new largest error, or of one near the limit.
+    pub(super) fn watched_level(self, largest_so_far: f64) -> f64 {
+        // Without the margin, rounding would make every tie look like a new largest error.
+        (largest_so_far * (1.0 + 4e-7)).min(self.limit() * (1.0 - SLACK))
+    }
+
+    /// Whether scaled divisors stay normal and finite in these lanes, for every value whose square does.
+    pub(super) fn suits<L: Lane>(self) -> bool {
         let within =
             |value: f64, least, most| value == 0.0 || (power_of_two(least)..=power_of_two(most)).contains(&value);
         match self {
-            Self::Within(LinearBound { atol, rtol }) => within(atol, -100, 60) && within(rtol, -33, 4),
+            Self::Within(LinearBound { atol, rtol }) if L::DTYPE == Dtype::Float32 => {
+                within(atol, -100, 60) && within(rtol, -33, 4)
+            }
+            Self::Within(LinearBound { atol, rtol }) => atol.max(rtol) <= power_of_two(400),
             Self::Never
             | Self::Relative { .. }
             | Self::Ulps { .. }
@@ -66,14 +85,18 @@ impl LaneTest {
         }
     }
 
+    /// Whether errors over their divisors can be compared with the limit. Below a very small one they may underflow.
+    pub(super) fn has_moderate_limit(self) -> bool {
+        (1e-15..1e15).contains(&self.limit())
+    }
+
     /// False only if the block's maxima prove that no element mismatches.
-    pub(super) fn may_fail(self, sums: &Sums, block: &Block) -> bool {
-        // The hot loop's scaled error may underflow below a very small limit.
-        let is_near = |limit: f64| limit < 1e-15 || sums.max_scaled_error >= limit * (1.0 - SLACK);
+    pub(super) fn may_fail(self, sums: &Sums, max_scaled_error: f64, block: &Block) -> bool {
         match self {
             Self::Never => false,
-            Self::Within(_) => is_near(1.0),
-            Self::Relative { limit } | Self::Ulps { max: limit, .. } => is_near(limit),
+            Self::Within(_) | Self::Relative { .. } | Self::Ulps { .. } => {
+                self.limit() < 1e-15 || max_scaled_error >= self.limit() * (1.0 - SLACK)
+            }
             Self::Steps(_) => sums.max_error > 0.0,
             Self::PerElement => true,
             Self::Identical => block.actual.bytes != block.golden.bytes || block.actual.dtype != block.golden.dtype,
@@ -81,7 +104,7 @@ impl LaneTest {
     }
 
     /// Flags the finite pairs that fail, in the definition's own `f64` arithmetic.
-    /// A test whose unit the hot loop does not know returns what it measured.
+    /// A test that has no divisor returns what it measured.
     pub(super) fn flag_failures<L: Lane>(
         self,
         cpu: Cpu,
@@ -129,13 +152,12 @@ fn flag_beyond_allowances<L: Lane>(
             for (((&actual, &golden), &allowance), flag) in actual.iter().zip(golden).zip(allowances).zip(flags) {
                 let (error, is_within) = (distance(actual, golden), distance(actual, golden) <= allowance);
                 *flag = !is_within;
-                // Positive floats are ordered as their bits are, and a maximum of integers can be vectorised.
-                largest = largest.max(if error / allowance > 0.0 { (error / allowance).to_bits() as i64 } else { 0 });
+                largest = largest.max((error / allowance).or_zero().bits());
             }
             largest
         },
     );
-    Measured { max_scaled_error: f64::from_bits(largest as u64), differing: 0 }
+    Measured { max_scaled_error: f64::from_bits(largest), differing: 0 }
 }
 
 fn flag_steps<L: Lane>(cpu: Cpu, dtype: Dtype, actual: &[L], golden: &[L], flags: &mut [bool]) -> Measured {

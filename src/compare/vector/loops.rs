@@ -1,23 +1,25 @@
 //! Further passes over a block that is already in cache. They are plain loops that the compiler vectorises, and they do
 //! the definition's own `f64` arithmetic, so what they decide is exact.
 
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, LINE_BYTES, aligned};
 use crate::dtype::Lane;
 
 /// How many elements a search skips at a time.
 const GROUP: usize = 32;
 
 pub(crate) fn count_set(flags: &[bool]) -> u64 {
-    // A bool is a byte of 0 or 1, so adding words adds eight counts at a time, and 255 words cannot overflow a byte.
-    const WORDS: usize = 128;
-    let (words, rest) = bytemuck::cast_slice::<bool, u8>(flags).as_chunks::<8>();
+    let (lines, rest) = bytemuck::cast_slice::<bool, u8>(flags).as_chunks::<LINE_BYTES>();
     let mut total = rest.iter().map(|&flag| u64::from(flag)).sum::<u64>();
     Cpu::best().run(
         #[inline(always)]
         move || {
-            for words in words.chunks(WORDS) {
-                let counts = words.iter().map(|word| u64::from_le_bytes(*word)).sum::<u64>();
-                total += counts.to_le_bytes().into_iter().map(u64::from).sum::<u64>();
+            // A bool is a byte of 0 or 1, so this many lines cannot overflow a line of counts.
+            for lines in lines.chunks(u8::MAX.into()) {
+                let mut counts = [0u8; LINE_BYTES];
+                for line in lines {
+                    (0..LINE_BYTES).for_each(|at| counts[at] += line[at]);
+                }
+                total += u64::from(counts.into_iter().map(u32::from).sum::<u32>());
             }
             total
         },
@@ -89,23 +91,6 @@ pub(super) fn for_each_beyond<L: Lane>(
     );
 }
 
-pub(super) fn dot_product<L: Lane>(cpu: Cpu, actual: &[L], golden: &[L]) -> f64 {
-    cpu.run(
-        #[inline(always)]
-        move || {
-            let ((actual, actual_rest), (golden, golden_rest)) = (actual.as_chunks::<16>(), golden.as_chunks::<16>());
-            let mut sums = [0.0; 16];
-            for (actual, golden) in actual.iter().zip(golden) {
-                for lane in 0..16 {
-                    sums[lane] += actual[lane].into() * golden[lane].into();
-                }
-            }
-            let rest = actual_rest.iter().zip(golden_rest).map(|(&actual, &golden)| actual.into() * golden.into());
-            sums.into_iter().chain(rest).sum()
-        },
-    )
-}
-
 pub(super) fn all_zero<L: Lane>(cpu: Cpu, values: &[L]) -> bool {
     cpu.run(
         #[inline(always)]
@@ -115,8 +100,8 @@ pub(super) fn all_zero<L: Lane>(cpu: Cpu, values: &[L]) -> bool {
 
 /// A copy with zeros where `kept` is false.
 pub(super) fn keep<'a, L: Lane>(cpu: Cpu, values: &[L], kept: &[bool], copy: &'a mut Vec<L>) -> &'a [L] {
-    copy.resize(values.len(), L::default());
-    let slots = &mut copy[..];
+    let copy = aligned(copy, values.len());
+    let slots = &mut *copy;
     cpu.run(
         #[inline(always)]
         move || {
@@ -126,6 +111,14 @@ pub(super) fn keep<'a, L: Lane>(cpu: Cpu, values: &[L], kept: &[bool], copy: &'a
         },
     );
     copy
+}
+
+/// Sets the flags that are set in `more`.
+pub(super) fn include(cpu: Cpu, flags: &mut [bool], more: &[bool]) {
+    cpu.run(
+        #[inline(always)]
+        move || flags.iter_mut().zip(more).for_each(|(flag, more)| *flag |= more),
+    );
 }
 
 /// Clears the flags of the elements that are not active.

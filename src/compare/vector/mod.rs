@@ -1,8 +1,8 @@
 //! The scan's fast path. It gives the counts and maxima of `exact` exactly, and its sums to within 1e-6.
 //!
 //! A block goes to `f32` lanes if its dtypes fit, and to `f64` lanes if they do not or its magnitudes prove extreme.
-//! What is too extreme for those goes to the exact path. Lanes never decide that an element mismatches: when the
-//! kernel sees one that is near its limit or past it, a second pass tests the whole block as the definition does.
+//! What is too extreme for those goes to the exact path. Lanes never decide on an element that is within rounding
+//! of its limit: a block that has one is tested again in the definition's own arithmetic.
 
 mod complex;
 mod cross;
@@ -11,12 +11,15 @@ mod flagger;
 mod kernel;
 mod lane_test;
 mod lanes;
+mod lookahead;
 mod loops;
 mod nonfinite;
+mod products;
+mod scaled;
 
 use super::exact::{self, Block};
 use super::{Criterion, Record};
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, aligned};
 use crate::dtype::{Dtype, power_of_two};
 use crate::tensor::BLOCK;
 use cross::CrossBuffers;
@@ -24,14 +27,20 @@ pub(crate) use flagger::MismatchFlagger;
 use kernel::Sums;
 use lane_test::LaneTest;
 use lanes::Lanes;
-use loops::{all_zero, dot_product, for_each_beyond, keep};
+use lookahead::Lookahead;
+use loops::{all_zero, for_each_beyond, keep};
 pub(crate) use loops::{count_set, for_each_set, restrict};
+use products::dot_product;
+use scaled::ScaledErrors;
 
 /// Below this, integers and their differences are exact in `f64`.
 const EXACT_INTEGERS: f64 = power_of_two(52);
 
 /// Far more than the kernel's maxima can be off by, relatively.
 const SLACK: f64 = 1e-5;
+
+/// Fewer equal elements than this save less than it costs to stop for the group after them.
+const LONG_STRETCH: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Workspace {
@@ -54,6 +63,7 @@ struct Buffers<L> {
     kept_actual: Vec<L>,
     kept_golden: Vec<L>,
     finite: Vec<bool>,
+    failures: Vec<bool>,
     /// Non-finite values come in groups, so after a block with some, look for them before running the kernel.
     expects_nonfinite: bool,
 }
@@ -106,14 +116,22 @@ impl TwoWay {
         if is_bitwise && actual.dtype.is_integer() && actual.bytes == golden.bytes {
             return note_first_if_none(record, block);
         }
-        let Some(differing) = equal::differing_part(cpu, test, block) else {
+        // Lanes that are copies must stay in the fastest cache.
+        let is_in_place = actual.dtype == golden.dtype
+            && matches!(actual.dtype, Dtype::Float32 | Dtype::Float64)
+            && [actual, golden].iter().all(|side| side.bytes.as_ptr().addr().is_multiple_of(side.dtype.width()));
+        if is_in_place && block.active.is_none() {
             return self.add_in_lanes(cpu, record, (criterion, test), block, flags);
-        };
-        let parts = [0..differing.start, differing.clone(), differing.end..block.len];
-        for part in parts.into_iter().filter(|part| !part.is_empty()) {
-            let (is_equal, block) = (part != differing, block.part(part.clone()));
-            if !(is_equal && equal::add(cpu, record, &block, &mut self.single.golden)) {
-                self.add_in_lanes(cpu, record, (criterion, test), &block, &mut flags[part]);
+        }
+        let mut done = 0;
+        while done < block.len {
+            let equal = equal::add_start(cpu, record, test, &block.part(done..block.len));
+            // After a long equal stretch another is likely, so only the group that differs is taken.
+            let length = if equal >= LONG_STRETCH { equal::GROUP } else { BLOCK };
+            let part = done + equal..block.len.min(done + equal + length);
+            done = part.end;
+            if !part.is_empty() {
+                self.add_in_lanes(cpu, record, (criterion, test), &block.part(part.clone()), &mut flags[part]);
             }
         }
     }
@@ -127,10 +145,13 @@ impl TwoWay {
         flags: &mut [bool],
     ) {
         let mut rest = Some(*block);
-        if block.actual.dtype.fits_f32() && block.golden.dtype.fits_f32() && test.suits_f32() {
+        if block.actual.dtype.fits_f32() && block.golden.dtype.fits_f32() && test.suits::<f32>() {
             rest = self.single.add(cpu, record, (criterion, test), *block, flags);
         }
-        if let Some(block) = rest.and_then(|block| self.double.add(cpu, record, (criterion, test), block, flags)) {
+        if test.suits::<f64>() {
+            rest = rest.and_then(|block| self.double.add(cpu, record, (criterion, test), block, flags));
+        }
+        if let Some(block) = rest {
             exact::add_block(record, criterion, &block, flags);
         }
     }
@@ -148,6 +169,7 @@ impl<L: Lanes> Buffers<L> {
     ) -> Option<Block<'a>> {
         let all_actual = block.actual.dtype.widen(cpu, block.actual.bytes, &mut self.actual);
         let all_golden = block.golden.dtype.widen(cpu, block.golden.bytes, &mut self.golden);
+        let failures = aligned(&mut self.failures, block.len);
         let mut finish = |record: &mut Record, block: &Block, flags: &mut [bool]| {
             let (actual, golden) = match block.active {
                 Some(active) if count_set(active) == 0 => return Outcome::Added,
@@ -157,7 +179,7 @@ impl<L: Lanes> Buffers<L> {
                 ),
                 None => (all_actual, all_golden),
             };
-            add_finite(cpu, record, (criterion, test), (block, actual, golden), flags)
+            add_finite(cpu, record, (criterion, test), (block, actual, golden), [&mut *failures, flags])
         };
         if !self.expects_nonfinite {
             match finish(record, &block, flags) {
@@ -195,23 +217,29 @@ fn are_accurate<L: Lanes>(cpu: Cpu, sums: &Sums, actual: &[L], golden: &[L]) -> 
         && (sums.golden_squares >= L::TINY || sums.actual_squares + sums.max_error == 0.0 || all_zero(cpu, golden))
 }
 
-/// Elements that are not active are zeros in both `actual` and `golden`.
+/// Elements that are not active are zeros in both `actual` and `golden`. `failures` is scratch space.
 fn add_finite<L: Lanes>(
     cpu: Cpu,
     record: &mut Record,
     (criterion, test): (&Criterion, LaneTest),
     (block, actual, golden): (&Block, &[L], &[L]),
-    flags: &mut [bool],
+    [failures, flags]: [&mut [bool]; 2],
 ) -> Outcome {
-    let sums = Sums::of(cpu, test.divisor(), actual, golden, [block.actual.bytes, block.golden.bytes]);
+    let watched = (test.divisor(), test.watched_level(record.max_scaled_error));
+    let sums = Sums::of(cpu, watched, [actual, golden], [block.actual, block.golden]);
     if !sums.are_finite() {
         return Outcome::NotFinite;
     }
     let are_integers = block.actual.dtype.is_integer() && block.golden.dtype.is_integer();
     let lost_integer_digits = are_integers && sums.actual_squares.max(sums.golden_squares) >= EXACT_INTEGERS.powi(2);
+    // Where every block fails, this pass takes half of the waiting for memory from the hot loop.
+    let sides = ([actual, golden], Lookahead::of(block.golden).further());
+    let measure = || ScaledErrors::of(cpu, (test.divisor(), test.limit()), sides, failures);
+    let scaled = sums.is_above_level.then(measure).flatten();
+    let max_scaled_error = scaled.as_ref().map_or(0.0, |scaled| scaled.largest);
     // An infinite measure is right for a zero allowance, but in `f32` it may be an overflow.
     let measure_overflowed =
-        L::DTYPE == Dtype::Float32 && sums.max_scaled_error.is_infinite() && record.max_scaled_error.is_finite();
+        L::DTYPE == Dtype::Float32 && max_scaled_error.is_infinite() && record.max_scaled_error.is_finite();
     if lost_integer_digits || measure_overflowed || !are_accurate(cpu, &sums, actual, golden) {
         return Outcome::Extreme;
     }
@@ -222,26 +250,23 @@ fn add_finite<L: Lanes>(
     // Close sides give their dot product for free, and more accurately than lanes would.
     let are_close = sums.error_squares <= sums.golden_squares / 16.0;
     let derived = sums.actual_squares.midpoint(sums.golden_squares) - sums.error_squares / 2.0;
-    record.dot_product += if are_close { derived } else { dot_product(cpu, actual, golden) }.into();
-    record.max_scaled_error = record.max_scaled_error.max(sums.max_scaled_error);
+    record.dot_product += if are_close { derived } else { dot_product(cpu, [actual, golden]) }.into();
+    record.max_scaled_error = record.max_scaled_error.max(max_scaled_error);
     note_largest(cpu, record, &sums, (block, actual, golden));
 
-    if criterion.counts_differing && !matches!(test, LaneTest::Steps(_)) && sums.max_error >= 0.5 {
-        let differing = &mut [false; BLOCK][..block.len];
-        loops::flag(cpu, actual, golden, differing, |actual, golden| loops::distance(actual, golden) > 0.5);
-        record.differing += count_set(differing);
-    }
-    if test.may_fail(&sums, block) {
-        let mut failures = [false; BLOCK];
-        let failures = &mut failures[..block.len];
-        if let Some(measured) = test.flag_failures(cpu, (block, actual, golden), failures) {
+    if test.may_fail(&sums, max_scaled_error, block) {
+        // The definition's `f64` allowances lose digits where they are subnormal, which those of `f32` values never are.
+        let is_settled = L::DTYPE == Dtype::Float32
+            && test.has_moderate_limit()
+            && scaled.is_some_and(|scaled| !scaled.is_borderline);
+        if !is_settled && let Some(measured) = test.flag_failures(cpu, (block, actual, golden), failures) {
             record.max_scaled_error = record.max_scaled_error.max(measured.max_scaled_error);
             record.differing += if criterion.counts_differing { measured.differing } else { 0 };
         }
         restrict(failures, block.active);
         let (count, threshold) = (count_set(failures), record.worst.distance_to_beat());
         record.mismatches += count;
-        flags.iter_mut().zip(&*failures).for_each(|(flag, failure)| *flag |= failure);
+        loops::include(cpu, flags, failures);
         if count > 0 && sums.max_error * (1.0 + SLACK) > threshold {
             for_each_beyond(cpu, actual, golden, threshold, |at| {
                 if failures[at] {
@@ -250,6 +275,11 @@ fn add_finite<L: Lanes>(
                 record.worst.distance_to_beat()
             });
         }
+    }
+    if criterion.counts_differing && !matches!(test, LaneTest::Steps(_)) && sums.max_error >= 0.5 {
+        let differing = failures;
+        loops::flag(cpu, actual, golden, differing, |actual, golden| loops::distance(actual, golden) > 0.5);
+        record.differing += count_set(differing);
     }
     Outcome::Added
 }

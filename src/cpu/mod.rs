@@ -1,5 +1,7 @@
 //! The vector instructions that this machine has, found at run time.
 
+mod cache;
+
 use std::sync::LazyLock;
 
 #[cfg(target_arch = "x86_64")]
@@ -7,6 +9,8 @@ use bytemuck::cast;
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 use pulp::{Simd, WithSimd};
+
+pub(crate) use cache::{LINE_BYTES, LineWriter, aligned, prefetch};
 
 /// An instruction set. Holding a value proves that the CPU has it.
 #[derive(Debug, Clone, Copy)]
@@ -73,84 +77,50 @@ impl Cpu {
         }
     }
 
-    /// Widens little-endian float16 values.
+    /// The same as [`Self::run`], for loops that widen float16 values.
     #[allow(unsafe_code)]
-    pub(crate) fn widen_halves(self, halves: &[[u8; 2]], wide: &mut [f32]) {
+    #[inline(always)]
+    pub(crate) fn with_halves<Work: WithHalves>(self, work: Work) -> Work::Output {
         match self {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: `candidates` gives this only after it has detected both AVX2 and F16C.
-            Self::Avx2(_) => unsafe { widen_halves_f16c(halves, wide) },
+            Self::Avx2(_) => unsafe { with_f16c(work) },
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(simd) => simd.vectorize(
                 #[inline(always)]
-                || widen_groups::<16>(halves, wide, |group| cast(simd.avx512f._mm512_cvtph_ps(cast(group)))),
+                move || {
+                    work.with(
+                        #[inline(always)]
+                        move |halves| cast(simd.avx512f._mm512_cvtph_ps(cast(halves))),
+                    )
+                },
             ),
-            _ => match bytemuck::try_cast_slice::<_, f16>(halves) {
-                Ok(aligned) if cfg!(target_endian = "little") => aligned.convert_to_f32_slice(wide),
-                _ => widen_halves_one_by_one(halves, wide),
-            },
+            _ => work.with(|halves| {
+                let mut wide = [0.0; HALF_LANES];
+                halves.map(f16::from_bits).convert_to_f32_slice(&mut wide);
+                wide
+            }),
         }
     }
 }
 
-/// Fetches the next block into cache a little at a time, while the CPU computes on this one. Its own prefetcher
-/// stops at every page, and idles once a block has been decoded.
-pub(crate) struct Lookahead([(*const u8, usize); 2]);
+pub(crate) const HALF_LANES: usize = 16;
 
-impl Lookahead {
-    /// For two blocks of `len` elements, to be advanced once for every `step` of them. A step should cover a cache
-    /// line at most, since a burst of prefetches stalls the CPU for longer than it saves.
-    #[inline(always)]
-    pub(crate) fn past(blocks: [&[u8]; 2], len: usize, step: usize) -> Self {
-        let [first, second] = blocks;
-        let start_and_stride = |bytes: &[u8]| (bytes.as_ptr_range().end, bytes.len() / len * step);
-        Self([start_and_stride(first), start_and_stride(second)])
-    }
+pub(crate) trait WithHalves {
+    type Output;
 
-    #[inline(always)]
-    pub(crate) fn advance(&mut self) {
-        for (address, stride) in &mut self.0 {
-            prefetch(*address);
-            *address = address.wrapping_add(*stride);
-        }
-    }
-}
-
-#[inline(always)]
-#[allow(unsafe_code)]
-fn prefetch(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has SSE, and a prefetch neither faults nor changes anything, whatever the address.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
-}
-
-fn widen_halves_one_by_one(halves: &[[u8; 2]], wide: &mut [f32]) {
-    for (half, wide) in halves.iter().zip(wide) {
-        *wide = f16::from_le_bytes(*half).to_f32();
-    }
+    /// `widen` takes the bits of float16 values.
+    fn with(self, widen: impl Fn([u16; HALF_LANES]) -> [f32; HALF_LANES]) -> Self::Output;
 }
 
 /// The `half` crate also uses F16C, but through a call for every eight values.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,f16c")]
-fn widen_halves_f16c(halves: &[[u8; 2]], wide: &mut [f32]) {
-    widen_groups::<8>(halves, wide, |group| cast(std::arch::x86_64::_mm256_cvtph_ps(cast(group))));
-}
+fn with_f16c<Work: WithHalves>(work: Work) -> Work::Output {
+    use std::arch::x86_64::{__m128i, _mm256_cvtph_ps};
 
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-fn widen_groups<const GROUP: usize>(
-    halves: &[[u8; 2]],
-    wide: &mut [f32],
-    widen: impl Fn([[u8; 2]; GROUP]) -> [f32; GROUP],
-) {
-    let ((half_groups, half_rest), (wide_groups, wide_rest)) = (halves.as_chunks(), wide.as_chunks_mut());
-    for (halves, wide) in half_groups.iter().zip(wide_groups) {
-        *wide = widen(*halves);
-    }
-    widen_halves_one_by_one(half_rest, wide_rest);
+    work.with(|halves| {
+        let [first, second]: [__m128i; 2] = cast(halves);
+        cast([_mm256_cvtph_ps(first), _mm256_cvtph_ps(second)])
+    })
 }
