@@ -206,7 +206,7 @@ fn one_bad_element_is_found_in_every_lane_and_at_every_edge() {
 fn a_narrow_block_that_is_nearly_equal_gives_the_definitions_record() {
     let len = LONG_BLOCK + BLOCK + 11;
     let value = |at: usize| (at % 7) as f64 - 2.0;
-    for dtype in [Dtype::Float16, Dtype::Bfloat16, Dtype::Float8E5m2, Dtype::Float8E4m3fn, Dtype::Int8, Dtype::Uint8] {
+    for dtype in [Dtype::Float16, Dtype::Bfloat16, Dtype::Float8E5m2, Dtype::Float8E4m3fn, Dtype::Int8, Dtype::Int16] {
         for changed in
             [&[0][..], &[127], &[128, 1900], &[319, 320], &[BLOCK - 1, BLOCK], &[LONG_BLOCK - 1], &[len - 1], &[]]
         {
@@ -254,6 +254,20 @@ fn an_earlier_tile_still_offers_an_error_that_ties_with_the_worst() {
     let mut later_tile = worst::WorstElements::new(2);
     [element(100, 3.0), element(101, 2.0)].into_iter().for_each(|element| later_tile.offer(element));
     assert!((1.999..2.0).contains(&later_tile.for_another_part().distance_to_beat()));
+}
+
+#[test]
+fn products_may_overflow_a_lane_where_squares_do_not() {
+    for step in [1, 16, 32, 64, 128, 256] {
+        let side = |values: [f64; 2]| {
+            let value = |at: usize| values.get(at % (2 * step)).filter(|_| at < 16 * step).copied().unwrap_or(0.0);
+            tensor(Dtype::Float32, (0..BLOCK).map(value))
+        };
+        assert_paths_agree(
+            &Pair::new(&CONTEXT, side([1e19, 1.5e19]), side([1.8e19, 0.0])),
+            Criterion::new(Test::Never),
+        );
+    }
 }
 
 #[test]

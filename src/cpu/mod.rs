@@ -96,7 +96,7 @@ impl Cpu {
                 },
             ),
             _ => work.with(|halves| {
-                let mut wide = [0.0; HALF_LANES];
+                let mut wide = [0.0; NARROW_LANES];
                 halves.map(f16::from_bits).convert_to_f32_slice(&mut wide);
                 wide
             }),
@@ -104,13 +104,14 @@ impl Cpu {
     }
 }
 
-pub(crate) const HALF_LANES: usize = 16;
+/// How many narrow values are widened at a time.
+pub(crate) const NARROW_LANES: usize = 16;
 
 pub(crate) trait WithHalves {
     type Output;
 
     /// `widen` takes the bits of float16 values.
-    fn with(self, widen: impl Fn([u16; HALF_LANES]) -> [f32; HALF_LANES]) -> Self::Output;
+    fn with(self, widen: impl Fn([u16; NARROW_LANES]) -> [f32; NARROW_LANES]) -> Self::Output;
 }
 
 /// The `half` crate also uses F16C, but through a call for every eight values.

@@ -2,9 +2,8 @@
 
 use std::ops::{Add, AddAssign, Div, Mul, Sub};
 
-use super::codec::sign_extend;
-use super::{Dtype, NARROW_LANES, WithNarrow};
-use crate::cpu::{Cpu, aligned};
+use super::{Dtype, WithNarrow};
+use crate::cpu::{Cpu, NARROW_LANES, aligned};
 
 /// `f32` or `f64`.
 pub(crate) trait Lane:
@@ -30,10 +29,10 @@ pub(crate) trait Lane:
 
     fn with_bits(bits: Self::Bits) -> Self;
 
-    /// How many values lie between a smaller magnitude and this one. It wraps round for a larger one.
+    /// How many values this lies above `other`. Neither may be negative. It wraps round if `other` is the larger.
     fn steps_above(self, other: Self) -> Self::Bits;
 
-    /// 1 if this magnitude is above the other, and otherwise 0.
+    /// 1 if this is above `other`, and otherwise 0. Neither may be negative.
     fn count_above(self, other: Self) -> Self::Bits;
 
     fn from_f64(value: f64) -> Self;
@@ -165,29 +164,14 @@ impl Dtype {
             return lanes;
         }
         let wide = aligned(buffer, bytes.len() / self.width());
-        if self.with_narrow(cpu, Widening(bytes, wide)).is_some() {
-            return wide;
-        }
-        let single = |value: f32| L::from(value);
         match self {
-            Self::Bool | Self::Uint2 | Self::Uint4 => convert(cpu, bytes, wide, |[byte]| single(byte.into())),
-            Self::Int2 => convert(cpu, bytes, wide, |[byte]| single(sign_extend(byte, 2).into())),
-            Self::Int4 => convert(cpu, bytes, wide, |[byte]| single(sign_extend(byte, 4).into())),
-            Self::Int16 => convert(cpu, bytes, wide, |b| single(i16::from_le_bytes(b).into())),
-            Self::Uint16 => convert(cpu, bytes, wide, |b| single(u16::from_le_bytes(b).into())),
             Self::Int32 => convert(cpu, bytes, wide, |b| L::from_f64(i32::from_le_bytes(b).into())),
             Self::Uint32 => convert(cpu, bytes, wide, |b| L::from_f64(u32::from_le_bytes(b).into())),
             Self::Int64 => convert(cpu, bytes, wide, |b| L::from_f64(i64::from_le_bytes(b) as f64)),
             Self::Uint64 => convert(cpu, bytes, wide, |b| L::from_f64(u64::from_le_bytes(b) as f64)),
-            Self::Float32 => convert(cpu, bytes, wide, |b| single(f32::from_le_bytes(b))),
+            Self::Float32 => convert(cpu, bytes, wide, |b| f32::from_le_bytes(b).into()),
             Self::Float64 => convert(cpu, bytes, wide, |b| L::from_f64(f64::from_le_bytes(b))),
-            Self::Complex32 | Self::Complex64 | Self::Complex128 => {
-                unreachable!("complex values are widened part by part")
-            }
-            _ => {
-                let values = self.values();
-                convert(cpu, bytes, wide, move |[code]| L::from(values[usize::from(code)]));
-            }
+            _ => self.with_narrow(cpu, Widening(bytes, wide)).expect("complex values are widened part by part"),
         }
         wide
     }

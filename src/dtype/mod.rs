@@ -16,7 +16,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::diagnostic::{Error, did_you_mean};
 use crate::words::series;
 pub(crate) use lanes::Lane;
-pub(crate) use registers::{NARROW_LANES, WithNarrow};
+pub(crate) use registers::WithNarrow;
 pub(crate) use round::{FloatFormat, power_of_two};
 pub use scalar::Scalar;
 

@@ -1,10 +1,8 @@
-//! Widens the common types of 8 and 16 bits to `f32` in registers, for loops that would be slowed by a copy.
+//! Widens the types of 16 bits or fewer to `f32` in registers, for loops that would be slowed by a copy.
 
 use super::Dtype;
-use crate::cpu::{Cpu, HALF_LANES, WithHalves};
-
-/// How many values are widened at a time.
-pub(crate) const NARROW_LANES: usize = HALF_LANES;
+use super::codec::sign_extend;
+use crate::cpu::{Cpu, NARROW_LANES, WithHalves};
 
 /// A loop over stored values. Its method must be `#[inline(always)]`, to be compiled for each instruction set.
 pub(crate) trait WithNarrow {
@@ -17,30 +15,27 @@ pub(crate) trait WithNarrow {
 }
 
 impl Dtype {
-    /// `None` for any other type.
+    /// `None` for a wider type.
     #[inline]
     pub(crate) fn with_narrow<Work: WithNarrow>(self, cpu: Cpu, work: Work) -> Option<Work::Output> {
-        (self.width() <= 2).then(|| cpu.with_halves(ByDtype(self, work)))?
+        (self.width() <= 2).then(|| cpu.with_halves(ByDtype(self, work)))
     }
 }
 
 struct ByDtype<Work>(Dtype, Work);
 
 impl<Work: WithNarrow> WithHalves for ByDtype<Work> {
-    type Output = Option<Work::Output>;
+    type Output = Work::Output;
 
     #[inline(always)]
-    fn with(self, widen: impl Fn([u16; HALF_LANES]) -> [f32; HALF_LANES]) -> Self::Output {
+    fn with(self, widen: impl Fn([u16; NARROW_LANES]) -> [f32; NARROW_LANES]) -> Self::Output {
         let Self(dtype, work) = self;
-        Some(match dtype {
+        match dtype {
             Dtype::Float16 => work.with(
                 #[inline(always)]
                 |stored| widen(each(stored, u16::from_le_bytes)),
             ),
-            Dtype::Bfloat16 => work.with(
-                #[inline(always)]
-                |stored| each(stored, |bytes| f32::from_bits(u32::from(u16::from_le_bytes(bytes)) << 16)),
-            ),
+            Dtype::Bfloat16 => plainly(work, |bytes| f32::from_bits(u32::from(u16::from_le_bytes(bytes)) << 16)),
             // An 8-bit float is a float16 with fewer bits, times a scale. That converts far faster than a table is read.
             Dtype::Float8E5m2 => work.with(
                 #[inline(always)]
@@ -50,17 +45,30 @@ impl<Work: WithNarrow> WithHalves for ByDtype<Work> {
                 #[inline(always)]
                 |stored| each(widen(each(stored, e4m3fn_as_half)), |value| value * 256.0),
             ),
-            Dtype::Int8 => work.with(
-                #[inline(always)]
-                |stored| each(stored, |bytes| i8::from_le_bytes(bytes).into()),
-            ),
-            Dtype::Uint8 => work.with(
-                #[inline(always)]
-                |stored| each(stored, |[byte]| byte.into()),
-            ),
-            _ => return None,
-        })
+            Dtype::Int16 => plainly(work, |bytes| i16::from_le_bytes(bytes).into()),
+            Dtype::Uint16 => plainly(work, |bytes| u16::from_le_bytes(bytes).into()),
+            Dtype::Int2 | Dtype::Int4 | Dtype::Int8 => {
+                let bits = dtype.bits();
+                plainly(work, move |[byte]| sign_extend(byte, bits).into())
+            }
+            Dtype::Bool | Dtype::Uint2 | Dtype::Uint4 | Dtype::Uint8 => plainly(work, |[byte]| byte.into()),
+            _ => {
+                let values = dtype.values();
+                plainly(work, move |[code]| values[usize::from(code)])
+            }
+        }
     }
+}
+
+#[inline(always)]
+fn plainly<const WIDTH: usize, Work: WithNarrow>(
+    work: Work,
+    value_of: impl Fn([u8; WIDTH]) -> f32 + Copy,
+) -> Work::Output {
+    work.with(
+        #[inline(always)]
+        move |stored| each(stored, value_of),
+    )
 }
 
 #[inline(always)]

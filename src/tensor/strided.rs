@@ -45,9 +45,11 @@ impl Runs {
     }
 }
 
-/// Whether [`gather`] holds only a strip of this tile in stored order, and not all of it.
-pub(super) fn is_read_in_strips(tensor: &Tensor, strides: &[u64], tile: &Tile) -> bool {
-    Runs::of(tensor.dtype.width(), strides, tile).cross_rows
+/// Whether [`gather`] needs little besides the ordered tile: a strip in stored order, and lists of the rows and columns.
+pub(super) fn takes_little_memory(tensor: &Tensor, strides: &[u64], tile: &Tile) -> bool {
+    const MAX_LISTED: usize = 1 << 14;
+    let runs = Runs::of(tensor.dtype.width(), strides, tile);
+    runs.cross_rows && runs.length.max(tile.len() / runs.length) <= MAX_LISTED
 }
 
 /// Fetches the tile into `source` in the order in which it is stored, then rearranges it.

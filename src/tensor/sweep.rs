@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::storage::Window;
-use super::strided::is_read_in_strips;
+use super::strided::takes_little_memory;
 use super::tile::{Tile, Tiling};
 use super::{Buffers, Order, Region, Tensor};
 use crate::context::Context;
@@ -14,7 +14,7 @@ use crate::cpu::Cpu;
 use crate::diagnostic::{Error, Result};
 use crate::dtype::Dtype;
 
-/// The most elements in a block. A few buffers of this length stay in the fastest cache.
+/// The elements in an ordinary block. A few buffers of this length stay in the fastest cache.
 pub(crate) const BLOCK: usize = 2048;
 
 /// The most elements in a block of [`Blocks::for_each_long`].
@@ -23,8 +23,9 @@ pub(crate) const LONG_BLOCK: usize = 4 * BLOCK;
 /// The bytes of the widest tensor in one tile.
 const TILE_BYTES: u64 = 4 << 20;
 
-/// The bytes of all copies of a tile, if a tensor is strided. It is large, since each run in it costs a system call.
-const BOX_BYTES: u64 = 16 << 20;
+/// The bytes of all copies of a tile, if a tensor is strided. Where each run costs a system call, it pays to take more.
+const BOX_BYTES: u64 = 12 << 20;
+const LARGE_BOX_BYTES: u64 = 16 << 20;
 
 /// A tile is made smaller than those, though not below this many elements, to give each thread several.
 const MIN_TILE_ELEMENTS: u64 = 1 << 20;
@@ -75,7 +76,7 @@ impl Blocks<'_> {
         self.for_each_in_rows(1, visit);
     }
 
-    /// The same with longer blocks, for work that keeps no buffer and is so fast that starting a block counts.
+    /// The same with longer blocks, for work so fast that the cost of starting a block matters.
     pub(crate) fn for_each_long(&self, visit: impl FnMut(SweepBlock)) {
         self.in_steps(LONG_BLOCK, 1, visit);
     }
@@ -204,10 +205,29 @@ fn plan<'t, 'a>(context: &Context, tensors: &[&'t Tensor<'a>]) -> Result<(Tiling
         _ => None,
     });
     let strides: Vec<&[u64]> = strided.clone().map(|(_, strides)| strides).collect();
-    let boxes = |copies: usize| Tiling::boxes(shape, &strides, shared_out.min(BOX_BYTES / copies as u64));
-    let in_order: usize = tensors.iter().map(|tensor| tensor.dtype.width()).sum();
-    let first = boxes(in_order).tile(0);
-    let copied_twice = strided.filter(|(tensor, strides)| !is_read_in_strips(tensor, strides, &first));
-    let tiling = boxes(in_order + copied_twice.map(|(tensor, _)| tensor.dtype.width()).sum::<usize>());
+    let in_order: u64 = tensors.iter().map(|tensor| tensor.dtype.width() as u64).sum();
+    let mut tiling = Tiling::boxes(shape, &strides, shared_out.min(LARGE_BOX_BYTES / in_order));
+    let first = tiling.tile(0);
+    if !strided.clone().all(|(tensor, strides)| takes_little_memory(tensor, strides, &first)) {
+        // A strided tile is then copied twice: as it is stored, and in order.
+        let copies = in_order + strided.map(|(tensor, _)| tensor.dtype.width() as u64).sum::<u64>();
+        tiling = Tiling::boxes(shape, &strides, (BOX_BYTES / copies).min(TILE_BYTES / widest).min(MIN_TILE_ELEMENTS));
+    }
     Ok((tiling, tensors))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_transposed_tile_is_large_only_if_its_lists_of_rows_and_columns_are_short() {
+        for (shape, elements) in [([1 << 16, 1024], 2 << 20), ([1 << 25, 2], 1 << 20), ([32, 1 << 21], 1 << 20)] {
+            let stored = Tensor::from_bytes("test", Dtype::Float32, vec![1], vec![0; 4]);
+            let [by_rows, by_columns] =
+                [[shape[1], 1], [1, shape[0]]].map(|strides| stored.with_strides(shape.to_vec(), strides.to_vec()));
+            let (tiling, _) = plan(&Context::default(), &[&by_columns, &by_rows]).unwrap();
+            assert_eq!(tiling.tile(0).len(), elements, "{shape:?}");
+        }
+    }
 }

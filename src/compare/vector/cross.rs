@@ -3,7 +3,6 @@
 use super::kernel::Sums;
 use super::lanes::Lanes;
 use super::loops::{count_set, distance, flag, for_each_set, keep, restrict};
-use super::scaled::Divisor;
 use super::{Buffers, are_accurate};
 use crate::compare::Record;
 use crate::compare::criterion::Bands;
@@ -49,7 +48,7 @@ impl<L: Lanes> CrossBuffers<L> {
         let large_golden = keep(cpu, golden, large, &mut ours.kept_golden);
         let sides = [(actual, block.actual), (theirs, third_party)].map(|(values, stored)| {
             let large_values = keep(cpu, values, large, &mut ours.kept_actual);
-            let sums = Sums::of(cpu, (Divisor::None, 0.0), [large_values, large_golden], [stored, block.golden]);
+            let sums = Sums::of(cpu, None, [large_values, large_golden], [stored, block.golden]);
             let mut small_mismatches = 0;
             if has_small {
                 flag(cpu, values, golden, scratch, move |value, golden| {

@@ -10,8 +10,8 @@ use super::lookahead::Lookahead;
 use super::note_first_if_none;
 use crate::compare::Record;
 use crate::compare::exact::Block;
-use crate::cpu::{Cpu, LINE_BYTES};
-use crate::dtype::{NARROW_LANES, WithNarrow};
+use crate::cpu::{Cpu, LINE_BYTES, NARROW_LANES};
+use crate::dtype::WithNarrow;
 
 /// Elements are compared in groups of this many.
 pub(super) const GROUP: usize = 4 * NARROW_LANES;

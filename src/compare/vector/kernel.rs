@@ -35,13 +35,15 @@ pub(super) struct Sums {
 }
 
 impl Sums {
+    /// `watched` is a divisor and a level, for [`Self::is_above_level`].
     /// `stored` are the operands that the lanes came from. What follows them is fetched into cache meanwhile.
     pub(super) fn of<L: Lanes>(
         cpu: Cpu,
-        (divisor, level): (Divisor, f64),
+        watched: Option<(Divisor, f64)>,
         [actual, golden]: [&[L]; 2],
         stored: [OperandBlock; 2],
     ) -> Self {
+        let (divisor, level) = watched.unwrap_or((Divisor::None, 1.0));
         let gain = L::from_f64(UNIT_SCALE / level.clamp(MIN_LEVEL, MAX_LEVEL));
         let input = |unit| KernelInput { actual, golden, lookahead: stored.map(Lookahead::of), unit, gain };
         let mut sums = match divisor {

@@ -10,7 +10,9 @@ use crate::compare::criterion::relative_error;
 use crate::compare::{Block, LinearBound, Test};
 use crate::cpu::Cpu;
 use crate::dtype::{Dtype, FloatFormat, Lane, power_of_two};
-use crate::tensor::BLOCK;
+
+/// Errors over their divisors may underflow in `f32` below this limit.
+const MIN_LIMIT: f64 = 1e-15;
 
 /// Each variant is the [`Test`] of that name.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,7 +54,7 @@ impl LaneTest {
         }
     }
 
-    /// The error over its divisor at which elements start to fail.
+    /// The error over its divisor at which elements start to fail. It is infinite if there is no divisor.
     pub(super) fn limit(self) -> f64 {
         match self {
             Self::Within(_) => 1.0,
@@ -75,7 +77,7 @@ impl LaneTest {
             Self::Within(LinearBound { atol, rtol }) if L::DTYPE == Dtype::Float32 => {
                 within(atol, -100, 60) && within(rtol, -33, 4)
             }
-            Self::Within(LinearBound { atol, rtol }) => atol.max(rtol) <= power_of_two(400),
+            Self::Within(LinearBound { atol, rtol }) => within(atol, -900, 400) && within(rtol, -400, 400),
             Self::Never
             | Self::Relative { .. }
             | Self::Ulps { .. }
@@ -85,9 +87,9 @@ impl LaneTest {
         }
     }
 
-    /// Whether errors over their divisors can be compared with the limit. Below a very small one they may underflow.
+    /// Whether errors over their divisors can be compared with the limit.
     pub(super) fn has_moderate_limit(self) -> bool {
-        (1e-15..1e15).contains(&self.limit())
+        (MIN_LIMIT..1.0 / MIN_LIMIT).contains(&self.limit())
     }
 
     /// False only if the block's maxima prove that no element mismatches.
@@ -95,7 +97,7 @@ impl LaneTest {
         match self {
             Self::Never => false,
             Self::Within(_) | Self::Relative { .. } | Self::Ulps { .. } => {
-                self.limit() < 1e-15 || max_scaled_error >= self.limit() * (1.0 - SLACK)
+                self.limit() < MIN_LIMIT || max_scaled_error >= self.limit() * (1.0 - SLACK)
             }
             Self::Steps(_) => sums.max_error > 0.0,
             Self::PerElement => true,
@@ -162,8 +164,7 @@ fn flag_beyond_allowances<L: Lane>(
 
 fn flag_steps<L: Lane>(cpu: Cpu, dtype: Dtype, actual: &[L], golden: &[L], flags: &mut [bool]) -> Measured {
     // Most outputs are exactly their rounded golden, and only the rest need the table.
-    let mut inexact = [false; BLOCK];
-    let inexact = &mut inexact[..flags.len()];
+    let inexact = &mut vec![false; flags.len()][..];
     match dtype.format() {
         Some(format) => flag(cpu, actual, golden, inexact, move |a, g| {
             let shifter = format.ulp(g.into()) * (1.5 * power_of_two(52));

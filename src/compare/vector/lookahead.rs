@@ -1,11 +1,11 @@
-//! Fetches the next block into cache a little at a time, while the CPU computes on this one. Its own prefetcher stops
-//! at every page, and idles once a block has been decoded.
+//! Fetches later elements into cache a little at a time, while the CPU computes. Its own prefetcher stops at every
+//! page, and idles once a block has been decoded.
 
 use crate::compare::exact::OperandBlock;
 use crate::cpu::prefetch;
 use crate::tensor::BLOCK;
 
-/// The place in an operand that lies one block after the elements in hand.
+/// The place in an operand that lies [`BLOCK`] elements after those in hand.
 #[derive(Clone, Copy)]
 pub(super) struct Lookahead {
     address: *const u8,
@@ -19,7 +19,7 @@ impl Lookahead {
         Self { address: operand.bytes.as_ptr().wrapping_add(BLOCK * width), width }
     }
 
-    /// One block further, for a second pass over the same elements.
+    /// Twice as far, for a second pass over the same elements.
     #[inline(always)]
     pub(super) fn further(self) -> Self {
         Self { address: self.address.wrapping_add(BLOCK * self.width), ..self }

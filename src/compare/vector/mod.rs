@@ -1,4 +1,4 @@
-//! The scan's fast path. It gives the counts and maxima of `exact` exactly, and its sums to within 1e-6.
+//! The scan's fast path. It gives the counts and elements of `exact` exactly, and its sums and ratios to within 1e-6.
 //!
 //! A block goes to `f32` lanes if its dtypes fit, and to `f64` lanes if they do not or its magnitudes prove extreme.
 //! What is too extreme for those goes to the exact path. Lanes never decide on an element that is within rounding
@@ -217,7 +217,8 @@ fn are_accurate<L: Lanes>(cpu: Cpu, sums: &Sums, actual: &[L], golden: &[L]) -> 
         && (sums.golden_squares >= L::TINY || sums.actual_squares + sums.max_error == 0.0 || all_zero(cpu, golden))
 }
 
-/// Elements that are not active are zeros in both `actual` and `golden`. `failures` is scratch space.
+/// Elements that are not active are zeros in both `actual` and `golden`. `failures` is scratch space for the block's
+/// own mismatches, which `ScaledErrors` or else the test writes.
 fn add_finite<L: Lanes>(
     cpu: Cpu,
     record: &mut Record,
@@ -225,7 +226,9 @@ fn add_finite<L: Lanes>(
     (block, actual, golden): (&Block, &[L], &[L]),
     [failures, flags]: [&mut [bool]; 2],
 ) -> Outcome {
-    let watched = (test.divisor(), test.watched_level(record.max_scaled_error));
+    // Where nearly every block fails, each is measured in any case, and the hot loop need not watch.
+    let fails_throughout = record.mismatches - record.nonfinite_mismatches > record.compared / 256;
+    let watched = (!fails_throughout).then(|| (test.divisor(), test.watched_level(record.max_scaled_error)));
     let sums = Sums::of(cpu, watched, [actual, golden], [block.actual, block.golden]);
     if !sums.are_finite() {
         return Outcome::NotFinite;
@@ -235,27 +238,29 @@ fn add_finite<L: Lanes>(
     // Where every block fails, this pass takes half of the waiting for memory from the hot loop.
     let sides = ([actual, golden], Lookahead::of(block.golden).further());
     let measure = || ScaledErrors::of(cpu, (test.divisor(), test.limit()), sides, failures);
-    let scaled = sums.is_above_level.then(measure).flatten();
+    let scaled = (fails_throughout || sums.is_above_level).then(measure).flatten();
     let max_scaled_error = scaled.as_ref().map_or(0.0, |scaled| scaled.largest);
     // An infinite measure is right for a zero allowance, but in `f32` it may be an overflow.
     let measure_overflowed =
         L::DTYPE == Dtype::Float32 && max_scaled_error.is_infinite() && record.max_scaled_error.is_finite();
-    if lost_integer_digits || measure_overflowed || !are_accurate(cpu, &sums, actual, golden) {
+    // Close sides give their dot product for free, and more accurately than lanes would.
+    let are_close = sums.error_squares <= sums.golden_squares / 16.0;
+    let derived = sums.actual_squares.midpoint(sums.golden_squares) - sums.error_squares / 2.0;
+    let product = if are_close { derived } else { dot_product(cpu, [actual, golden]) };
+    if lost_integer_digits || measure_overflowed || !product.is_finite() || !are_accurate(cpu, &sums, actual, golden) {
         return Outcome::Extreme;
     }
 
     record.errors.merge(sums.errors(block.active.map_or(block.len as u64, count_set)));
     record.actual.squares += sums.actual_squares.into();
     record.golden.squares += sums.golden_squares.into();
-    // Close sides give their dot product for free, and more accurately than lanes would.
-    let are_close = sums.error_squares <= sums.golden_squares / 16.0;
-    let derived = sums.actual_squares.midpoint(sums.golden_squares) - sums.error_squares / 2.0;
-    record.dot_product += if are_close { derived } else { dot_product(cpu, [actual, golden]) }.into();
+    record.dot_product += product.into();
     record.max_scaled_error = record.max_scaled_error.max(max_scaled_error);
     note_largest(cpu, record, &sums, (block, actual, golden));
 
     if test.may_fail(&sums, max_scaled_error, block) {
-        // The definition's `f64` allowances lose digits where they are subnormal, which those of `f32` values never are.
+        // Measuring has flagged the failures too. Those flags are not trusted in `f64` lanes, where the definition's
+        // allowance may be subnormal and so rounded in another way.
         let is_settled = L::DTYPE == Dtype::Float32
             && test.has_moderate_limit()
             && scaled.is_some_and(|scaled| !scaled.is_borderline);

@@ -1,4 +1,4 @@
-//! The dot product of two blocks. It is right to within 1e-6 of the product of their norms.
+//! The dot product of two blocks. It is right to within 1e-6 of the product of their norms, or else not finite.
 
 use bytemuck::{Zeroable, cast_slice};
 use pulp::{Simd, WithSimd};
