@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use super::criterion::Bands;
 use super::record::Errors;
-use super::scan::{Scan, ScanPath};
+use super::scan::{Observer, Scan, ScanPath};
 use super::*;
 use crate::context::Context;
 use crate::dtype::{Dtype, Scalar};
@@ -143,11 +143,39 @@ fn sums(record: &Record) -> Vec<f64> {
     errors.chain([record.max_scaled_error.max(1e-20), record.cosine().unwrap_or(0.0)]).collect()
 }
 
+/// Lists the positions that a scan flags, which is what a diagnosis starts from.
+struct FlaggedPositions;
+
+impl Observer for FlaggedPositions {
+    type Tile = Vec<u64>;
+    type Output = Vec<u64>;
+
+    const TAKES_LONG_BLOCKS: bool = true;
+
+    fn start(&self) -> Vec<u64> {
+        Vec::new()
+    }
+
+    fn add(&self, tile: &mut Vec<u64>, block: &exact::Block, mismatches: &[bool]) {
+        vector::for_each_set(mismatches, |at| tile.push(block.start + at as u64));
+    }
+
+    fn finish(&self, tile: Vec<u64>) -> Vec<u64> {
+        tile
+    }
+
+    fn merge(&self, first: Vec<u64>, second: Vec<u64>) -> Vec<u64> {
+        [first, second].concat()
+    }
+}
+
 fn assert_paths_agree(pair: &Pair, criterion: Criterion) {
-    let run = |path| Scan { pair, criterion, top: 5, path }.run().unwrap().0;
-    let exact = run(ScanPath::Exact);
+    let run = |path| Scan { pair, criterion, top: 5, path }.run_observed(&FlaggedPositions).unwrap();
+    let (exact, _, flagged_exactly) = run(ScanPath::Exact);
+    assert_eq!(flagged_exactly.len() as u64, exact.mismatches, "{criterion:?}");
     for cpu in Cpu::available() {
-        let fast = run(ScanPath::Vector(cpu));
+        let (fast, _, flagged) = run(ScanPath::Vector(cpu));
+        assert_eq!(flagged, flagged_exactly, "{cpu:?} under {criterion:?}");
         assert_eq!(exact_part(&fast), exact_part(&exact), "{cpu:?} under {criterion:?}");
         for (which, (fast, exact)) in sums(&fast).into_iter().zip(sums(&exact)).enumerate() {
             let is_close =
@@ -268,6 +296,15 @@ fn products_may_overflow_a_lane_where_squares_do_not() {
             Criterion::new(Test::Never),
         );
     }
+}
+
+#[test]
+fn a_complex_error_whose_square_underflows_still_fails() {
+    // The first error is the largest, so that the later ones are no news.
+    let side =
+        |first: f64, tiny: f64| tensor(Dtype::Complex128, (0..BLOCK).map(|at| if at == 0 { first } else { tiny }));
+    let pair = Pair::new(&CONTEXT, side(1.01, 3e-200), side(1.0, 1e-200));
+    assert_eq!(count_mismatches(&pair, Criterion::new(Test::within(0.0, 0.1))).unwrap(), BLOCK as u64 - 2);
 }
 
 #[test]
