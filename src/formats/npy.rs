@@ -121,7 +121,7 @@ fn read_header<'a>(label: &Path, length: u64, first_bytes: impl Fn(usize) -> Res
 
 /// Such as the `024` of `(1,024, 8)`, which a C++ stream writes under some locales.
 fn size_with_leading_zero(header: &str) -> Option<&str> {
-    let mut numbers = header.split_once('(')?.1.split(|letter: char| !letter.is_ascii_digit());
+    let mut numbers = header.trim_ascii_end().split_once('(')?.1.split(|letter: char| !letter.is_ascii_digit());
     numbers.find(|digits| digits.len() > 1 && digits.starts_with('0'))
 }
 

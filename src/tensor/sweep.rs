@@ -1,9 +1,8 @@
 //! One parallel pass over several tensors of equal length, in fixed memory.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::storage::Window;
 use super::strided::takes_little_memory;
@@ -23,17 +22,18 @@ pub(crate) const LONG_BLOCK: usize = 4 * BLOCK;
 /// The bytes of the widest tensor in one tile.
 const TILE_BYTES: u64 = 4 << 20;
 
-/// The bytes of all copies of a tile, if a tensor is strided. Where each run costs a system call, it pays to take more.
+/// The bytes of all copies of a tile, if a tensor is strided.
 const BOX_BYTES: u64 = 12 << 20;
+
+/// The same where [`takes_little_memory`] holds. Each run then costs a system call, so it pays to read longer ones.
 const LARGE_BOX_BYTES: u64 = 16 << 20;
 
 /// A tile is made smaller than those, though not below this many elements, to give each thread several.
 const MIN_TILE_ELEMENTS: u64 = 1 << 20;
 const WANTED_TILES: u64 = 32;
 
-thread_local! {
-    static BUFFERS: Cell<Vec<Buffers>> = const { Cell::new(Vec::new()) };
-}
+/// The most elements in a strided tile that is not large. Its lists of rows and columns may have an entry for each.
+const MAX_BOX_ELEMENTS: u64 = 1 << 20;
 
 /// Consecutive elements of each tensor, at the same row-major positions.
 #[derive(Clone, Copy)]
@@ -148,18 +148,21 @@ pub(super) fn sweep_tiles<T: Send + Default>(
 
     // After an error the remaining tiles are not worth reading, and each gives the same one.
     let first_error = OnceLock::<Error>::new();
+    // Buffers pass from tile to tile, and are freed with the sweep, so that a later sweep does not add its own to them.
+    let spare_buffers = Mutex::new(Vec::<Vec<Buffers>>::new());
+    let spare_buffers = || spare_buffers.lock().unwrap_or_else(PoisonError::into_inner);
     let visit_number = |number| {
         context.check_cancelled()?;
         if let Some(error) = first_error.get() {
             return Err(error.clone());
         }
         let tile = tiling.tile(number);
-        let mut buffers = BUFFERS.take();
-        buffers.resize_with(buffers.len().max(tensors.len()), Buffers::default);
+        let mut buffers = spare_buffers().pop().unwrap_or_default();
+        buffers.resize_with(tensors.len(), Buffers::default);
         let read = tensors.iter().zip(&mut buffers);
         let windows = read.map(|(tensor, buffers)| Ok((tensor.dtype, tensor.read(context, &tile, buffers)?)));
         let result = windows.collect::<Result<Vec<_>>>().and_then(|windows| visit(&tile, &windows));
-        BUFFERS.set(buffers);
+        spare_buffers().push(buffers);
         context.bytes.add_done(tile.len() as u64 * bytes_per_position);
         result.inspect_err(|error| drop(first_error.set(error.clone())))
     };
@@ -206,12 +209,13 @@ fn plan<'t, 'a>(context: &Context, tensors: &[&'t Tensor<'a>]) -> Result<(Tiling
     });
     let strides: Vec<&[u64]> = strided.clone().map(|(_, strides)| strides).collect();
     let in_order: u64 = tensors.iter().map(|tensor| tensor.dtype.width() as u64).sum();
-    let mut tiling = Tiling::boxes(shape, &strides, shared_out.min(LARGE_BOX_BYTES / in_order));
+    // No tensor takes more than half, because the allocator may keep a buffer of that size after it is freed.
+    let mut tiling = Tiling::boxes(shape, &strides, shared_out.min(LARGE_BOX_BYTES / in_order.max(2 * widest)));
     let first = tiling.tile(0);
     if !strided.clone().all(|(tensor, strides)| takes_little_memory(tensor, strides, &first)) {
-        // A strided tile is then copied twice: as it is stored, and in order.
+        // A strided tile may then be copied twice: as it is stored, and in order.
         let copies = in_order + strided.map(|(tensor, _)| tensor.dtype.width() as u64).sum::<u64>();
-        tiling = Tiling::boxes(shape, &strides, (BOX_BYTES / copies).min(TILE_BYTES / widest).min(MIN_TILE_ELEMENTS));
+        tiling = Tiling::boxes(shape, &strides, (BOX_BYTES / copies).min(TILE_BYTES / widest).min(MAX_BOX_ELEMENTS));
     }
     Ok((tiling, tensors))
 }
@@ -229,5 +233,13 @@ mod tests {
             let (tiling, _) = plan(&Context::default(), &[&by_columns, &by_rows]).unwrap();
             assert_eq!(tiling.tile(0).len(), elements, "{shape:?}");
         }
+    }
+
+    #[test]
+    fn a_transposed_tensor_takes_no_larger_tile_alone_than_in_a_pair() {
+        let stored = Tensor::from_bytes("test", Dtype::Float64, vec![1], vec![0; 8]);
+        let by_columns = stored.with_strides(vec![8192, 8192], vec![1, 8192]);
+        let (tiling, _) = plan(&Context::default(), &[&by_columns]).unwrap();
+        assert_eq!(tiling.tile(0).len() * 8, 8 << 20);
     }
 }

@@ -45,7 +45,7 @@ impl Standard for Cosine {
         };
         let shortfall = 1.0 - cosine;
         // The vector path derives the cosine of close tensors from their difference, so its error shrinks with that.
-        // From a difference of a quarter on, it adds up the products, and both they and the norms may be off.
+        // A block whose error is over a quarter of its golden's norm adds up its products, which round as the norms do.
         let difference = record.errors.squares.over(record.golden.squares).sqrt().to_f64().min(1.0);
         Judgement {
             violation: (shortfall > self.rtol)

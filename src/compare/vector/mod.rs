@@ -42,6 +42,9 @@ const SLACK: f64 = 1e-5;
 /// Fewer equal elements than this save less than it costs to stop for the group after them.
 const LONG_STRETCH: usize = 256;
 
+/// Failures are frequent once more than one element in this many has failed. It changes only the speed.
+const FREQUENT_FAILURES: u64 = 256;
+
 #[derive(Default)]
 pub(super) struct Workspace {
     two_way: TwoWay,
@@ -218,7 +221,7 @@ fn are_accurate<L: Lanes>(cpu: Cpu, sums: &Sums, actual: &[L], golden: &[L]) -> 
 }
 
 /// Elements that are not active are zeros in both `actual` and `golden`. `failures` is scratch space for the block's
-/// own mismatches, which `ScaledErrors` or else the test writes.
+/// own mismatches. `ScaledErrors` fills it, and the test fills it again if that does not settle the block.
 fn add_finite<L: Lanes>(
     cpu: Cpu,
     record: &mut Record,
@@ -226,19 +229,19 @@ fn add_finite<L: Lanes>(
     (block, actual, golden): (&Block, &[L], &[L]),
     [failures, flags]: [&mut [bool]; 2],
 ) -> Outcome {
-    // Where nearly every block fails, each is measured in any case, and the hot loop need not watch.
-    let fails_throughout = record.mismatches - record.nonfinite_mismatches > record.compared / 256;
-    let watched = (!fails_throughout).then(|| (test.divisor(), test.watched_level(record.max_scaled_error)));
+    // If many elements of this tile have failed so far, the block is likely to be measured, so nothing is watched.
+    let expects_failures = record.mismatches - record.nonfinite_mismatches > record.compared / FREQUENT_FAILURES;
+    let watched = (!expects_failures).then(|| (test.divisor(), test.watched_level(record.max_scaled_error)));
     let sums = Sums::of(cpu, watched, [actual, golden], [block.actual, block.golden]);
     if !sums.are_finite() {
         return Outcome::NotFinite;
     }
     let are_integers = block.actual.dtype.is_integer() && block.golden.dtype.is_integer();
     let lost_integer_digits = are_integers && sums.actual_squares.max(sums.golden_squares) >= EXACT_INTEGERS.powi(2);
-    // Where every block fails, this pass takes half of the waiting for memory from the hot loop.
+    // This pass prefetches too, so that memory stays busy while failing blocks are measured.
     let sides = ([actual, golden], Lookahead::of(block.golden).further());
     let measure = || ScaledErrors::of(cpu, (test.divisor(), test.limit()), sides, failures);
-    let scaled = (fails_throughout || sums.is_above_level).then(measure).flatten();
+    let scaled = (expects_failures || sums.is_above_level).then(measure).flatten();
     let max_scaled_error = scaled.as_ref().map_or(0.0, |scaled| scaled.largest);
     // An infinite measure is right for a zero allowance, but in `f32` it may be an overflow.
     let measure_overflowed =
