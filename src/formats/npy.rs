@@ -127,9 +127,9 @@ fn size_with_leading_zero(header: &str) -> Option<&str> {
 
 /// The one spelling that numpy itself writes. The general parser costs more than comparing a small tensor does.
 fn as_numpy_writes(text: &str) -> Option<Fields> {
-    let (descriptor, rest) = text.strip_prefix("{'descr': '")?.split_once("', 'fortran_order': ")?;
-    let (order, rest) = rest.split_once(", 'shape': (")?;
-    let sizes = rest.trim_end().strip_suffix("), }")?.split_terminator(',');
+    let (descriptor, rest) = text.strip_prefix("{'descr': '")?.split_once('\'')?;
+    let (order, rest) = rest.strip_prefix(", 'fortran_order': ")?.split_once(',')?;
+    let sizes = rest.strip_prefix(" 'shape': (")?.trim_ascii_end().strip_suffix("), }")?.split_terminator(',');
     let fortran_order = (order == "True").then_some(true).or((order == "False").then_some(false))?;
     Some((descriptor.to_owned(), fortran_order, sizes.map(|size| size.trim().parse().ok()).collect::<Option<_>>()?))
 }
