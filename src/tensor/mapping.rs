@@ -17,6 +17,7 @@ use memmap2::{Mmap, MmapOptions};
 const FAULT_AROUND_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
+#[cfg_attr(not(unix), allow(dead_code))]
 struct GuardedRange {
     start: usize,
     end: usize,
