@@ -67,15 +67,15 @@ impl<'a> Maker<'a> {
 
     /// The dtypes, attribute values and optional inputs with which no case can be made, each in words and with why.
     ///
-    /// The sweep draws again when a design fails, so it would leave these out without a sign.
-    pub(crate) fn impossible_choices(&self) -> Vec<(String, Rejection)> {
+    /// The sweep draws again when a design fails, so it would leave these out without a sign. Confirming one with
+    /// large inputs takes seconds, so that is done only if `is_wanted` accepts why the small inputs failed.
+    pub(crate) fn impossible_choices(&self, is_wanted: impl Fn(&Rejection) -> bool) -> Vec<(String, Rejection)> {
         let mut found = Vec::new();
         let mut probe = |words: String, design: &dyn Fn(&mut Draw<'_, 'a>) -> Result<Design, Rejection>| {
             let search = |turn, sizes| self.search((turn, ATTEMPTS), sizes, &mut None, design).err();
             let others = || (1..=OTHER_TURNS).all(|turn| search(turn, Sizes::TileEdges).is_some());
-            found.extend(
-                search(0, Sizes::Small).filter(|first| !first.is_past_limit() && others()).map(|why| (words, why)),
-            );
+            let is_confirmed = |first: &Rejection| is_wanted(first) && !first.is_past_limit() && others();
+            found.extend(search(0, Sizes::Small).filter(is_confirmed).map(|why| (words, why)));
         };
         let start = Design { name: "probe".to_owned(), ..Design::default() };
         for attribute in &self.attributes {

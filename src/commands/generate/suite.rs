@@ -118,7 +118,7 @@ pub(crate) fn plan<'a>(
             own.name == generator.name && matches!(recipe, Recipe::Sweep(_))
         };
         if let (Ok(maker), true) = (&generator.maker, cases.iter().any(is_swept)) {
-            diagnostics.extend(maker.impossible_choices().iter().map(|(choice, rejection)| {
+            diagnostics.extend(maker.impossible_choices(|_| true).iter().map(|(choice, rejection)| {
                 let error = not_generated(&format!("no case of `{}` can have {choice}", generator.name), rejection);
                 // A constraint that rules a choice out is the spec's own word. A formula that fails on it is not.
                 let is_ruled_out = matches!(rejection, Rejection::Illegal(_));

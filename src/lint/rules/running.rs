@@ -148,11 +148,9 @@ fn check(spec: &Spec, checker: &mut Checker<'_>) {
         }
     }
     if has_run(trials) {
-        for (choice, rejection) in trials.maker.impossible_choices() {
-            if let Rejection::Formula(_, error) = rejection {
-                let context = format!("the formula fails on every input that was tried with {choice}");
-                checker.add_with_context(RunningRule::FailsOnChoice, &context, error.into());
-            }
+        for (choice, rejection) in trials.maker.impossible_choices(|why| matches!(why, Rejection::Formula(..))) {
+            let context = format!("the formula fails on every input that was tried with {choice}");
+            checker.add_with_context(RunningRule::FailsOnChoice, &context, rejection.error().clone().into());
         }
         return check_zeros(spec, trials, checker);
     }
