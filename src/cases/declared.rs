@@ -113,7 +113,11 @@ impl Maker<'_> {
                 .iter()
                 .any(|attribute| attribute.default.is_none() && start.attribute(attribute.name).is_none());
         let attempts = if needs_search { usize::MAX } else { 1 };
-        self.search((0, attempts), Sizes::Small, &mut None, |draw| draw.design(&start, Some(&dtypes), &is_present))
+        self.search((0, attempts), Sizes::Small, &mut None, |draw| {
+            // The case may state sizes, and those must not be cut down.
+            draw.max_elements = u64::MAX;
+            draw.design(&start, Some(&dtypes), &is_present)
+        })
     }
 
     fn input_position(&self, field: &Field, name: &str) -> Result<usize, Rejection> {

@@ -119,10 +119,10 @@ impl<'a> Draw<'_, 'a> {
             let sizes = symbols.iter_mut().map(|(_, size)| size).chain(&mut prefix).enumerate();
             // The size at a tile's edge is cut last, and only if the case is still far too large.
             let may_cut = |&(position, ref size): &(usize, &mut u64)| {
-                **size > 2 && (Some(position) != edge || design.elements() > 4 * limit)
+                **size > 2 && (Some(position) != edge || design.elements() > limit.saturating_mul(4))
             };
             match sizes.filter(may_cut).max_by_key(|(position, size)| (Some(*position) != edge, **size)) {
-                Some((_, size)) if design.elements() > limit && is_sweep => {
+                Some((_, size)) if design.elements() > limit => {
                     *size = if *size > 9 { (*size / 4).max(3) } else { *size - 1 }
                 }
                 _ => break,
@@ -241,6 +241,29 @@ impl<'a> Draw<'_, 'a> {
         Values {
             fill: if self.attempt % 8 == 6 && !are_indices { Fill::Positive } else { fill },
             index_bound: are_indices.then(|| bound.unwrap_or(2)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::context::Context;
+    use crate::formula::Limits;
+    use crate::spec::Spec;
+
+    #[test]
+    fn sizes_are_cut_down_whether_or_not_the_dtypes_are_given() {
+        let (context, spec) =
+            (Context::default(), Spec::parse("matmul", include_str!("../../specs/matmul.yaml")).unwrap());
+        let maker = Maker::new(&context, &spec, None, 0, Limits::default()).unwrap();
+        for combination in [None, Some(&maker.combinations[0][..])] {
+            for attempt in 0..DROPS_ATTRIBUTES {
+                let (random, max_elements) = (fastrand::Rng::with_seed(attempt as u64), 4096);
+                let mut draw = Draw { maker: &maker, number: 0, attempt, sizes: Sizes::Small, max_elements, random };
+                let design = draw.design(&Design::default(), combination, &|_| None).ok().unwrap();
+                assert!(design.elements() <= max_elements, "{}", design.describe());
+            }
         }
     }
 }
