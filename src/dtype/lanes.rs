@@ -35,6 +35,9 @@ pub(crate) trait Lane:
     /// 1 if this is above `other`, and otherwise 0. Neither may be negative.
     fn count_above(self, other: Self) -> Self::Bits;
 
+    /// The power of two at or below the magnitude. It is 0 for a subnormal value, and infinite for one that is not finite.
+    fn own_binade(self) -> Self;
+
     fn from_f64(value: f64) -> Self;
 
     fn magnitude(self) -> Self;
@@ -71,6 +74,11 @@ macro_rules! bit_methods {
         #[inline(always)]
         fn count_above(self, other: Self) -> $bits {
             other.steps_above(self) >> (<$bits>::BITS - 1)
+        }
+
+        #[inline(always)]
+        fn own_binade(self) -> Self {
+            Self::from_bits(self.to_bits() & Self::INFINITY.to_bits())
         }
     };
 }

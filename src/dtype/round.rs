@@ -1,6 +1,6 @@
 //! Rounding to a dtype, and the spacing of its values.
 
-use super::{Dtype, Kind, Scalar};
+use super::{Dtype, Kind, Lane, Scalar};
 use crate::words;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -17,12 +17,6 @@ pub(crate) const fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }
 
-/// The power of two at or below `|value|`, and 0 for a subnormal.
-#[inline(always)]
-fn binade(value: f64) -> f64 {
-    f64::from_bits(value.to_bits() & f64::INFINITY.to_bits())
-}
-
 impl FloatFormat {
     pub(crate) fn min_normal(self) -> f64 {
         power_of_two(self.min_exponent)
@@ -36,7 +30,7 @@ impl FloatFormat {
     #[inline(always)]
     pub(crate) fn ulp(self, value: f64) -> f64 {
         // `f64::max` would spend instructions on NaN, which a binade never is.
-        let (binade, least) = (binade(value), self.min_normal());
+        let (binade, least) = (value.own_binade(), self.min_normal());
         (if binade > least { binade } else { least }) * self.epsilon()
     }
 }

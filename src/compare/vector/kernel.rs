@@ -138,6 +138,14 @@ impl<L: Lanes, const DIVISOR: u8> WithSimd for Kernel<'_, L, DIVISOR> {
     }
 }
 
+/// Moves a vector of running sums into `f64`, lane by lane.
+#[inline(always)]
+pub(super) fn add_lanes<L: Lanes, S: Simd>(totals: &mut [f64; MAX_LANES], sum: L::Vector<S>) {
+    for (total, &lane) in totals.iter_mut().zip(cast_slice::<_, L>(&[sum])) {
+        *total += lane.into();
+    }
+}
+
 /// Joins the first `width` lanes. Halving keeps the work in vectors, where a fold would wait for each lane in turn.
 #[inline(always)]
 pub(super) fn fold_halves<T: Copy>(mut lanes: [T; MAX_LANES], width: usize, join: impl Fn(T, T) -> T) -> T {
@@ -191,9 +199,7 @@ impl<L: Lanes, S: Simd, const DIVISOR: u8> Running<L, S, DIVISOR> {
         self.maxima = [max_error, max_relative, max_excess];
         let sums = [errors, error_squares, relatives, actual_squares, golden_squares];
         for (totals, sum) in self.totals.iter_mut().zip(sums) {
-            for (total, &lane) in totals.iter_mut().zip(cast_slice::<_, L>(&[sum])) {
-                *total += lane.into();
-            }
+            add_lanes::<L, S>(totals, sum);
         }
     }
 }

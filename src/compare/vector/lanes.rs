@@ -28,8 +28,6 @@ pub(super) trait Lanes: Lane {
     fn raise<S: Simd>(simd: S, kept: Self::Vector<S>, candidate: Self::Vector<S>) -> Self::Vector<S>;
     /// The power of two at or below the magnitude.
     fn binade<S: Simd>(simd: S, value: Self::Vector<S>) -> Self::Vector<S>;
-    /// The same of one value.
-    fn own_binade(self) -> Self;
 }
 
 macro_rules! lanes {
@@ -88,11 +86,6 @@ macro_rules! lanes {
             #[inline(always)]
             fn binade<S: Simd>(simd: S, value: S::$vector) -> S::$vector {
                 cast(simd.$and(cast(value), cast(simd.$splat(<$lane>::INFINITY))))
-            }
-
-            #[inline(always)]
-            fn own_binade(self) -> Self {
-                Self::from_bits(self.to_bits() & Self::INFINITY.to_bits())
             }
         }
     };

@@ -3,7 +3,7 @@
 use bytemuck::{Zeroable, cast_slice};
 use pulp::{Simd, WithSimd};
 
-use super::kernel::{MAX_LANES, TERMS, fold_halves};
+use super::kernel::{MAX_LANES, TERMS, add_lanes, fold_halves};
 use super::lanes::Lanes;
 use crate::cpu::Cpu;
 
@@ -34,9 +34,7 @@ impl<L: Lanes> WithSimd for DotProduct<'_, L> {
                 }
             }
             for sum in sums {
-                for (total, &lane) in totals.iter_mut().zip(cast_slice::<_, L>(&[sum])) {
-                    *total += lane.into();
-                }
+                add_lanes::<L, S>(&mut totals, sum);
             }
         }
         let rest = left[whole..].iter().zip(&right[whole..]).map(|(&left, &right)| left.into() * right.into());
