@@ -17,6 +17,8 @@ pub(crate) struct Reference {
     pub limits: Limits,
     /// The spec's `accumulator_dtype`.
     pub accumulator: Option<Precision>,
+    /// The optional outputs on which the spec's `semantic_cases` decide, and whether this call has each.
+    pub decided: Vec<(usize, bool)>,
     /// The name of each output, and whether it is a list. An [`OutputId`] counts these.
     outputs: Vec<(String, bool)>,
     /// The output that the formula's last expression is, if it ends in one.
@@ -53,7 +55,16 @@ impl Reference {
             return Err(code.refusal(Reason::BadFormula, message, "assign it to an output, or remove that line"));
         }
         let accumulator = Dtype::from_name(spec.dtype_policy().accumulator_dtype.text()).and_then(Precision::of);
-        Ok(Self { code, arguments, limits, accumulator, outputs, result, latest: Mutex::new(None) })
+        Ok(Self {
+            code,
+            arguments,
+            limits,
+            accumulator,
+            decided: Vec::new(),
+            outputs,
+            result,
+            latest: Mutex::new(None),
+        })
     }
 
     /// With no spec, the first output is the formula's result. The others are those of `wanted` that it assigns.
@@ -74,7 +85,16 @@ impl Reference {
             outputs.extend(outputs.iter().all(|(known, _)| known != name).then(|| (name.to_owned(), false)));
         }
         let result = Some(result.to_owned());
-        Ok(Self { code, arguments, limits, accumulator: None, outputs, result, latest: Mutex::new(None) })
+        Ok(Self {
+            code,
+            arguments,
+            limits,
+            accumulator: None,
+            decided: Vec::new(),
+            outputs,
+            result,
+            latest: Mutex::new(None),
+        })
     }
 
     pub(crate) fn output_names(&self) -> impl Iterator<Item = &str> + Clone {
@@ -146,7 +166,8 @@ impl Reference {
         }
         let evaluation = self.evaluate(context, None)?;
         let members = |(index, output): (usize, &Output)| match output {
-            Output::Absent if is_optional(index) => Vec::new(),
+            _ if self.decided.contains(&(index, false)) => Vec::new(),
+            Output::Absent if is_optional(index) && !self.decided.contains(&(index, true)) => Vec::new(),
             Output::Absent | Output::One(_) => vec![OutputId { index, member: None }],
             Output::List(members) => {
                 (0..members.len()).map(|member| OutputId { index, member: Some(member) }).collect()

@@ -121,6 +121,19 @@ pub(crate) fn excerpt(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// Whether a text is words for people, and not code. Code has no two names or numbers with only a space between them.
+pub(crate) fn reads_as_prose(text: &str) -> bool {
+    const KEYWORDS: [&str; 8] = ["and", "or", "not", "in", "is", "if", "else", "for"];
+    let is_outside_word = |letter: char| !letter.is_alphanumeric() && letter != '_';
+    let is_word = |word: &str| !word.is_empty() && !KEYWORDS.iter().any(|own| own.eq_ignore_ascii_case(word));
+    let parts: Vec<&str> = text.split_whitespace().collect();
+    text.contains(|letter: char| letter.is_alphabetic() && !letter.is_ascii())
+        || parts.windows(2).any(|pair| {
+            pair[0].trim_end_matches([')', ']']).rsplit(is_outside_word).next().is_some_and(is_word)
+                && pair[1].split(is_outside_word).next().is_some_and(is_word)
+        })
+}
+
 /// What a member of a list of tensors is called in files, variables and reports.
 pub(crate) fn member_name(list: &str, number: impl Display) -> String {
     format!("{list}_{number}")

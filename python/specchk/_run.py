@@ -10,6 +10,7 @@ from specchk import _arguments, _native, _session
 from specchk._arguments import Leaf, StrPath
 from specchk._arrays import Array, is_array, to_numpy, to_torch
 from specchk._errors import Error, Rejected
+from specchk._poison import poison_free_memory
 from specchk._report import Report
 
 
@@ -81,8 +82,9 @@ def run(
         "tolerance": _arguments.to_tolerance(standard, preset, params, rtol=rtol, atol=atol),
         "strict": bool(strict) or test.strict,
     }
-    launch_golden = golden and _launcher(golden, loaded, device)
-    report = Report(_native.run(path, _launcher(kernel, loaded, device), launch_golden, options))
+    last_sizes: list[int] = []
+    launch_golden = golden and _launcher(golden, loaded, device, last_sizes)
+    report = Report(_native.run(path, _launcher(kernel, loaded, device, last_sizes), launch_golden, options))
     test.add(report)
     if not report._native.has_verdicts:
         report.raise_if_failed()
@@ -91,23 +93,31 @@ def run(
     return report
 
 
-def _launcher(kernel: Callable[..., Any], spec: _native.Spec, device: Any) -> Callable[..., tuple[str, Any]]:
-    """The function that the native module calls for each case. It returns how the call ended, and with what."""
+def _launcher(
+    kernel: Callable[..., Any], spec: _native.Spec, device: Any, last_sizes: list[int]
+) -> Callable[..., tuple[str, Any]]:
+    """The function that the native module calls for each case. It returns how the call ended, and with what.
+
+    `last_sizes` holds the sizes in bytes of the last results, which may have been the goldens of this case.
+    """
 
     def convert(made: Any) -> Any:
         if isinstance(made, list):
             return [convert(member) for member in made]
         return to_numpy(*made) if device is None else to_torch(made[0], made[1], made[2], device)
 
-    def launch(inputs: dict[str, Any], attrs: dict[str, Any]) -> tuple[str, Any]:
+    def launch(inputs: dict[str, Any], attrs: dict[str, Any], output_sizes: list[int]) -> tuple[str, Any]:
         try:
             arrays = {name: convert(made) for name, made in inputs.items()}
+            poison_free_memory({*output_sizes, *last_sizes}, device)
         except (ImportError, RuntimeError, AssertionError) as cause:
             # torch says that it lacks CUDA with an AssertionError, which must not look like a failed comparison.
             advice = "check `device`; a kernel that broke the device needs a new process"
             raise Error(f"the inputs cannot be put on the device {device!r}: {cause}; {advice}") from cause
         try:
-            return "outputs", _outputs(kernel(**{**dict.fromkeys(spec.inputs), **arrays, **attrs}), spec)
+            outputs = _outputs(kernel(**{**dict.fromkeys(spec.inputs), **arrays, **attrs}), spec)
+            last_sizes[:] = [leaf.bits.nbytes for _, leaf in outputs if isinstance(leaf, Array)]
+            return "outputs", outputs
         except Rejected as rejection:
             return "rejected", str(rejection)
         except (Exception, SystemExit) as crash:  # noqa: BLE001

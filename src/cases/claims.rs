@@ -1,5 +1,7 @@
 //! What a spec says of an output's values, in an invariant or in a case's `machine_check`.
 
+use crate::compare::LinearBound;
+use crate::diagnostic::{Reason, Result, did_you_mean};
 use crate::dtype::Scalar;
 use crate::formula::{Argument, Arguments};
 use crate::rule::Literal;
@@ -35,6 +37,8 @@ pub(crate) struct Subject<'a> {
     pub shape: &'a [u64],
     /// How far the element at a position may be off.
     pub slack: &'a dyn Fn(usize) -> f64,
+    /// How much further a value may be from the one that is claimed. For a sum, that is the sum.
+    pub tolerance: LinearBound,
     /// The call's inputs and attributes.
     pub arguments: &'a Arguments<'static>,
 }
@@ -109,14 +113,15 @@ impl Claim {
 
     /// How the subject breaks the claim, if it does. A claim about numbers passes over NaN.
     pub(crate) fn violation(&self, subject: &Subject) -> Option<String> {
-        let Subject { values, shape, slack, .. } = *subject;
+        let Subject { values, shape, tolerance, .. } = *subject;
+        let slack = |at: usize, claimed: f64| (subject.slack)(at) + tolerance.at(claimed.abs().min(f64::MAX));
         let first_where = |is_wrong: &dyn Fn(usize, f64) -> bool, wanted: &dyn Fn(usize) -> String| {
             let at = (0..values.len()).find(|&at| is_wrong(at, values[at].to_f64()))?;
             Some(format!("{} is {}, not {}", bracketed(unravel(at as u64, shape)), values[at].short(), wanted(at)))
         };
         match self {
             Self::Within(low, high) => first_where(
-                &|at, value| value < low - slack(at) || value > high + slack(at),
+                &|at, value| value < low - slack(at, *low) || value > high + slack(at, *high),
                 &|_| match (*low, *high) {
                     _ if low == high => exact(*low),
                     (f64::NEG_INFINITY, _) => format!("at most {}", exact(*high)),
@@ -126,7 +131,8 @@ impl Claim {
             ),
             Self::InSet(set) => {
                 let is_outside = |at, value: f64| {
-                    !value.is_nan() && !set.iter().any(|member| *member == value || (member - value).abs() <= slack(at))
+                    !value.is_nan()
+                        && !set.iter().any(|member| *member == value || (member - value).abs() <= slack(at, *member))
                 };
                 first_where(&is_outside, &|_| format!("one of {}", bracketed(set.iter().copied().map(exact))))
             }
@@ -139,9 +145,10 @@ impl Claim {
                     .filter(|input| input.len() == values.len() as u64);
                 let violation = |input: &crate::tensor::Tensor| {
                     let input = input.values_at(0, values.len()).ok()?;
-                    first_where(&|at, value| (value - input[at].to_f64()).abs() > slack(at), &|at| {
-                        format!("the input's {}", input[at].short())
-                    })
+                    first_where(
+                        &|at, value| (value - input[at].to_f64()).abs() > slack(at, input[at].to_f64()),
+                        &|at| format!("the input's {}", input[at].short()),
+                    )
                 };
                 let first = inputs.next().map_or(Some("no input has as many elements".to_owned()), violation)?;
                 inputs.all(|input| violation(input).is_some()).then_some(first)
@@ -196,8 +203,9 @@ fn reduction_violation(subject: &Subject, reducer: Reducer, axis: &str, wanted: 
         }));
     }
     let divisor = if reducer == Reducer::Mean { count } else { 1.0 };
-    let (value, _) =
-        lanes.into_iter().flatten().find(|(value, slack)| (value / divisor - wanted).abs() > slack / divisor)?;
+    let (value, _) = lanes.into_iter().flatten().find(|(value, slack)| {
+        (value / divisor - wanted).abs() > slack / divisor + subject.tolerance.at(wanted.abs())
+    })?;
     let name = format!("{reducer:?}").to_lowercase();
     let shown = if short(value / divisor) == short(wanted) { exact(value / divisor) } else { short(value / divisor) };
     Some(format!("a {name} along {} is {shown}, not {}", bracketed(axes), exact(wanted)))
@@ -210,16 +218,92 @@ pub(crate) struct NamedClaim {
     /// The place of its output in the spec. `None` is any output for which the formula keeps it.
     pub output: Option<usize>,
     pub claim: Claim,
+    pub tolerance: ClaimTolerance,
+}
+
+/// What an invariant allows beyond rounding.
+#[derive(Clone, Copy)]
+pub(crate) enum ClaimTolerance {
+    /// The output's tolerance.
+    Inherited,
+    Own(LinearBound),
+}
+
+impl ClaimTolerance {
+    pub(crate) fn of(invariant: &Invariant) -> Self {
+        let own = invariant.field.get("tolerance_override");
+        let [atol, rtol] = ["atol", "rtol"].map(|key| number(&own.get(key)));
+        if atol.or(rtol).is_none() && invariant.tolerance_inherit.is_true() {
+            return Self::Inherited;
+        }
+        let rtol = rtol.filter(|_| own.get("metric").text() != "max_absolute");
+        Self::Own(LinearBound { atol: atol.unwrap_or(0.0), rtol: rtol.unwrap_or(0.0) })
+    }
 }
 
 impl NamedClaim {
     /// The spec's invariants, and what one case expects.
     pub(crate) fn all(spec: &Spec, expected: Option<&Claim>) -> Vec<Self> {
         let invariants = spec.math_semantics().invariants().filter_map(|invariant| {
-            let source = format!("the invariant {}", invariant.name.quoted());
-            Some(Self { source, output: Some(output_of(spec, &invariant)?), claim: Claim::of_invariant(&invariant)? })
+            Some(Self {
+                source: format!("the invariant {}", invariant.name.quoted()),
+                output: Some(output_of(spec, &invariant)?),
+                claim: Claim::of_invariant(&invariant)?,
+                tolerance: ClaimTolerance::of(&invariant),
+            })
         });
-        let source = "the case's `machine_check`".to_owned();
-        invariants.chain(expected.map(|claim| Self { source, output: None, claim: claim.clone() })).collect()
+        let mut claims: Vec<Self> = invariants.collect();
+        // A case that names an invariant adds nothing to it, and must not take away its tolerance.
+        if let Some(claim) = expected.filter(|&claim| claims.iter().all(|known| known.claim != *claim)) {
+            let (source, tolerance) =
+                ("the case's `machine_check`".to_owned(), ClaimTolerance::Own(LinearBound::default()));
+            claims.push(Self { source, output: None, claim: claim.clone(), tolerance });
+        }
+        claims
     }
+}
+
+/// Fails at an invariant or a `machine_check` that is about values, and is written so that it cannot be checked.
+pub(super) fn refuse_unusable(spec: &Spec) -> Result<()> {
+    use InvariantKind::*;
+    let refuse = |field: &Field, what: &str, fix: String| {
+        Err(field.error(Reason::BadSpec, format!("this {what} cannot be checked as it is written"), fix))
+    };
+    let is_axis = |text: &str| {
+        let attribute = text.strip_prefix("${attr.").and_then(|rest| rest.strip_suffix('}'));
+        attribute.map_or(text.trim().parse::<i64>().is_ok(), |name| spec.declared.attributes.has(name))
+    };
+    for invariant in spec.math_semantics().invariants() {
+        let fix = match (invariant.kind, Claim::of_invariant(&invariant)) {
+            (None, _) => "give it a `kind`".to_owned(),
+            _ if output_of(spec, &invariant).is_none() => "name one of the spec's outputs".to_owned(),
+            (_, Some(Claim::Reduces(_, axis, _))) if !is_axis(&axis) => {
+                "write its `axis` as an integer, or as `${attr.NAME}`".to_owned()
+            }
+            (
+                Some(kind @ (ElementwiseGe | ElementwiseLe | ElementwiseEq | RangeIn | ProducesInSet | ReduceEquals)),
+                None,
+            ) => {
+                let keys = kind.required_keys().iter().map(|key| format!("`{key}`"));
+                format!("give it {}, with plain numbers for values", crate::words::series(keys, "and"))
+            }
+            _ => continue,
+        };
+        return refuse(&invariant.name, "invariant", fix);
+    }
+    let names = || spec.math_semantics().invariants().map(|invariant| invariant.name.text());
+    for Expectation { field, kind, invariant_name, .. } in spec.cases().map(|case| case.expectation) {
+        let fix = match kind {
+            None if field.entries().next().is_some() => "give it a `kind`".to_owned(),
+            Some(ExpectationKind::Equals) if number(&field.get("value")).is_none() => {
+                "give it a number as its `value`".to_owned()
+            }
+            Some(ExpectationKind::MatchesInvariant) if names().all(|name| name != invariant_name.text()) => {
+                format!("`name` must be an invariant's; {}", did_you_mean(invariant_name.text(), names()))
+            }
+            _ => continue,
+        };
+        return refuse(&field, "`machine_check`", fix);
+    }
+    Ok(())
 }

@@ -39,7 +39,7 @@ impl Maker<'_> {
     fn complete(&self, DeclaredEntry { name, case }: &DeclaredEntry, expects_error: bool) -> Result<Case, Rejection> {
         let given = case.inputs();
         let patterns = self.patterns(&given)?;
-        let dtypes = self.declared_dtypes(&given.dtype, &patterns)?;
+        let dtypes = self.declared_dtypes(&given, &patterns)?;
         let mut start = Design {
             name: name.clone(),
             title: case.title.text().to_owned(),
@@ -93,7 +93,12 @@ impl Maker<'_> {
         let is_present = |input: &InputDomain| {
             let is_named = start.inputs.iter().any(|given| given.name == input.name)
                 || start.patterns.iter().any(|(target, _)| target == input.name);
-            Some(!absent.contains(&input.name) && (is_named || !input.declaration.is_optional()))
+            let is_named = is_named || given.dtypes.iter().any(|dtype| dtype.name == input.name);
+            if absent.contains(&input.name) {
+                Some(false)
+            } else {
+                (is_named || !input.declaration.is_optional()).then_some(true)
+            }
         };
         let dtypes: Vec<Option<Dtype>> = self
             .inputs
@@ -104,14 +109,15 @@ impl Maker<'_> {
         let is_complete = self
             .inputs
             .iter()
-            .all(|input| is_present(input) == Some(false) || start.inputs.iter().any(|given| given.name == input.name));
+            .all(|input| is_present(input) != Some(true) || start.inputs.iter().any(|given| given.name == input.name));
         let has_indices = dtypes.iter().flatten().any(|dtype| dtype.is_integer());
         let needs_search = !is_complete
             || has_indices
+            || !self.semantic_cases.is_empty()
             || self
                 .attributes
                 .iter()
-                .any(|attribute| attribute.default.is_none() && start.attribute(attribute.name).is_none());
+                .any(|attribute| attribute.is_required() && start.attribute(attribute.name).is_none());
         let attempts = if needs_search { usize::MAX } else { 1 };
         self.search((0, attempts), Sizes::Small, &mut None, |draw| {
             // The case may state sizes, and those must not be cut down.
@@ -131,7 +137,7 @@ impl Maker<'_> {
     /// Among equals, one that makes the targets of patterns floats wins, since NaN and most other patterns need that.
     fn declared_dtypes(
         &self,
-        field: &Field,
+        CaseInputs { dtype: field, dtypes, .. }: &CaseInputs,
         patterns: &[(String, ValuePattern)],
     ) -> Result<Vec<Option<Dtype>>, Rejection> {
         let read = |field: &Field| {
@@ -144,10 +150,7 @@ impl Maker<'_> {
             })
         };
         let mut wanted = vec![None; self.inputs.len()];
-        for (name, dtype) in field.entries() {
-            wanted[self.input_position(&name, name.text())?] = Some(read(&dtype)?);
-        }
-        if field.written().is_some() {
+        if field.exists() && !field.is_mapping() {
             // One dtype for all is for those that can have it, so that indices stay integers.
             let dtype = read(field)?;
             let takers: Vec<usize> = (0..wanted.len())
@@ -159,6 +162,9 @@ impl Maker<'_> {
             };
             wanted = (0..wanted.len()).map(|position| is_taker(position).then_some(dtype)).collect();
         }
+        for own in dtypes {
+            wanted[self.input_position(&own.key, own.name)?] = Some(read(&own.value)?);
+        }
         let agreeing = |row: &&Vec<Option<Dtype>>| {
             row.iter().zip(&wanted).filter(|(own, wanted)| wanted.is_some() && own == wanted).count()
         };
@@ -169,7 +175,7 @@ impl Maker<'_> {
         };
         let best = self.combinations.iter().rev().max_by_key(|row| (agreeing(row), float_targets(row)));
         let best = best.unwrap_or(&self.combinations[0]);
-        Ok(if field.written().is_some() && agreeing(&best) > 0 {
+        Ok(if field.written().is_some() && dtypes.is_empty() && agreeing(&best) > 0 {
             best.clone()
         } else {
             wanted.iter().zip(best).map(|(wanted, own)| wanted.or(*own)).collect()
@@ -183,7 +189,7 @@ impl Maker<'_> {
             given.patterns.iter().flatten().map(|step| (step.target.written().unwrap_or(first), step.pattern.clone()));
         let flat = given.field.entries().filter_map(|(key, value)| Some((key.text().strip_suffix(".pattern")?, value)));
         let lone = Some((given.field.get("target").written().unwrap_or(first), given.legacy_pattern.clone()))
-            .filter(|(_, field)| field.exists() && given.patterns.is_none());
+            .filter(|(_, field)| field.exists());
         let read = |(target, field): (&str, Field)| {
             self.input_position(&field, target)?;
             let fix = || did_you_mean(field.text(), crate::spec::PatternKind::NAMES);

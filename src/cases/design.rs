@@ -3,7 +3,7 @@
 use super::Maker;
 use super::claims::Claim;
 use crate::dtype::Dtype;
-use crate::rule::Literal;
+use crate::rule::{Interval, Literal};
 use crate::spec::{AxisDomain, Inputs, ValuePattern};
 use crate::tensor::element_count;
 use crate::words::{bracketed, comma_list};
@@ -41,9 +41,17 @@ pub(crate) struct PlannedInput {
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct Values {
     pub fill: Fill,
-    /// Integers lie below this, as indices must.
-    pub index_bound: Option<u64>,
+    /// How many of [`MAX_DAMPING`] steps small or large values are moved towards 1, so that the results fit.
+    pub damping: u8,
+    /// For a formula with a logarithm or a root.
+    pub is_positive: bool,
+    /// Indices and lengths lie below this.
+    pub index_bound: u64,
+    /// Every wide integer is taken for an index, in case the formula's text hides that it is one.
+    pub has_only_indices: bool,
 }
+
+pub(super) const MAX_DAMPING: u8 = 6;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Fill {
@@ -55,13 +63,19 @@ pub(crate) enum Fill {
     Large,
     /// It shows a maximum that starts from 0.
     Negative,
-    /// For a formula with a logarithm or a root.
-    Positive,
+    /// A few whole numbers, for a formula such as `a == b`, whose result on any others is constant.
+    Whole,
 }
 
-impl Fill {
-    pub(crate) fn name(self) -> &'static str {
-        ["unit", "small", "large", "negative", "positive"][self as usize]
+impl Values {
+    /// Such as `large positive`.
+    pub(crate) fn name(self) -> String {
+        let fill = ["unit", "small", "large", "negative", "whole"][self.fill as usize];
+        match (self.is_positive, self.fill) {
+            (false, _) => fill.to_owned(),
+            (true, Fill::Unit | Fill::Negative) => "positive".to_owned(),
+            (true, _) => format!("{fill} positive"),
+        }
     }
 }
 
@@ -90,7 +104,7 @@ impl Design {
 
     /// Whether its values are ordinary ones, at unit scale.
     pub(crate) fn has_ordinary_values(&self) -> bool {
-        matches!(self.values.fill, Fill::Unit | Fill::Positive) && self.patterns.is_empty()
+        self.values.fill == Fill::Unit && self.patterns.is_empty()
     }
 
     /// `x float32[1, 65], axis=-1`.
@@ -101,13 +115,26 @@ impl Design {
         });
         let given = self.attributes.iter().filter(|(_, value)| !value.is_none());
         let attributes = given.map(|(name, value)| format!("{name}={}", value.to_text()));
-        let values = (self.values.fill != Fill::Unit).then(|| format!("{} values", self.values.fill.name()));
+        let values = Some(self.values.name()).filter(|name| name != "unit").map(|name| name + " values");
         let patterns = self.patterns.iter().map(|(input, pattern)| format!("{input} with {pattern}"));
         comma_list(inputs.chain(attributes).chain(values).chain(patterns))
     }
 }
 
 impl<'a> Maker<'a> {
+    /// Each symbol of the inputs, with its range.
+    pub(super) fn symbols(&self) -> Vec<(&'a str, Interval)> {
+        let mut symbols: Vec<(&str, Interval)> = Vec::new();
+        for axis in self.inputs.iter().flat_map(|input| &input.axes) {
+            if let AxisDomain::Symbol(name, range) = *axis
+                && symbols.iter().all(|(known, _)| *known != name)
+            {
+                symbols.push((name, range));
+            }
+        }
+        symbols
+    }
+
     /// The size of each symbol where it first occurs.
     pub(super) fn symbols_of(&self, design: &Design) -> Vec<(&'a str, u64)> {
         let mut symbols: Vec<(&str, u64)> = Vec::new();

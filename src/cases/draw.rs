@@ -1,12 +1,10 @@
-//! One attempt to design a case: its dtypes, ranks, attributes and values.
+//! One attempt to design a case: its dtypes, ranks, optional inputs and values.
 //!
 //! Each choice goes through its values in shuffled rounds, so that any run of cases covers it. A design that turns out
 //! to be illegal is drawn again, and each attempt gives up a little more of what was first chosen.
 
 use super::{Design, Fill, Maker, PlannedInput, Rejection, Sizes, Values};
-use crate::diagnostic::Reason;
-use crate::rule::Literal;
-use crate::spec::{AttributeDomain, InputDomain, ValueType};
+use crate::spec::InputDomain;
 
 const FILLS: [Fill; 8] =
     [Fill::Unit, Fill::Unit, Fill::Unit, Fill::Unit, Fill::Unit, Fill::Small, Fill::Large, Fill::Negative];
@@ -65,32 +63,40 @@ impl<'a> Draw<'_, 'a> {
         let (maker, is_sweep) = (self.maker, combination.is_none());
         let dtypes = combination
             .unwrap_or_else(|| &maker.combinations[self.choose("dtypes", maker.combinations.len(), DROPS_ATTRIBUTES)]);
-        let mut wanted = Vec::new();
+        let (mut wanted, mut design) = (Vec::new(), Design { inputs: Vec::new(), ..start.clone() });
         for (input, dtype) in maker.inputs.iter().zip(dtypes) {
-            let by_turn =
-                !input.declaration.is_optional() || self.choose(&format!("has {}", input.name), 3, DROPS_RANK) > 0;
+            let Some(dtype) = *dtype else { continue };
             let given = start.inputs.iter().find(|given| given.name == input.name);
-            if let Some(dtype) = dtype.filter(|_| is_present(input).unwrap_or(by_turn)) {
-                wanted.push((
-                    input,
-                    dtype,
-                    given,
-                    given.map_or_else(|| self.rank(input, start), |given| given.shapes.first().map_or(0, Vec::len)),
-                ));
-            }
+            let rank = given.map_or_else(|| self.rank(input, start), |given| given.shapes.first().map_or(0, Vec::len));
+            wanted.push((input, dtype, given, rank));
         }
-        let mut design = start.clone();
         for attribute in maker.attributes.iter().filter(|attribute| start.attribute(attribute.name).is_none()) {
             let target = attribute
                 .axis_of
                 .and_then(|target| wanted.iter().find(|(input, ..)| target.is_none_or(|name| name == input.name)));
-            let value = if is_sweep || attribute.default.is_none() {
+            let value = if is_sweep || attribute.is_required() {
                 self.attribute(attribute, target.map(|wanted| wanted.3))?
             } else {
                 Some(attribute.default.clone())
             };
             design.attributes.extend(value.map(|value| (attribute.name.to_owned(), value)));
         }
+        let planned = |input: &InputDomain, dtype, shapes| PlannedInput {
+            name: input.name.to_owned(),
+            dtype,
+            shapes,
+            is_list: input.declaration.is_list(),
+        };
+        for &(input, dtype, ..) in &wanted {
+            let by_turn = !input.declaration.is_optional()
+                || is_sweep && self.choose(&format!("has {}", input.name), 3, DROPS_RANK) > 0;
+            design.inputs.extend(is_present(input).unwrap_or(by_turn).then(|| planned(input, dtype, Vec::new())));
+        }
+        let decided: Vec<_> = maker.semantic_cases_of(&design).into_iter().flat_map(|case| &case.inputs).collect();
+        wanted.retain(|(input, ..)| {
+            let by_rule = decided.iter().find(|(name, _)| *name == input.name).map(|(_, is_there)| *is_there);
+            is_present(input).or(by_rule).unwrap_or(design.inputs.iter().any(|own| own.name == input.name))
+        });
         let width = wanted.first().map_or(4, |(_, dtype, ..)| dtype.width() as u64);
         let prefix_length =
             wanted.iter().map(|(input, _, _, rank)| rank.saturating_sub(input.axes.len())).max().unwrap_or(0);
@@ -108,18 +114,16 @@ impl<'a> Draw<'_, 'a> {
                     || self.shapes(input, rank, (&solved, &prefix), &design),
                     |given| given.shapes.clone(),
                 );
-                design.inputs.push(PlannedInput {
-                    name: input.name.to_owned(),
-                    dtype,
-                    shapes,
-                    is_list: input.declaration.is_list(),
-                });
+                design.inputs.push(planned(input, dtype, shapes));
             }
-            let limit = self.max_elements;
+            // A constraint may tie other sizes to a long axis, so they get more room once small ones have failed.
+            let is_long = self.long_axis().is_some();
+            let limit = self.max_elements.saturating_mul(if is_long && self.attempt > 1 { 8 } else { 1 });
+            let hard_limit = self.max_elements.saturating_mul(if is_long { 16 } else { 4 });
             let sizes = symbols.iter_mut().map(|(_, size)| size).chain(&mut prefix).enumerate();
             // The size at a tile's edge is cut last, and only if the case is still far too large.
             let may_cut = |&(position, ref size): &(usize, &mut u64)| {
-                **size > 2 && (Some(position) != edge || design.elements() > limit.saturating_mul(4))
+                **size > 2 && (Some(position) != edge || design.elements() > hard_limit)
             };
             match sizes.filter(may_cut).max_by_key(|(position, size)| (Some(*position) != edge, **size)) {
                 Some((_, size)) if design.elements() > limit => {
@@ -158,89 +162,37 @@ impl<'a> Draw<'_, 'a> {
                 .chain((shortest..=longest).skip(usize::from(shortest == 0)).take(2).flat_map(|rank| [rank; 2]))
                 .collect(),
         };
-        ranks[self.choose(&format!("rank {}", input.prefix), ranks.len(), DROPS_RANK)]
-    }
-
-    /// `None` leaves it to be drawn once the sizes are known.
-    fn attribute(&mut self, attribute: &AttributeDomain, rank: Option<usize>) -> Result<Option<Literal>, Rejection> {
-        let (listed, default) = (attribute.declaration.get("test_values"), &attribute.default);
-        if listed.exists() {
-            let Some(item) = listed.item(self.choose(attribute.name, listed.item_nodes().len(), DROPS_ATTRIBUTES))
-            else {
-                return Ok(None);
-            };
-            let value = item.node.map_or(Ok(Literal::None), |node| attribute.read(node));
-            return value.map(Some).map_err(|error| {
-                Rejection::Fatal(item.error(Reason::BadSpec, &error.diagnostic().message, "list values of its type"))
-            });
+        let choice = format!("rank {}", input.prefix);
+        if self.attempt < DROPS_RANK || input.prefix.is_empty() {
+            return ranks[self.choose(&choice, ranks.len(), DROPS_RANK)];
         }
-        // Only enumerated values are worth keeping through many attempts.
-        let given_up = if attribute.choices.is_some() { DROPS_ATTRIBUTES } else { ROUNDS_SIZES / 2 };
-        if self.attempt >= given_up && !default.is_none() && self.below(2) == 0 {
-            return Ok(Some(default.clone()));
-        }
-        let integers = |around: i64| -> Vec<Literal> {
-            let least = attribute.range.low.clamp(i64::MIN.into(), 1 << 40) as i64;
-            let first = if least == 0 || around == 0 && least < 0 { 0 } else { least.max(1) };
-            let values = [around, around, first, first + 1, first + 2, around.saturating_add(1), first + 4];
-            values.into_iter().filter(|&value| attribute.range.contains(value)).map(Literal::Int).collect()
-        };
-        let candidates = match (&attribute.choices, rank.map(|rank| rank.max(1) as i64), default) {
-            (Some(choices), ..) if !choices.is_empty() => choices.clone(),
-            (_, Some(rank), _) if attribute.is_list => {
-                let axes = (0..rank)
-                    .filter_map(|axis| [None, Some(axis), None, Some(axis - rank)][self.below(4)])
-                    .map(Literal::Int);
-                vec![
-                    Some(Literal::List(axes.collect()))
-                        .filter(|axes| *axes != Literal::List([].into()))
-                        .unwrap_or(Literal::List([Literal::Int(-1)].into())),
-                ]
-            }
-            (_, Some(rank), _) => [-1, 0].into_iter().chain(-rank..rank).map(Literal::Int).collect(),
-            (.., Literal::List(items)) => {
-                let varied = |item: &Literal| {
-                    if let &Literal::Int(value) = item {
-                        self.any(&[integers(value), vec![item.clone()]].concat())
-                    } else {
-                        item.clone()
-                    }
-                };
-                vec![default.clone(), Literal::List(items.iter().map(varied).collect())]
-            }
-            (.., &Literal::Int(value)) => integers(value),
-            (.., Literal::Unset(_)) => integers(attribute.range.low.clamp(2, 1 << 40) as i64),
-            (.., &Literal::Float(value)) if value != 0.0 => {
-                [value, value, value * 0.5, value * 4.0].map(Literal::Float).to_vec()
-            }
-            (.., Literal::Float(_)) => [0.0, 0.0, 0.25, 0.75].map(Literal::Float).to_vec(),
-            (.., Literal::None) if attribute.value_type == ValueType::Float => {
-                [0.25, 0.75, 1.5].map(Literal::Float).to_vec()
-            }
-            _ => Vec::new(),
-        };
-        Ok(Some(candidates.get(self.choose(attribute.name, candidates.len(), given_up)).unwrap_or(default).clone()))
+        ranks[self
+            .maker
+            .random(&[&choice, &self.number.to_string(), &self.attempt.to_string()])
+            .u32(..ranks.len() as u32) as usize]
     }
 
     fn values(&mut self, design: &Design, is_sweep: bool) -> Values {
-        let fill = if is_sweep && self.sizes == Sizes::TileEdges && self.attempt < ROUNDS_SIZES {
+        let has_fill = self.attempt < ROUNDS_SIZES || self.attempt.is_multiple_of(2);
+        let fill = if is_sweep && self.sizes == Sizes::TileEdges && has_fill {
             FILLS[self.turn("values", FILLS.len())]
         } else {
             Fill::Unit
         };
-        // Beside floats, wide integers are nearly always indices or lengths. A negative one is legal in numpy, but not in a kernel.
-        let are_indices = design.inputs.iter().any(|input| !input.dtype.is_integer()) || self.attempt % 2 == 1;
-        let mut lengths: Vec<u64> = design.inputs.iter().flat_map(|input| input.shapes.concat()).collect();
-        let first = lengths.first().copied();
-        lengths.sort_unstable();
+        // The formula rejects a bound that is too high, so each size gets its turn, and then the least.
+        let sizes: Vec<u64> = design.inputs.iter().flat_map(|input| input.shapes.concat()).collect();
         let bound = match self.attempt % 4 {
-            0 => first,
-            2 if !lengths.is_empty() => Some(self.any(&lengths)),
-            _ => lengths.first().copied(),
+            0 => sizes.get(self.turn("index bound", sizes.len())),
+            1 => sizes.first(),
+            2 => sizes.get(self.below(sizes.len())),
+            _ => sizes.iter().min(),
         };
         Values {
-            fill: if self.attempt % 8 == 6 && !are_indices { Fill::Positive } else { fill },
-            index_bound: are_indices.then(|| bound.unwrap_or(2)),
+            fill,
+            is_positive: self.attempt % 8 == 6 && design.inputs.iter().all(|input| input.dtype.is_integer()),
+            index_bound: bound.copied().unwrap_or(2),
+            has_only_indices: self.attempt % 2 == 1,
+            ..Values::default()
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Gives a design's inputs their values: random ones, `test_values`, and a declared case's patterns.
 
-use super::{Design, Fill, Maker, PlannedInput, Rejection};
+use super::{Design, Maker, PlannedInput, Rejection};
 use crate::diagnostic::{Error, Reason};
 use crate::dtype::{Dtype, Scalar};
-use crate::formula::{Argument, Arguments, Computed, Dialect, ErrorKind, Formula, Limits, Settings, standard_normal};
+use crate::formula::{Argument, Arguments, Computed, Dialect, ErrorKind, Formula, Limits, Settings};
 use crate::rule::Literal;
 use crate::spec::{PatternKind, ValuePattern, ValueType};
 use crate::tensor::{Tensor, element_count, validate_shape};
@@ -106,10 +106,10 @@ impl Maker<'_> {
         earlier: &Arguments<'static>,
     ) -> Result<Vec<Scalar>, Rejection> {
         let (count, key) = (element_count(shape) as usize, [design.name.as_str(), "input", label]);
-        let (mut random, dtype) = (self.random(&key), input.dtype);
+        let mut random = self.random(&key);
         let field = self.spec.declared.inputs.get(&input.name).map(|declaration| declaration.get("test_values"));
         let Some(field) = field.filter(Field::exists) else {
-            return Ok(random_values(design, dtype, count, &mut random));
+            return self.random_values(design, input, shape, &mut random);
         };
         if field.is_list() {
             let choices: Option<Vec<Scalar>> = field
@@ -145,47 +145,6 @@ impl Maker<'_> {
         }
         Ok(drawn.values().into_iter().cycle().take(count).collect())
     }
-}
-
-fn random_values(design: &Design, dtype: Dtype, count: usize, random: &mut fastrand::Rng) -> Vec<Scalar> {
-    let fill = design.values.fill;
-    let Some((least, greatest)) = dtype.integer_range() else {
-        let largest = dtype.part().format().map_or(32768.0, |format| format.max);
-        let mut part = || {
-            let value = match (standard_normal(random), fill) {
-                (value, _) if dtype == Dtype::Float8E8m0 => value.exp2(),
-                (value, Fill::Unit) => value,
-                (value, Fill::Small) => value * 0.05,
-                (value, Fill::Large) => value * 30.0,
-                (value, Fill::Negative) => -0.1 - value.abs(),
-                (value, Fill::Positive) => 0.1 + value.abs(),
-            };
-            value.clamp(-largest, largest)
-        };
-        return (0..count)
-            .map(|_| if dtype.is_complex() { Scalar::Complex(part(), part()) } else { Scalar::Float(part()) })
-            .collect();
-    };
-    let (low, high) = match (design.values.index_bound.filter(|_| dtype.bits() >= 16), fill) {
-        // Distinct indices are legal for a scatter too.
-        (Some(bound), _) if (count as u64..=1 << 20).contains(&bound) && i128::from(bound) <= greatest => {
-            let mut indices: Vec<i128> = (0..bound.into()).collect();
-            (0..count).for_each(|at| indices.swap(at, random.u64(at as u64..bound) as usize));
-            return indices.into_iter().take(count).map(Scalar::Int).collect();
-        }
-        (Some(bound), _) => (0, i128::from(bound.max(1)) - 1),
-        _ if dtype == Dtype::Bool => (0, 1),
-        (_, Fill::Unit) => (-128, 255),
-        (_, Fill::Small) => (-3, 3),
-        // Past what float32, or float64 for a 64-bit type, holds exactly, and still small enough to add up.
-        (_, Fill::Large) if dtype.bits() == 64 => (-1 << 55, 1 << 55),
-        (_, Fill::Large) if dtype.bits() == 32 => (-1 << 26, 1 << 26),
-        (_, Fill::Large) => (-30_000, 30_000),
-        (_, Fill::Negative) => (-128, 0),
-        (_, Fill::Positive) => (1, 7),
-    };
-    let range = low.max(least) as i64..=high.min(greatest) as i64;
-    (0..count).map(|_| Scalar::Int(random.i64(range.clone()).into())).collect()
 }
 
 /// The limits that a pattern speaks of are those of the input's own dtype.

@@ -1,12 +1,16 @@
 //! Designs test cases from a spec, fills them with values, and shrinks one that fails. Nothing here starts a process.
 
+mod attributes;
 pub(crate) mod claims;
 mod constraints;
 mod declared;
 mod design;
 mod draw;
 mod fill;
+mod gaps;
 mod pattern;
+mod random;
+mod semantic;
 mod shapes;
 mod shrink;
 mod sweep;
@@ -25,6 +29,7 @@ use constraints::Constraints;
 pub(crate) use declared::DeclaredEntry;
 pub(crate) use design::{Design, Fill, PlannedInput, Values};
 pub(crate) use pattern::{Observation, separating_pattern};
+use semantic::SemanticCase;
 pub(crate) use shrink::shrink;
 pub(crate) use sweep::Sizes;
 
@@ -55,6 +60,7 @@ impl Case {
                 values: &values,
                 shape: &computed.shape,
                 slack: &slack,
+                tolerance: Default::default(),
                 arguments: &reference.arguments,
             })
         };
@@ -105,6 +111,17 @@ pub(crate) struct Maker<'a> {
     /// Each gives every input a dtype, or none if the input is absent under it.
     combinations: Vec<Vec<Option<Dtype>>>,
     constraints: Constraints<'a>,
+    semantic_cases: Vec<SemanticCase<'a>>,
+    /// Whether the folded dimensions of two inputs may differ by axes of size 1.
+    may_broadcast: bool,
+}
+
+/// Fails if a part of the spec was meant to choose the cases or to check their results, and would not.
+pub(crate) fn refuse_mistakes(spec: &Spec) -> Result<()> {
+    spec.refuse_unread_keys()?;
+    Constraints::read(spec, &spec.input_domains()?).mistake.map_or(Ok(()), Err)?;
+    SemanticCase::read_all(spec)?;
+    claims::refuse_unusable(spec)
 }
 
 impl<'a> Maker<'a> {
@@ -116,9 +133,21 @@ impl<'a> Maker<'a> {
         limits: Limits,
     ) -> Result<Self> {
         spec.usable_outputs()?;
-        let (inputs, attributes) = (spec.input_domains()?, spec.attribute_domains()?);
-        let (combinations, constraints) = (combinations(spec, &inputs)?, Constraints::read(spec, &inputs));
-        Ok(Self { spec, context, code, seed, limits, inputs, attributes, combinations, constraints })
+        let (mut inputs, attributes) = (spec.input_domains()?, spec.attribute_domains()?);
+        let may_broadcast = share_unbroadcast_prefixes(spec, &mut inputs);
+        Ok(Self {
+            combinations: combinations(spec, &inputs)?,
+            constraints: Constraints::read(spec, &inputs),
+            semantic_cases: SemanticCase::read_all(spec)?,
+            spec,
+            context,
+            code,
+            seed,
+            limits,
+            inputs,
+            attributes,
+            may_broadcast,
+        })
     }
 
     /// A stream that depends on the seed and these words, and on nothing else.
@@ -150,8 +179,9 @@ impl<'a> Maker<'a> {
         let Some(binding) = binding else { return Ok(Case { design, inputs, arguments, reference: None }) };
         let mut scope = arguments.clone();
         scope.extend(binding.attributes().map(|(name, value)| (name.to_owned(), Argument::Literal(value.clone()))));
-        self.constraints.check(self.context, [self.symbols_as_arguments(&design), scope.clone()].concat(), true)?;
-        let reference = self.code.clone().map(|code| self.run_formula(&binding, code, scope, limits)).transpose()?;
+        self.constraints.check(self.context, &self.constraint_scope(&design, &arguments), true)?;
+        let reference =
+            self.code.clone().map(|code| self.run_formula((&design, &binding), code, scope, limits)).transpose()?;
         drop(binding);
         Ok(Case { design, inputs, arguments, reference })
     }
@@ -162,12 +192,15 @@ impl<'a> Maker<'a> {
         if let Some(error) = binding.diagnostics.iter().find(|found| found.is_error()) {
             return Err(Rejection::illegal(error.clone()));
         }
-        let attributes = binding.attributes().map(|(name, value)| (name.to_owned(), Argument::Literal(value.clone())));
-        self.constraints.check(
-            self.context,
-            self.symbols_as_arguments(design).into_iter().chain(attributes).collect(),
-            false,
-        )?;
+        self.constraints.check(self.context, &self.scope_of(design), false)?;
+        for case in self.semantic_cases_of(design) {
+            let is_wrong =
+                |&&(name, is_wanted): &&(&str, bool)| design.inputs.iter().any(|own| own.name == name) != is_wanted;
+            case.inputs
+                .iter()
+                .find(is_wrong)
+                .map_or(Ok(()), |&(name, is_wanted)| Err(case.objection(name, is_wanted)))?;
+        }
         for index in 0..self.spec.outputs().len() {
             if let Conformance::BadRule(error) = binding.check_element_count(OutputId { index, member: None }, 0) {
                 return Err(Rejection::illegal(error));
@@ -178,7 +211,7 @@ impl<'a> Maker<'a> {
 
     fn run_formula(
         &self,
-        binding: &Binding,
+        (design, binding): (&Design, &Binding),
         code: Arc<PlacedFormula>,
         scope: Arguments<'static>,
         limits: Limits,
@@ -188,6 +221,9 @@ impl<'a> Maker<'a> {
             ErrorKind::External => Rejection::Fatal(reference.code.error(error)),
             kind => Rejection::Formula(kind, reference.code.error(error)),
         })?;
+        let decided = self.semantic_cases_of(design).into_iter().flat_map(|case| &case.outputs);
+        reference.decided =
+            decided.filter_map(|&(name, is_there)| Some((self.spec.output_id(name)?.index, is_there))).collect();
         for id in reference.present_outputs(self.context, Some(self.spec)).map_err(Rejection::Fatal)? {
             match output_in(&evaluation, id) {
                 Some(computed) => check_against_rule(binding, id, &reference.name_of(id), computed)
@@ -204,11 +240,38 @@ impl<'a> Maker<'a> {
         Ok(reference)
     }
 
+    /// The symbols, the attributes and the inputs. An absent input is `None`.
+    fn constraint_scope(&self, design: &Design, arguments: &Arguments<'static>) -> Arguments<'static> {
+        let absent = self.inputs.iter().filter(|input| arguments.iter().all(|(name, _)| name != input.name));
+        let absent = absent.map(|input| (input.name.to_owned(), Argument::Literal(crate::rule::Literal::None)));
+        self.scope_of(design).into_iter().chain(arguments.iter().cloned()).chain(absent).collect()
+    }
+
     fn symbols_as_arguments(&self, design: &Design) -> Arguments<'static> {
         let argument =
             |(name, size): (&str, u64)| (name.to_owned(), Argument::Literal(crate::rule::Literal::Int(size as i64)));
         self.symbols_of(design).into_iter().map(argument).collect()
     }
+}
+
+/// Where `broadcast` forbids it, operands get one folded dimension, whatever they call it. Returns whether it is allowed.
+fn share_unbroadcast_prefixes(spec: &Spec, inputs: &mut [InputDomain]) -> bool {
+    let broadcast = spec.root().get("broadcast");
+    let is_forbidden_by_rule = broadcast.get("rules").items().any(|rule| {
+        rule.get("scope").text() != "trailing" && matches!(rule.get("policy").text(), "no_broadcast" | "must_equal")
+    });
+    let is_none = broadcast.get("kind").text() == "none";
+    // The inputs of other operators, such as a table and its indices, are not operands that meet element by element.
+    if is_forbidden_by_rule || is_none && matches!(spec.category(), "" | "Elementwise" | "Broadcast" | "Contraction") {
+        let formula = spec.formula().and_then(Result::ok);
+        let is_operand = |input: &&mut InputDomain| {
+            let is_index = |code: &Arc<PlacedFormula>| code.formula.integer_use(input.name).is_position;
+            let has_prefix = *input.ranks.end() > input.axes.len();
+            has_prefix && !(input.declaration.holds_integers() && formula.as_ref().is_some_and(is_index))
+        };
+        inputs.iter_mut().filter(is_operand).for_each(|operand| operand.prefix = "operands");
+    }
+    !is_none && !is_forbidden_by_rule
 }
 
 /// The rows of `supported_combinations`. Without any, inputs with the same `dtype_set` take the same dtype.
@@ -238,7 +301,11 @@ fn combinations(spec: &Spec, inputs: &[InputDomain]) -> Result<Vec<Vec<Option<Dt
                 |row: &[Option<Dtype>]| twin.map_or(set.iter().copied().map(Some).collect(), |twin| vec![row[twin]]);
             let longer =
                 rows.iter().flat_map(|row| choices(row).into_iter().map(move |dtype| [&row[..], &[dtype]].concat()));
-            rows = longer.take(MAX_COMBINATIONS).collect();
+            let longer: Vec<_> = longer.collect();
+            // Past the limit, each row takes the next dtype, so that every dtype of every input still has its turns.
+            let (width, is_full) = (longer.len() / rows.len().max(1), longer.len() > MAX_COMBINATIONS);
+            let is_kept = |at: usize| !is_full || at % width == (at / width + at / width / width) % width;
+            rows = longer.into_iter().enumerate().filter(|(at, _)| is_kept(*at)).map(|(_, row)| row).collect();
         }
     }
     // An optional input that no row mentions takes the dtype of the first input, if it may.

@@ -67,8 +67,7 @@ impl Observation {
                 Fact::Word((first.shapes == second.shapes).to_string()),
             ));
         }
-        let values =
-            design.patterns.first().map_or(design.values.fill.name().to_owned(), |(_, pattern)| pattern.to_string());
+        let values = design.patterns.first().map_or(design.values.name(), |(_, pattern)| pattern.to_string());
         facts.push(("values".to_owned(), Fact::Word(values)));
         Self { fails, is_ordinary: design.has_ordinary_values(), facts }
     }
@@ -131,7 +130,7 @@ fn conditions(name: &str, values: &BTreeSet<&Fact>, others: &BTreeSet<&Fact>) ->
 }
 
 /// The fewest conditions that hold together for every failing case, and for no passing case with ordinary values.
-pub(crate) fn separating_pattern(observations: &[Observation]) -> Option<String> {
+pub(crate) fn separating_pattern(observations: &[Observation], may_use_sizes: bool) -> Option<String> {
     /// Three conditions out of many fit almost any few cases.
     const MIN_CASES_FOR_THREE: usize = 8;
     const MAX_CONDITIONS: usize = 150;
@@ -139,7 +138,10 @@ pub(crate) fn separating_pattern(observations: &[Observation]) -> Option<String>
     let passing: Vec<&Observation> = observations.iter().filter(|seen| !seen.fails && seen.is_ordinary).collect();
     // Each condition, with the passing cases that it leaves unexplained.
     let mut candidates: Vec<(String, Vec<bool>)> = Vec::new();
-    for (name, _) in &failing.first()?.facts {
+    let is_about_size = |name: &str, fact: &Fact| {
+        matches!(fact, Fact::Size(_)) || ["rank(", "len(", "same_shape("].iter().any(|start| name.starts_with(start))
+    };
+    for (name, _) in failing.first()?.facts.iter().filter(|(name, fact)| may_use_sizes || !is_about_size(name, fact)) {
         let Some(values) = failing.iter().map(|seen| seen.get(name)).collect::<Option<BTreeSet<_>>>() else { continue };
         for (text, holds) in conditions(name, &values, &passing.iter().filter_map(|seen| seen.get(name)).collect()) {
             let left: Vec<bool> = passing.iter().map(|seen| seen.get(name).is_some_and(&holds)).collect();

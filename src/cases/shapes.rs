@@ -1,6 +1,6 @@
 //! The sizes and the shapes of a case that is being drawn.
 
-use super::draw::{DROPS_EDGE, DROPS_RANK, Draw, PERMUTES_AXES, ROUNDS_SIZES, TIES_SYMBOLS};
+use super::draw::{DROPS_ATTRIBUTES, DROPS_EDGE, DROPS_RANK, Draw, PERMUTES_AXES, ROUNDS_SIZES, TIES_SYMBOLS};
 use super::{Design, Rejection, Sizes};
 use crate::diagnostic::Reason;
 use crate::rule::{Interval, Literal};
@@ -9,7 +9,19 @@ use crate::spec::{AttributeDomain, AxisDomain, InputDomain, LengthKind};
 /// Below, at and above the usual tiles. 96 and 1,000 tell a remainder of 64 from one of 2 or 32.
 const EDGES: [u64; 13] = [1, 63, 64, 65, 96, 127, 128, 129, 255, 256, 257, 1000, 1031];
 
+/// More than one block of threads can hold, and each leaves a tail.
+const LONG: [u64; 2] = [1000, 1031];
+
 impl<'a> Draw<'_, 'a> {
+    /// Every few cases, the next symbol gets a long axis, whatever the seed. The last turn is a folded dimension's.
+    pub(super) fn long_axis(&self) -> Option<usize> {
+        let has_prefix = self.maker.inputs.iter().any(|input| *input.ranks.end() > input.axes.len());
+        let turns = self.maker.symbols().len() + usize::from(has_prefix);
+        let step = (60 / turns.max(1)).clamp(1, 6);
+        let is_due = self.sizes == Sizes::TileEdges && turns > 0 && self.number % step == step / 2;
+        (is_due && self.attempt < DROPS_ATTRIBUTES).then(|| self.number / step % turns)
+    }
+
     /// The sizes of the symbols and of the longest prefix, and which of them all lies at a tile's edge.
     pub(super) fn first_sizes(
         &mut self,
@@ -17,14 +29,7 @@ impl<'a> Draw<'_, 'a> {
         prefix_length: usize,
         width: u64,
     ) -> (Vec<(&'a str, u64)>, Vec<u64>, Option<usize>) {
-        let mut named: Vec<(&'a str, Interval)> = Vec::new();
-        for axis in self.maker.inputs.iter().flat_map(|input| &input.axes) {
-            if let AxisDomain::Symbol(name, range) = *axis
-                && named.iter().all(|(known, _)| *known != name)
-            {
-                named.push((name, range));
-            }
-        }
+        let named = self.maker.symbols();
         let (count, block) = (named.len() + prefix_length, (32 / width).max(2));
         let edges = [&EDGES[..], &[block - 1, block, block + 1]].concat();
         let has_edges = self.sizes == Sizes::TileEdges && self.attempt < DROPS_EDGE && count > 0;
@@ -33,28 +38,39 @@ impl<'a> Draw<'_, 'a> {
             Some(AxisDomain::Symbol(name, _)) => named.iter().position(|(own, _)| own == name).unwrap_or(0),
             _ => count.saturating_sub(1),
         };
-        let edge = has_edges
-            .then(|| if self.turn("is innermost", 2) == 0 { innermost } else { self.turn("edge axis", count) });
+        let long =
+            self.long_axis().map(|turn| if turn < named.len() { turn } else { turn + self.below(prefix_length) });
+        let long = long.filter(|&position| position < count);
+        let edge = long.or_else(|| {
+            has_edges.then(|| if self.turn("is innermost", 2) == 0 { innermost } else { self.turn("edge axis", count) })
+        });
+        let edge_size = if long.is_some() { self.any(&LONG) } else { edges[self.turn("edge", edges.len())] };
         let multiple = if self.attempt >= ROUNDS_SIZES { self.any(&[1, 1, 2, 4, 8, 16, 32, 64]) } else { 1 };
         let mut sizes: Vec<u64> = Vec::new();
         for position in 0..count {
             let is_prefix = position >= named.len();
             let mut size = match self.below(10) {
-                _ if Some(position) == edge => edges[self.turn("edge", edges.len())],
+                _ if Some(position) == edge => edge_size,
+                // A constraint such as `L <= S` can be met only by a second long axis.
+                7.. if long.is_some() && self.attempt > 1 && !is_prefix => edge_size + 1,
                 0 if self.sizes == Sizes::TileEdges => 1,
-                1..=4 if has_edges && self.attempt < ROUNDS_SIZES && (!is_prefix || prefix_length <= 2) => {
+                1..=4
+                    if has_edges
+                        && long.is_none()
+                        && self.attempt < ROUNDS_SIZES
+                        && (!is_prefix || prefix_length <= 2) =>
+                {
                     self.any(&edges)
                 }
                 _ if is_prefix && prefix_length > 3 => self.any(&[1, 2, 2, 3]),
                 _ => 2 + self.below(if self.sizes == Sizes::Small { 5 } else { 11 }) as u64,
             };
             size = if is_prefix && position + 1 < count { size } else { size.next_multiple_of(multiple) };
-            let ties = self.attempt >= TIES_SYMBOLS && position > 0 && self.below(2) == 0;
+            let ties = self.attempt >= TIES_SYMBOLS && position > 0 && Some(position) != long && self.below(2) == 0;
             while !ties
                 && Some(position) != edge
                 && prefix_length <= 3 + 64 * usize::from(!is_prefix)
-                && (sizes.contains(&size)
-                    || edge.is_some_and(|edge| edge > position) && size == edges[self.turn("edge", edges.len())])
+                && (sizes.contains(&size) || edge.is_some_and(|edge| edge > position) && size == edge_size)
             {
                 size += multiple;
             }
@@ -138,11 +154,7 @@ impl<'a> Draw<'_, 'a> {
         let folded = shape.len().saturating_sub(input.axes.len());
         // Prefixes of different names may broadcast. The inputs of one name must all get the same axes of size 1.
         let has_rival = self.maker.inputs.iter().any(|other| !other.prefix.is_empty() && other.prefix != input.prefix);
-        if has_rival
-            && !input.prefix.is_empty()
-            && self.maker.spec.root().at("broadcast.kind").text() != "none"
-            && self.attempt < ROUNDS_SIZES
-        {
+        if has_rival && !input.prefix.is_empty() && self.maker.may_broadcast && self.attempt < ROUNDS_SIZES {
             let mut random =
                 self.maker.random(&["broadcast", input.prefix, &self.number.to_string(), &self.attempt.to_string()]);
             shape[..folded].iter_mut().rev().filter(|_| random.u8(..4) == 0).for_each(|size| *size = 1);

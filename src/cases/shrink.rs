@@ -2,7 +2,7 @@
 
 use super::{Case, Design, Fill, Maker, Observation};
 use crate::diagnostic::Result;
-use crate::spec::AttributeDomain;
+use crate::spec::{AttributeDomain, InputDomain};
 
 /// The sizes to try first. A bug that needs a tail shows just above a power of two, and one that needs a full tile at it.
 const LADDER: [u64; 19] = [1, 2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129, 256, 257, 512, 513];
@@ -14,6 +14,8 @@ pub(crate) struct Shrunk<Evidence> {
     pub passing_neighbour: Option<Design>,
     /// Every case that was tried.
     pub observations: Vec<Observation>,
+    /// A case that passed fails with other values, so no size decides.
+    pub depends_on_values: bool,
 }
 
 /// Runs a case. It says whether the case fails at all, and gives evidence if it fails as the first one did.
@@ -31,7 +33,7 @@ struct Shrinker<'m, 'a, 'l, Evidence> {
 
 pub(crate) fn shrink<Evidence>(
     maker: &Maker,
-    start: Design,
+    (start, passing): (Design, &[&Design]),
     max_launches: usize,
     launch: Launch<Evidence>,
 ) -> Result<Shrunk<Evidence>> {
@@ -39,17 +41,25 @@ pub(crate) fn shrink<Evidence>(
         Shrinker { maker, launch, max_launches, best: start, evidence: None, tried: Vec::new(), launches: 0 };
     while shrinker.simplify()? | shrinker.cut_sizes()? {}
     shrinker.probe()?;
-    let Shrinker { best, tried, evidence, .. } = shrinker;
-    let neighbours = size_classes(&best)
+    let Shrinker { best, tried, .. } = &shrinker;
+    let neighbours = size_classes(best)
         .into_iter()
         .filter(|class| class.size > 1)
-        .map(|class| class.resized(&best, class.size - 1).describe());
-    let passing = |wanted: String| {
+        .map(|class| class.resized(best, class.size - 1).describe());
+    let passed = |wanted: String| {
         tried.iter().find(|(design, fails)| !fails && design.describe() == wanted).map(|(design, _)| design.clone())
     };
-    let passing_neighbour = neighbours.filter_map(passing).next();
+    let neighbour = neighbours.filter_map(passed).next();
     let observations = tried.iter().map(|(design, fails)| Observation::new(maker, design, *fails)).collect();
-    Ok(Shrunk { evidence, passing_neighbour, observations })
+    // The fewer elements a case has, the likelier it is to pass by chance.
+    let others = tried.iter().filter(|(_, fails)| !fails).map(|(design, _)| design).chain(passing.iter().copied());
+    let smallest = others.filter(|design| design.elements() > 0).min_by_key(|design| design.elements()).cloned();
+    let mut depends_on_values = false;
+    for design in neighbour.iter().chain(&smallest) {
+        depends_on_values = depends_on_values || shrinker.fails_with_other_values(design)?;
+    }
+    let passing_neighbour = neighbour.filter(|_| !depends_on_values);
+    Ok(Shrunk { evidence: shrinker.evidence, passing_neighbour, observations, depends_on_values })
 }
 
 /// Axes that have one size, and change together. Each is an input, a member and an axis.
@@ -108,6 +118,25 @@ impl<Evidence> Shrinker<'_, '_, '_, Evidence> {
         Ok(evidence.map(|evidence| (design, evidence)))
     }
 
+    /// Whether a design that passed fails in the same way with other ordinary values, or with those of one sign.
+    fn fails_with_other_values(&mut self, design: &Design) -> Result<bool> {
+        const DRAWS: usize = 8;
+        for draw in 0..DRAWS.min(self.max_launches / 3) {
+            let mut other = Design { name: format!("{} {draw}", design.name), ..design.clone() };
+            match draw {
+                0 if other.values.fill == Fill::Unit && !other.values.is_positive => other.values.fill = Fill::Negative,
+                1 if other.values.fill == Fill::Unit => other.values.is_positive = true,
+                _ => {}
+            }
+            if let Ok(case) = self.maker.make(&other)
+                && (self.launch)(case)?.1.is_some()
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     fn try_instead(&mut self, design: Design) -> Result<bool> {
         let Some((failing, evidence)) = self.fails(&design)? else { return Ok(false) };
         (self.best, self.evidence) = (failing, Some(evidence));
@@ -135,7 +164,7 @@ impl<Evidence> Shrinker<'_, '_, '_, Evidence> {
             change(&mut design);
             designs.extend((design.describe() != best.describe()).then_some(design));
         };
-        change(&|design| (design.values.fill, design.patterns) = (Fill::Unit, Vec::new()));
+        change(&|design| (design.values.fill, design.values.damping, design.patterns) = (Fill::Unit, 0, Vec::new()));
         for (position, input) in best.inputs.iter().enumerate() {
             if self.maker.spec.declared.inputs.get(&input.name).is_some_and(|declared| declared.is_optional()) {
                 change(&|design| drop(design.inputs.remove(position)));
@@ -145,7 +174,7 @@ impl<Evidence> Shrinker<'_, '_, '_, Evidence> {
             design.inputs.iter_mut().filter(|input| input.shapes.len() > 1).for_each(|input| drop(input.shapes.pop()))
         });
         for (position, attribute) in
-            self.maker.attributes.iter().enumerate().filter(|(_, attribute)| !attribute.default.is_none())
+            self.maker.attributes.iter().enumerate().filter(|(_, attribute)| !attribute.is_required())
         {
             let reset = |design: &mut Design| design.attributes[position].1 = attribute.default.clone();
             change(&reset);
@@ -252,6 +281,24 @@ impl Maker<'_> {
         if self.attributes.iter().any(leaves_its_list) {
             return None;
         }
+        let folded = |design: &Design, domain: &InputDomain| {
+            let shape =
+                design.inputs.iter().find(|input| input.name == domain.name && !input.is_list)?.shapes.first()?;
+            Some(shape[..shape.len().saturating_sub(domain.axes.len())].to_vec())
+        };
+        let splits_prefix = |design: &Design| {
+            self.inputs.iter().filter(|input| !input.prefix.is_empty()).any(|input| {
+                let shapes = self
+                    .inputs
+                    .iter()
+                    .filter(|other| other.prefix == input.prefix)
+                    .filter_map(|other| folded(design, other));
+                folded(design, input).is_some_and(|own| shapes.into_iter().any(|other| other != own))
+            })
+        };
+        if splits_prefix(&design) && !splits_prefix(original) {
+            return None;
+        }
         let conflicts =
             |design: &Design| self.spec.bind(&design.to_inputs()).map_or(0, |binding| binding.diagnostics.len());
         let has_default_attributes = self.attributes.iter().all(|attribute| {
@@ -276,9 +323,7 @@ impl Maker<'_> {
         });
         let case = self.make(&design).ok();
         case.or_else(|| {
-            design.values.index_bound = Some(
-                design.values.index_bound?.min(design.inputs.iter().flat_map(|input| input.shapes.concat()).min()?),
-            );
+            design.values.index_bound = design.inputs.iter().flat_map(|input| input.shapes.concat()).min()?;
             self.make(&design).ok()
         })
     }

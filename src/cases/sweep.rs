@@ -1,12 +1,11 @@
 //! The sweep: cases that cover the dtypes, ranks and attributes of a spec, and the sizes at which tiled loops go wrong.
 
+use super::design::MAX_DAMPING;
 use super::draw::{DROPS_EDGE, Draw};
 use super::{Case, Design, Fill, Maker, Rejection, Values};
 use crate::diagnostic::Error;
-use crate::dtype::Scalar;
-use crate::formula::Limits;
-use crate::spec::{Conformance, InputDomain, Inputs, Output, OutputId};
-use crate::words::series;
+use crate::formula::{Computed, Limits};
+use crate::spec::{Conformance, Inputs, OutputId};
 
 /// Which sizes a sweep draws.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,8 +21,8 @@ const USUAL_ELEMENTS: u64 = 1 << 18;
 /// The operations that the formula may take on a case, until only a larger one is found to be legal.
 const USUAL_OPERATIONS: u64 = 1 << 26;
 
-const ATTEMPTS: usize = 56;
-const OTHER_TURNS: usize = 3;
+pub(super) const ATTEMPTS: usize = 56;
+pub(super) const OTHER_TURNS: usize = 3;
 
 impl<'a> Maker<'a> {
     pub(crate) fn sweep_name(number: usize) -> String {
@@ -53,80 +52,41 @@ impl<'a> Maker<'a> {
                 found = search(number + other * 1_000_003).or(found);
             }
         }
-        let mut case = found?;
-        // A golden that is not finite says little about a kernel.
-        for fill in [Fill::Unit, Fill::Positive] {
-            if case.design.values.fill != fill && !self.has_finite_goldens(&case) {
-                let other = self.make(&Design { values: Values { fill, ..case.design.values }, ..case.design.clone() });
-                case = other.ok().filter(|other| self.has_finite_goldens(other)).unwrap_or(case);
-            }
-        }
+        let mut case = self.with_telling_values(found?);
         case.design.title = case.design.describe();
         Ok(case)
     }
 
-    /// The dtypes, attribute values and optional inputs with which no case can be made, each in words and with why.
-    ///
-    /// The sweep draws again when a design fails, so it would leave these out without a sign. Confirming one with
-    /// large inputs takes seconds, so that is done only if `is_wanted` accepts why the small inputs failed.
-    pub(crate) fn impossible_choices(&self, is_wanted: impl Fn(&Rejection) -> bool) -> Vec<(String, Rejection)> {
-        let mut found = Vec::new();
-        let mut probe = |words: String, design: &dyn Fn(&mut Draw<'_, 'a>) -> Result<Design, Rejection>| {
-            let search = |turn, sizes| self.search((turn, ATTEMPTS), sizes, &mut None, design).err();
-            let others = || (1..=OTHER_TURNS).all(|turn| search(turn, Sizes::TileEdges).is_some());
-            let is_confirmed = |first: &Rejection| is_wanted(first) && !first.is_past_limit() && others();
-            found.extend(search(0, Sizes::Small).filter(is_confirmed).map(|why| (words, why)));
+    /// A golden that is not finite, or is one value throughout, says little about a kernel. So the values are changed
+    /// as little as it takes to get another.
+    fn with_telling_values(&self, case: Case) -> Case {
+        let own = case.design.values;
+        let remake = |values| {
+            let other = self.make(&Design { values, ..case.design.clone() });
+            other.ok().filter(|other| self.has_finite_goldens(other))
         };
-        let start = Design { name: "probe".to_owned(), ..Design::default() };
-        for attribute in &self.attributes {
-            for value in attribute.choices.iter().flatten() {
-                let start = Design { attributes: vec![(attribute.name.to_owned(), value.clone())], ..start.clone() };
-                probe(format!("`{}` = {}", attribute.name, value.to_text()), &|draw| {
-                    draw.design(&start, None, &|_| None)
-                });
-            }
+        if self.has_finite_goldens(&case) {
+            let whole = self.has_constant_goldens(&case).then(|| remake(Values { fill: Fill::Whole, ..own })).flatten();
+            return whole.filter(|whole| !self.has_constant_goldens(whole)).unwrap_or(case);
         }
-        for input in self.inputs.iter().filter(|input| input.declaration.is_optional()) {
-            for (is_present, word) in [(true, "present"), (false, "absent")] {
-                let is_present = |other: &InputDomain| (other.name == input.name).then_some(is_present);
-                probe(format!("`{}` {word}", input.name), &|draw| draw.design(&start, None, &is_present));
-            }
-        }
-        for row in self.combinations.iter().filter(|_| self.combinations.len() > 1) {
-            let dtypes = self
-                .inputs
-                .iter()
-                .zip(row)
-                .filter_map(|(input, dtype)| Some(format!("`{}` of {}", input.name, (*dtype)?)));
-            probe(series(dtypes, "and"), &|draw| draw.design(&start, Some(row), &|_| None));
-        }
-        found
+        let at_unit_scale = |is_positive| remake(Values { fill: Fill::Unit, is_positive, ..own });
+        let Some(unit) =
+            (own.fill != Fill::Unit).then(|| at_unit_scale(false)).flatten().or_else(|| at_unit_scale(true))
+        else {
+            return case;
+        };
+        let is_positive = unit.design.values.is_positive;
+        let mut steps = (u8::from(!is_positive)..MAX_DAMPING).filter(|_| matches!(own.fill, Fill::Small | Fill::Large));
+        steps.find_map(|damping| remake(Values { damping, is_positive, ..own })).unwrap_or(unit)
     }
 
-    /// The outputs that have just one value throughout the first `count` cases, each with that value.
-    pub(crate) fn constant_outputs(&self, count: usize) -> Vec<(&'a str, Scalar)> {
-        const MAX_PROBES: usize = 60;
-        const MIN_ELEMENTS: usize = 16;
-        // The first value of each output that may still be constant, and how many elements have had it.
-        let mut seen: Vec<Option<(Option<Scalar>, usize)>> = vec![Some((None, 0)); self.spec.outputs().len()];
-        for number in 0..count.min(MAX_PROBES) {
-            let reference = self.sweep_case(number, Sizes::TileEdges, &mut None).ok().and_then(|case| case.reference);
-            let Some(reference) = reference else { continue };
-            for id in reference.present_outputs(self.context, Some(self.spec)).unwrap_or_default() {
-                let Ok(computed) = reference.output(self.context, id, None) else { continue };
-                seen[id.index] = seen[id.index].and_then(|(mut first, elements)| {
-                    let is_first = |at| first.get_or_insert(computed.get(at)).same_value(computed.get(at));
-                    (0..computed.len()).all(is_first).then_some((first, elements + computed.len()))
-                });
-            }
-            if seen.iter().all(Option::is_none) {
-                break;
-            }
-        }
-        let constant = |(output, seen): (&'a Output, Option<(Option<Scalar>, usize)>)| {
-            Some((output.name.as_str(), seen.filter(|&(_, elements)| elements >= MIN_ELEMENTS)?.0?))
-        };
-        self.spec.outputs().iter().zip(seen).filter_map(constant).collect()
+    fn has_constant_goldens(&self, case: &Case) -> bool {
+        let Some(reference) = &case.reference else { return false };
+        reference.present_outputs(self.context, Some(self.spec)).unwrap_or_default().into_iter().all(|id| {
+            let is_constant =
+                |all: Computed| all.len() > 1 && (1..all.len()).all(|at| all.get(at).same_value(all.get(0)));
+            reference.output(self.context, id, None).is_ok_and(is_constant)
+        })
     }
 
     /// Whether each result is finite in the dtype that the kernel will give it.

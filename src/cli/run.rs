@@ -81,7 +81,6 @@ impl Args {
         Ok(CheckOptions {
             shard: self.shard.as_deref().map(str::parse).transpose()?,
             top: self.tolerance.top as usize,
-            hashes_outputs: self.repeat > 1,
             ..self.cases.check_options(self.tolerance.read()?, strict)?
         })
     }

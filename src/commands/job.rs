@@ -29,6 +29,7 @@ pub(super) struct JobSettings<'a> {
     pub names: SpecNames<'a>,
     pub rules: Option<&'a SpecRules<'a>>,
     pub formula: Option<FormulaSource<'a>>,
+    pub claims: &'a [NamedClaim],
     pub depth: Depth,
     /// A third party's results were named, so every output must have one.
     pub requires_third_party: bool,
@@ -45,7 +46,6 @@ pub(super) struct FormulaSource<'a> {
     pub reference: &'a Result<Reference>,
     /// `derived` applies to an output for which nothing names a tolerance.
     pub is_default: bool,
-    pub claims: &'a [NamedClaim],
 }
 
 /// What a flag or `case.yaml` says about one output.
@@ -80,6 +80,7 @@ impl<'a> JobSettings<'a> {
             names,
             rules: None,
             formula: None,
+            claims: &[],
             depth,
             requires_third_party: false,
             settings_place: SettingsPlace::Flags,
@@ -148,7 +149,7 @@ impl Job {
 
     /// With no spec, an output is the variable of its name, and a lone one is the formula's result.
     fn formula<'a>(&self, settings: JobSettings<'a>) -> Option<FormulaTask<'a>> {
-        let FormulaSource { reference, is_default, claims } = settings.formula?;
+        let FormulaSource { reference, is_default } = settings.formula?;
         let result = OutputId { index: 0, member: None };
         let output = match (reference, settings.rules) {
             (Err(_), _) => result,
@@ -163,7 +164,6 @@ impl Job {
             output,
             makes_golden: self.slot.golden.iter().any(Entry::is_computed),
             is_default,
-            claims,
         })
     }
 
@@ -180,6 +180,7 @@ impl Job {
             flags_apply_to_integers: self.options.flags_apply_to_integers,
             rules: self.rules(settings),
             formula: self.formula(settings),
+            claims: settings.claims,
             alignment: &self.options.alignment,
             requires_third_party: settings.requires_third_party,
             depth: settings.depth,

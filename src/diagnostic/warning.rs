@@ -67,8 +67,8 @@ codes! { WarningCode:
         "Under `derived` a golden file was given, and it is further from the formula than rounding to its own dtype \
         explains. The golden is stale, or the formula does not say what the golden's script does."
     Nondeterministic "nondeterministic"
-        "Under `--repeat` the output's bits differ between launches. Each launch met the tolerance. If the spec says \
-        `bitwise_reproducible: true`, that is a failure."
+        "Under `--repeat` the output's bits differ between launches, as the spec's `bitwise_reproducible: false` \
+        allows. Each launch met the tolerance."
     FalseExpectation "false_expectation"
         "What a declared case's `machine_check` expects is not what the formula gives. The formula's result is the golden."
     SameFile "same_file"

@@ -87,6 +87,12 @@ impl Computed {
         self.with_elements(|all| (0..all.len()).map(|at| size(all.get(at))).fold(0.0, f64::max))
     }
 
+    /// The mean magnitude of its finite values, with the others counted as 0.
+    pub(crate) fn typical_magnitude(&self) -> f64 {
+        let size = |value: Scalar| if value.is_finite() { value.to_f64().abs() / self.len() as f64 } else { 0.0 };
+        self.with_elements(|all| (0..all.len()).map(|at| size(all.get(at))).sum())
+    }
+
     /// float64, complex128, or its own integer or bool type.
     pub(crate) fn wide_dtype(&self) -> Dtype {
         match self.dtype {

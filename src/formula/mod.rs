@@ -24,6 +24,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 mod ties;
+mod uses;
 mod value;
 
 use std::cell::RefCell;
@@ -45,6 +46,7 @@ pub(crate) use rounding::{Precision, RoundingModel};
 pub(crate) use sum::PartialSum;
 use sum::Reductions;
 use syntax::{Program, StatementKind};
+pub(crate) use uses::IntegerUse;
 use value::Value;
 
 /// Where a text stands, which decides what it may use beside numpy.

@@ -2,7 +2,6 @@
 
 use super::align::align;
 use super::{Operand, Operands, SpecRules, Strictness, Task};
-use crate::cases::claims::{NamedClaim, Subject};
 use crate::causes::{self, Cause};
 use crate::compare::{self, Criterion, LinearBound, Pair, Record, Test};
 use crate::context::Context;
@@ -25,8 +24,6 @@ pub(crate) struct FormulaTask<'a> {
     pub makes_golden: bool,
     /// `derived` applies if nothing names a tolerance.
     pub is_default: bool,
-    /// What the output must satisfy beside its tolerance, wherever the formula does.
-    pub claims: &'a [NamedClaim],
 }
 
 impl<'a> FormulaTask<'a> {
@@ -52,7 +49,7 @@ impl<'a> FormulaTask<'a> {
 
 const GOLDEN_LABEL: &str = "the formula's result";
 
-fn is_derived(tolerance: &AppliedTolerance) -> bool {
+pub(super) fn is_derived(tolerance: &AppliedTolerance) -> bool {
     tolerance.standard.rounding_model(None).is_some()
 }
 
@@ -193,42 +190,39 @@ pub(super) fn beyond_rounding<'a>(
     })
 }
 
-/// How an output that has met its tolerance breaks a claim by more than rounding explains, if it does.
-pub(super) fn broken_claim(
+/// The error that rounding explains in each element of the output, or `None` with no formula for it.
+pub(super) fn allowances(
     context: &Context,
     actual: &Tensor,
     task: &Task,
     tolerance: &AppliedTolerance,
-) -> Result<Option<String>> {
-    // Within the derived bound, every claim that the formula keeps holds already.
-    let Some((formula, Ok(reference))) =
-        task.formula.filter(|_| !is_derived(tolerance)).map(|formula| (formula, formula.reference))
-    else {
-        return Ok(None);
-    };
-    let is_about_it = |named: &&NamedClaim| named.output.is_none_or(|index| index == formula.output.index);
-    let mut claims: Vec<&NamedClaim> = formula.claims.iter().filter(is_about_it).collect();
-    let violation = |named: &NamedClaim, values: &[Scalar], slack: &dyn Fn(usize) -> f64| {
-        named.claim.violation(&Subject { values, shape: &actual.shape, slack, arguments: &reference.arguments })
-    };
-    if claims.is_empty() || actual.is_ragged() {
-        return Ok(None);
-    }
-    let values = actual.to_seekable(context)?.values_at(0, actual.len() as usize)?;
-    claims.retain(|named| violation(named, &values, &|_| 0.0).is_some());
-    if claims.is_empty() {
-        return Ok(None);
-    }
+) -> Result<Option<Vec<Scalar>>> {
+    let Some(formula) = task.formula.filter(|formula| formula.reference.is_ok()) else { return Ok(None) };
     let computed = formula.computed(context, task, Some(formula.model(tolerance, actual.dtype)))?;
-    if computed.shape != actual.shape {
-        return Ok(None);
+    let read = || computed.bound(GOLDEN_LABEL, actual.dtype, || Ok(None))?.allowance.values_at(0, computed.len());
+    (computed.shape == actual.shape).then(read).transpose()
+}
+
+/// Fails if a golden that the formula once made is about to decide the verdict, and the formula now gives another.
+pub(super) fn refuse_stale_golden<'a>(
+    context: &'a Context,
+    operands: &Operands<'a>,
+    task: &Task<'a>,
+    tolerance: &AppliedTolerance,
+) -> Result<()> {
+    let is_saved = |formula: &FormulaTask| formula.is_default && !formula.makes_golden && !is_derived(tolerance);
+    let Some(formula) = task.formula.filter(is_saved) else { return Ok(()) };
+    let (golden, computed) = (&operands.golden.tensor, formula.computed(context, task, None)?);
+    // A golden is saved in float64, or rounded to the output's dtype. Its last digits may differ between machines.
+    let now = computed.to_tensor_of(GOLDEN_LABEL, golden.dtype).ok().filter(|now| now.shape == golden.shape);
+    let scale = computed.typical_magnitude();
+    let test = if golden.dtype.is_integer() { Test::within(0.0, 0.0) } else { Test::within(1e-9 * scale, 1e-9) };
+    let record = now.map(|now| compare::scan(&Pair::new(context, golden.clone(), now), Criterion::new(test)));
+    if record.transpose()?.is_some_and(|record| record.mismatches == 0) {
+        return Ok(());
     }
-    let allowed = computed.bound(GOLDEN_LABEL, actual.dtype, || Ok(None))?.allowance.values_at(0, values.len())?;
-    let exact = computed.values();
-    claims.retain(|named| violation(named, &exact, &|at| 1e-12 * exact[at].to_f64().abs()).is_none());
-    Ok(claims.into_iter().find_map(|named| {
-        Some(format!("{} is broken: {}", named.source, violation(named, &values, &|at| allowed[at].to_f64())?))
-    }))
+    Err(Error::in_file(Reason::BadGolden, golden.label(), "is not what the formula gives for the case's inputs")
+        .with_fix("run `specchk gen` again; to keep this golden, write `goldens: program` in the case's case.yaml"))
 }
 
 /// Puts the causes that the formula proves before those that were guessed from the two tensors.

@@ -3,6 +3,7 @@
 //! Nothing here opens a file or keeps state between calls.
 
 mod align;
+mod claims;
 mod formula;
 mod outcome;
 mod rules;
@@ -10,6 +11,7 @@ mod rules;
 mod tests;
 mod values;
 
+use crate::cases::claims::NamedClaim;
 use crate::causes;
 use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result, SettingsPlace, Warning, WarningCode};
@@ -72,6 +74,8 @@ pub(crate) struct Task<'a> {
     pub flags_apply_to_integers: bool,
     pub rules: Option<(&'a SpecRules<'a>, OutputId)>,
     pub formula: Option<FormulaTask<'a>>,
+    /// What the output must satisfy beside its tolerance, wherever its golden does.
+    pub claims: &'a [NamedClaim],
     pub alignment: &'a Alignment,
     /// A third party's results were named, so this output must have one whatever its standard.
     pub requires_third_party: bool,
@@ -89,6 +93,7 @@ impl<'a> Task<'a> {
             flags_apply_to_integers: true,
             rules: None,
             formula: None,
+            claims: &[],
             alignment,
             requires_third_party: false,
             depth,
@@ -158,6 +163,7 @@ fn conclude<'a>(
         details.warnings.push(Warning::new(WarningCode::UnusedFlag, message));
     }
     let derived = formula::derived_pair(context, operands, (task, &tolerance), &mut details.warnings)?;
+    formula::refuse_stale_golden(context, operands, task, &tolerance)?;
     let calibrated = tolerance.standard.calibrated(&pair)?;
     if calibrated.is_some() {
         pair.third_party = None;
@@ -167,7 +173,7 @@ fn conclude<'a>(
     let mut conclusion = values::judge_values(pair, (&tolerance, standard), task.depth, details)?;
     if matches!(conclusion, Conclusion::Pass(_))
         && details.statistics.masked == 0
-        && let Some(message) = formula::broken_claim(context, actual, task, &tolerance)?
+        && let Some(message) = claims::broken_claim(context, operands, task, &tolerance)?
     {
         return Ok(Conclusion::Rejected(Reason::InvariantViolated, message));
     }

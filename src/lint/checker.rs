@@ -1,6 +1,6 @@
 //! Collects the diagnostics of one stage for one spec.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::{BTreeMap, HashSet};
 
 use super::group::LintRule;
@@ -21,6 +21,8 @@ pub(super) struct Shared<'a> {
     pub trials: OnceCell<Result<Trials<'a>, &'static str>>,
     /// Only what the spec contains is checked, and no other section is asked for.
     pub is_short: bool,
+    /// Whether a stage that has finished found an error.
+    pub has_errors: Cell<bool>,
 }
 
 pub(super) struct Checker<'a> {
@@ -54,6 +56,11 @@ impl<'a> Checker<'a> {
 
     pub(super) fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// In this stage or an earlier one.
+    pub(super) fn spec_has_errors(&self) -> bool {
+        self.shared.has_errors.get() || self.has_errors()
     }
 
     /// The runs of the formula, or why there are none.
@@ -182,6 +189,7 @@ impl<'a> Checker<'a> {
 
     /// The diagnostics. Where some were dropped, the last one of that rule says so.
     pub(super) fn finish(mut self) -> Vec<Diagnostic> {
+        self.shared.has_errors.set(self.spec_has_errors());
         for ((id, severity), _) in self.counts.into_iter().filter(|(_, count)| *count > MAX_PER_RULE) {
             if let Some(last) =
                 self.diagnostics.iter_mut().rfind(|kept| kept.rule_id == id && kept.severity == severity)

@@ -122,6 +122,7 @@ fn run_stages(document: Document, selected: &[u8], profile: Profile, results: &m
     let runner = RuleRunner::new(&spec);
     let context = Context::default();
     let shared = Shared {
+        has_errors: false.into(),
         spec: &spec,
         context: &context,
         trials: OnceCell::new(),

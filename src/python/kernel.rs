@@ -9,11 +9,12 @@ use pyo3::types::{PyDict, PyList};
 use super::arguments::listing_of;
 use super::array::OwnedArray;
 use super::threads::Caller;
-use crate::commands::kernel::{Ending, Kernel, KernelCall, Launch};
+use crate::commands::kernel::{Ending, ExpectedOutput, Kernel, KernelCall, Launch};
 use crate::context::Context;
 use crate::diagnostic::{Reason, Result};
 use crate::formula::Argument;
 use crate::rule::Literal;
+use crate::tensor::element_count;
 
 /// It wraps what `_launcher` in `python/specchk/_run.py` returns.
 pub(super) struct Function<'a> {
@@ -35,13 +36,16 @@ impl Kernel for Function<'_> {
             inputs.push((name.clone(), members.collect::<Result<Vec<_>>>()?, matches!(argument, Argument::List(_))));
         }
         let (launcher, attributes) = (self.launcher.clone(), call.attributes.clone());
+        let size = |output: &ExpectedOutput| Some(element_count(output.shape.as_ref()?) * output.dtype?.width() as u64);
+        let output_bytes: Vec<u64> = call.outputs.iter().filter_map(size).collect();
         let (ending, stderr) = self.caller.call(move |py| {
             let (arrays, values) = (PyDict::new(py), PyDict::new(py));
             for (name, mut members, is_list) in inputs {
                 if is_list { arrays.set_item(name, members) } else { arrays.set_item(name, members.pop()) }?;
             }
             attributes.iter().try_for_each(|(name, value)| values.set_item(name, to_python(py, value)?))?;
-            let (kind, result): (String, Bound<PyAny>) = launcher.bind(py).call1((arrays, values))?.extract()?;
+            let (kind, result): (String, Bound<PyAny>) =
+                launcher.bind(py).call1((arrays, values, output_bytes))?.extract()?;
             Ok(match kind.as_str() {
                 "outputs" => match listing_of(result.extract()?, "the output") {
                     Ok(listing) => (Ending::Outputs(listing), None),

@@ -119,11 +119,7 @@ fn run(spec: PathBuf, kernel: Py<PyAny>, golden: Option<Py<PyAny>>, options: &Bo
         let options = RunOptions {
             kernel: &kernel,
             cases: CaseOptions { count: given.count, seed: given.seed, golden_program },
-            check: CheckOptions {
-                filters: given.filters,
-                hashes_outputs: given.repeat > 1,
-                ..CheckOptions::new(given.tolerance.read(), given.strict)
-            },
+            check: CheckOptions { filters: given.filters, ..CheckOptions::new(given.tolerance.read(), given.strict) },
             repeat: given.repeat,
             parallel: 1,
             shrinks: given.shrinks,

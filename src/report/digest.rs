@@ -22,11 +22,6 @@ impl Table {
 const MAX_OPERATORS: usize = 30;
 const MAX_CLOSE_PASSES: usize = 5;
 
-pub(super) fn operator_of(output: &OutputReport) -> Option<&str> {
-    let case = output.case.as_deref()?;
-    Some(case.split_once('/').map_or(case, |(operator, _)| operator))
-}
-
 /// Empty for a run that can be taken in at a glance.
 pub(super) fn tables(report: &Report) -> Vec<Table> {
     if report.outputs.len() <= 8 {
@@ -50,9 +45,9 @@ pub(super) fn tables(report: &Report) -> Vec<Table> {
 }
 
 fn by_operator(report: &Report) -> Vec<Vec<String>> {
-    let groups = report.outputs.chunk_by(|left, right| operator_of(left) == operator_of(right));
+    let groups = report.outputs.chunk_by(|left, right| left.operator() == right.operator());
     let mut groups: Vec<(&str, &[OutputReport])> =
-        groups.filter_map(|outputs| Some((operator_of(&outputs[0])?, outputs))).collect();
+        groups.filter_map(|outputs| Some((outputs[0].operator()?, outputs))).collect();
     let row = |name: String, verdicts: &mut dyn Iterator<Item = &OutputReport>| {
         let Summary { pass, fail, error, skip } = Summary::of(verdicts.map(|output| output.verdict));
         [name].into_iter().chain([pass, fail, error, skip].map(with_commas)).collect()

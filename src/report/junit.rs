@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{detail, digest};
+use super::detail;
 use crate::diagnostic::{Diagnostic, Verdict};
 use crate::results::{HasVerdict, OutputReport, Report};
 use crate::words::printable;
@@ -14,8 +14,8 @@ use crate::words::printable;
 pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut junit = quick_junit::Report::new("specchk");
     junit.set_time(Duration::from_millis(report.elapsed_ms));
-    for outputs in report.outputs.chunk_by(|left, right| digest::operator_of(left) == digest::operator_of(right)) {
-        let mut suite = TestSuite::new(&*printable(digest::operator_of(&outputs[0]).unwrap_or(&report.command)));
+    for outputs in report.outputs.chunk_by(|left, right| left.operator() == right.operator()) {
+        let mut suite = TestSuite::new(&*printable(outputs[0].operator().unwrap_or(&report.command)));
         suite.add_test_cases(outputs.iter().map(|output| test_of(output, report)));
         junit.add_test_suite(suite);
     }

@@ -122,6 +122,12 @@ impl OutputReport {
         self.case.as_ref().map_or_else(|| self.name.clone(), |case| format!("{case}/{}", self.name))
     }
 
+    /// The `OP` of its case.
+    pub(crate) fn operator(&self) -> Option<&str> {
+        let case = self.case.as_deref()?;
+        Some(case.split_once('/').map_or(case, |(operator, _)| operator))
+    }
+
     /// One of [`Self::metrics`], if the standard reports it and it is defined.
     pub fn metric(&self, name: &str) -> Option<Scalar> {
         *self.metrics.get(name)?

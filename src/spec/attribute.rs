@@ -72,9 +72,11 @@ impl Attribute {
     pub(super) fn few_values(&self) -> Option<Vec<String>> {
         match self.value_type {
             _ if self.is_list => None,
-            ValueType::Bool => Some(vec!["false".to_owned(), "true".to_owned()]),
-            ValueType::Float => None,
-            ValueType::Int | ValueType::Text | ValueType::Any => self.constraint.as_ref()?.few_values(),
+            _ if self.value_type == ValueType::Bool || matches!(self.default, Literal::Bool(_)) => {
+                Some(vec!["false".to_owned(), "true".to_owned()])
+            }
+            ValueType::Float if !self.declaration.constraint().values.exists() => None,
+            _ => self.constraint.as_ref()?.few_values(),
         }
     }
 

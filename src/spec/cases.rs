@@ -63,6 +63,8 @@ pub(crate) struct CaseInputs<'a> {
     pub attributes: Vec<NamedValue<'a>>,
     /// One dtype for all inputs, or a mapping with one for each.
     pub dtype: Field<'a>,
+    /// From that mapping, and then from `x.dtype: ...`.
+    pub dtypes: Vec<NamedValue<'a>>,
     /// `None` unless `patterns` is a list.
     pub patterns: Option<Vec<PatternStep<'a>>>,
     /// The old key `pattern`, which names no input. The Python validator never applies it.
@@ -145,6 +147,7 @@ impl<'a> DeclaredCase<'a> {
             shapes: fields.get("shapes").entries().map(named).collect(),
             attributes: fields.get("attr").entries().chain(fields.get("attrs").entries()).map(named).collect(),
             dtype: fields.get("dtype"),
+            dtypes: fields.get("dtype").entries().map(named).collect(),
             patterns: patterns.is_list().then(|| patterns.items().map(step).collect()),
             legacy_pattern: fields.get("pattern"),
         };
@@ -154,6 +157,8 @@ impl<'a> DeclaredCase<'a> {
                 inputs.shapes.push(NamedValue { name, ..flat });
             } else if let Some(name) = flat.name.strip_prefix("attr.") {
                 inputs.attributes.push(NamedValue { name, ..flat });
+            } else if let Some(name) = flat.name.strip_suffix(".dtype") {
+                inputs.dtypes.push(NamedValue { name, ..flat });
             } else if self.spec.declared.attributes.has(flat.name) {
                 inputs.attributes.push(flat);
             }

@@ -199,10 +199,19 @@ impl Limit {
     }
 }
 
+/// Whether a limit is a number or depends only on a rank. Any other can be checked only on a whole call.
+pub(crate) fn is_plain_limit(limit: &Field) -> bool {
+    limit.node.is_none_or(|node| node.as_f64().is_some())
+        || limit.text().contains("rank(") && is_about_rank(limit.text())
+}
+
+fn is_about_rank(text: &str) -> bool {
+    text.len() <= 100 && !text.contains(['.', '[']) && !text.contains("range")
+}
+
 /// Empty for a limit that depends on more than the target's rank.
 fn values_by_rank(text: &str, target: &str) -> Vec<Option<i64>> {
-    let is_about_rank = |text: &&str| text.len() <= 100 && !text.contains(['.', '[']) && !text.contains("range");
-    let Some(rule) = Some(text).filter(is_about_rank).and_then(|text| Rule::parse_bound(text).ok()) else {
+    let Some(rule) = Some(text).filter(|text| is_about_rank(text)).and_then(|text| Rule::parse_bound(text).ok()) else {
         return Vec::new();
     };
     let at = |rank: usize| {

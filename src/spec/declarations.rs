@@ -170,7 +170,7 @@ pub(super) fn bad_spec(source: &Arc<Source>, span: Span, path: &str, message: St
 }
 
 impl Declaration {
-    fn field(&self) -> Field<'_> {
+    pub(super) fn field(&self) -> Field<'_> {
         Field::new(&self.source, &self.node, self.path.clone())
     }
 

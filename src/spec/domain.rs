@@ -6,9 +6,10 @@ use super::attribute::{ValueType, read_untyped};
 use super::call::AttributeValue;
 use super::input::DeclaredAxis;
 use super::{Declaration, Inputs, Spec};
-use crate::diagnostic::{Reason, Result};
+use crate::diagnostic::Result;
 use crate::rule::{Interval, Literal};
-use crate::yaml::{Field, Node, Unread};
+use crate::tensor::MAX_AXES;
+use crate::yaml::{Field, Node};
 
 pub(crate) struct InputDomain<'a> {
     pub name: &'a str,
@@ -102,35 +103,24 @@ impl Spec {
     pub(crate) fn symbol_test_values(&self, name: &str) -> Field<'_> {
         self.root().at("shape_constraints.symbols").get(name).get("test_values")
     }
+}
 
-    /// A mistyped key would leave cases out of a run, or give it other values, with no sign of that.
-    pub(crate) fn refuse_mistyped_case_keys(&self) -> Result<()> {
-        let refuse = |mapping: Field, keys: &[&'static str]| {
-            let mut reader = mapping.reader();
-            reader.mark_read(keys);
-            reader.refuse_unread(Reason::BadSpec, |_, _| Unread::Unknown)
-        };
-        let (root, constraints) = (self.root(), self.root().get("shape_constraints"));
-        refuse(
-            root.clone(),
-            &["attributes", "boundary_conditions", "extreme_inputs", "shape_constraints", "dtype_policy"],
-        )?;
-        refuse(constraints.clone(), &["symbols", "global_constraints"])?;
-        let (symbols, inputs, attributes) = (constraints.get("symbols"), root.get("inputs"), root.get("attributes"));
-        let mut entries = symbols.entries().map(|(_, symbol)| symbol).chain(inputs.items()).chain(attributes.items());
-        entries.try_for_each(|entry| refuse(entry, &["test_values"]))
+impl<'a> InputDomain<'a> {
+    pub(crate) fn symbols(&self) -> impl Iterator<Item = &'a str> {
+        self.axes.iter().filter_map(|axis| if let AxisDomain::Symbol(name, _) = *axis { Some(name) } else { None })
     }
 }
 
 impl AttributeDomain<'_> {
-    /// Whether it has no default, and nothing says what else it could be.
-    pub(crate) fn has_no_value_to_try(&self) -> bool {
-        let is_number = !self.is_list && matches!(self.value_type, ValueType::Int | ValueType::Float);
-        self.default.is_none()
-            && !is_number
-            && self.choices.is_none()
-            && self.axis_of.is_none()
-            && !self.declaration.get("test_values").exists()
+    /// Whether the spec says `default: null`, so that a call may leave it unset.
+    pub(crate) fn may_be_null(&self) -> bool {
+        self.default.is_none() && self.declaration.field().has_key("default")
+    }
+
+    /// Whether its `machine_constraint` allows this value at some rank.
+    pub(crate) fn admits(&self, value: &Literal) -> bool {
+        let constraint = self.spec.attributes.get(self.name).and_then(|attribute| attribute.constraint.as_ref());
+        constraint.is_none_or(|constraint| constraint.violation(value, 0..=MAX_AXES).is_none())
     }
 
     /// A value from the spec, as the attribute's type.

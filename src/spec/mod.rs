@@ -16,6 +16,7 @@ mod declarations;
 mod domain;
 mod dtype_policy;
 mod input;
+mod keys;
 mod list_length;
 mod math;
 mod op;
@@ -44,6 +45,7 @@ pub(crate) use cases::{
 };
 pub(crate) use code::PlacedFormula;
 pub(crate) use conform::Conformance;
+pub(crate) use constraint::is_plain_limit;
 pub(crate) use declarations::{Declaration, Declarations, Interface, Role, TensorSide};
 pub(crate) use domain::{AttributeDomain, AxisDomain, InputDomain};
 pub(crate) use dtype_policy::{Combination, ListedDtype};

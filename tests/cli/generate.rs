@@ -15,7 +15,7 @@ fn files(scratch: &Scratch, root: &str) -> BTreeMap<String, Vec<u8>> {
     found.filter(|path| path.is_file()).map(|path| (name(&path), fs::read(&path).unwrap())).collect()
 }
 
-fn shape(case: &Value, input: &str) -> Vec<u64> {
+pub fn shape(case: &Value, input: &str) -> Vec<u64> {
     serde_json::from_value(case["inputs"][input]["shape"].clone()).unwrap()
 }
 
@@ -27,7 +27,7 @@ fn a_case_depends_only_on_its_name_and_the_seed() {
         scratch.run(&format!("gen op.yaml {flags}")).exits(0);
     }
     assert_eq!(files(&scratch, "one/op/sweep_007"), files(&scratch, "all/op/sweep_007"));
-    assert_eq!(files(&scratch, "one").len(), 3);
+    assert_eq!(files(&scratch, "one").len(), 4);
     assert_ne!(
         files(&scratch, "all")["op/sweep_001/inputs/x.npy"],
         files(&scratch, "other")["op/sweep_001/inputs/x.npy"]
@@ -118,8 +118,8 @@ fn a_case_that_was_written_or_edited_by_hand_is_kept() {
         .exits(2);
     let edited = scratch.read("made/op/sweep_002/case.yaml") + "xfail: known\n";
     scratch.write("made/op/sweep_002/case.yaml", &edited).write("made/op/sweep_003/notes.md", "mine");
-    // A tensor that the spec names is replaced or removed. `y` loses its name, and may then be anyone's.
-    scratch.write("made/op/sweep_003/inputs/x_7.npy", "stale");
+    // `y` loses its name, and is removed because `gen` wrote it. It never wrote `x_7`.
+    scratch.write("made/op/sweep_003/inputs/x_7.npy", "mine");
     scratch.write("op.yaml", COPY.replace("y", "z").replace("dtzpe", "dtype"));
     scratch.json("gen op.yaml -o made --count 3").expect("not_generated not_generated pass");
     assert_eq!(
@@ -128,7 +128,7 @@ fn a_case_that_was_written_or_edited_by_hand_is_kept() {
     );
     assert_eq!(
         Vec::from_iter(files(&scratch, "made/op/sweep_003").into_keys()),
-        ["case.yaml", "inputs/x.npy", "notes.md", "y.npy", "z.npy"]
+        [".checksums", "case.yaml", "inputs/x.npy", "inputs/x_7.npy", "notes.md", "z.npy"]
     );
 }
 
@@ -228,4 +228,37 @@ fn a_case_with_a_note_is_kept_and_is_still_judged_by_its_formula() {
     scratch.json("gen op.yaml -o made --count 1").expect("not_generated");
     scratch.write("out/op/sweep_001/y.npy", fs::read(scratch.path("made/op/sweep_001/inputs/x.npy")).unwrap());
     scratch.json("check out made --specs op.yaml").expect("pass").has(serde_json::json!({"standard": "derived"}));
+}
+
+#[test]
+fn gen_replaces_only_bytes_that_it_wrote() {
+    type Edit = fn(Vec<u8>) -> Vec<u8>;
+    let last_bit: Edit = |mut bytes| (*bytes.last_mut().unwrap() ^= 1, bytes).1;
+    let rows: [(&str, Edit, bool); 6] = [
+        ("inputs/x.npy", last_bit, true),
+        ("y.npy", last_bit, true),
+        ("case.yaml", |text| [text, b"# mine\n".to_vec()].concat(), true),
+        // A case from before there were checksums.
+        (".checksums", |_| Vec::new(), true),
+        ("case.yaml", |text| String::from_utf8(text).unwrap().replace('\n', "\r\n").into(), false),
+        (".checksums", |text| String::from_utf8(text).unwrap().replace('\n', "\r\n").into(), false),
+    ];
+    for (file, edit, is_kept) in rows {
+        let (scratch, path) = (Scratch::new(), format!("made/op/sweep_001/{file}"));
+        scratch.write("op.yaml", COPY).run("gen op.yaml -o made --count 1").exits(0);
+        let before = files(scratch.write(&path, edit(fs::read(scratch.path(&path)).unwrap())), "made");
+        scratch.json("gen op.yaml -o made --count 1 --seed 1").expect(if is_kept { "not_generated" } else { "pass" });
+        assert_eq!(files(&scratch, "made") == before, is_kept, "{file}");
+    }
+}
+
+#[test]
+fn check_refuses_the_goldens_of_another_formula_and_reads_the_error_file() {
+    let (scratch, spec) = (Scratch::new(), [COPY, "tolerance: {float32: {rtol: 0.01}}"].concat());
+    scratch.write("specs/op.yaml", &spec).run("gen specs -o golden --count 1").exits(0);
+    scratch.write("out/op/sweep_001/y.npy", fs::read(scratch.path("golden/op/sweep_001/inputs/x.npy")).unwrap());
+    for (formula, outcome) in [("x * 1.001", "bad_golden"), ("x * gain", "bad_formula"), ("x / 3 * 3", "pass")] {
+        scratch.write("specs/op.yaml", spec.replace("x * 1", formula)).json("check out").expect(outcome);
+    }
+    scratch.write("out/op/sweep_001/error", "shape_mismatch").json("check out").expect("rejected_valid_input");
 }

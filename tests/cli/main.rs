@@ -34,6 +34,7 @@ mod spec_checks;
 mod standards;
 mod support;
 #[cfg(target_os = "linux")]
+mod sweep;
 mod system;
 mod tolerances;
 mod unread_keys;

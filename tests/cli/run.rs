@@ -206,9 +206,10 @@ fn every_launch_of_a_repeat_counts() {
     let second_differs = "if [ -e $home/seen ]; then zeros; else right; touch $home/seen; fi";
     let flags = "specs --count 1 --repeat 3 --no-shrink";
     run(&with_kernel(COPY, second_differs), flags).expect("tolerance_exceeded").says("launch 2");
-    run(&with_kernel(COPY, second_differs), &format!("{flags} --rtol 2")).expect("pass").warns("nondeterministic");
-    let promised = [COPY, "determinism: {bitwise_reproducible: true}"].concat();
-    run(&with_kernel(&promised, second_differs), &format!("{flags} --rtol 2")).expect("nondeterministic");
+    run(&with_kernel(COPY, second_differs), &format!("{flags} --rtol 2")).expect("nondeterministic");
+    let [promised, waived] = [true, false].map(|is| format!("{COPY}determinism: {{bitwise_reproducible: {is}}}"));
+    run(&with_kernel(&waived, second_differs), &format!("{flags} --rtol 2")).expect("pass").warns("nondeterministic");
+    run(&with_kernel(&promised, second_differs), "specs --count 1 --no-shrink --rtol 2").expect("nondeterministic");
     run(&with_kernel(&promised, "right"), &format!("{flags} --strict")).expect("pass");
 }
 
@@ -287,7 +288,10 @@ fn a_kernel_cannot_loosen_its_tolerance_by_narrowing_its_output() {
 
 #[test]
 fn a_sweep_whose_golden_never_varies_proves_nothing() {
-    for (formula, is_degenerate) in [("x * 0", true), ("x * np.nan", true), ("x * 0 + x.shape[1]", false)] {
+    with_kernel(&COPY.replace("x * 1", "x * np.nan"), "")
+        .json("gen specs --count 4 --list")
+        .stopped_by("nothing_compared");
+    for (formula, is_degenerate) in [("x * 0", true), ("x * 0 + x.shape[1]", false)] {
         let report = with_kernel(&COPY.replace("x * 1", formula), "").json("gen specs --count 4 --list");
         assert_eq!(report.faults("warning") == ["degenerate_golden"], is_degenerate, "{formula}");
     }
@@ -316,4 +320,73 @@ fn the_printed_command_keeps_a_script_of_several_lines() {
     let program = text_of(&report["shrunk"][0]["repeat_command"]).split_once(" -- sh -c ").unwrap().1;
     let echoed = Command::new("bash").args(["-c", &format!("printf %s {program}")]).output().unwrap();
     assert_eq!(echoed.stdout, b"echo 'it\\s'\n. ./k.sh");
+}
+
+#[test]
+fn an_invariant_has_its_own_tolerance_and_needs_no_formula() {
+    let invariant = |keys: &str| {
+        let invariant = format!("{{name: i, kind: elementwise_ge, value: 0, {keys}}}");
+        format!("tolerance: {{float32: {{rtol: 0, atol: 1000}}}}\nmath_semantics: {{invariants: [{invariant}]}}")
+    };
+    for (keys, outcome) in [
+        ("", "invariant_violated"),
+        ("tolerance_inherit: true", "pass"),
+        ("tolerance_override: {atol: 500}", "pass"),
+        ("tolerance_inherit: true, tolerance_override: {atol: 1.0e-4}", "invariant_violated"),
+    ] {
+        let scratch = with_kernel(&(COPY.replace("x * 1", "abs(x)") + &invariant(keys)), "right");
+        run(&scratch, "specs --count 1 --no-shrink").expect(outcome);
+        scratch.write(
+            "specs/op.yaml",
+            COPY.replace("}]\nformula: y = x * 1", &format!(", dtype_rule: y.dtype = x.dtype}}]\n{}", invariant(keys))),
+        );
+        scratch.write("g", ["#!/bin/sh\n", PRELUDE, "zeros"].concat());
+        Command::new("chmod").arg("+x").arg(scratch.path("g")).status().unwrap();
+        run(&scratch, "specs --count 1 --no-shrink --golden-command ./g").expect(outcome);
+    }
+}
+
+#[test]
+fn a_run_in_which_no_number_was_compared_is_an_error() {
+    let declared =
+        "boundary_conditions: [{case: a, synthesize: {shapes: {x: [2]}}, machine_check: {kind: raises_error}}]";
+    let body =
+        "case $SPECCHK_CASE in b*) echo no > outputs/error;; *2) right;; *) echo SUPPRESSED > outputs/y.status;; esac";
+    let scratch = with_kernel(&[COPY, declared].concat(), body);
+    run(&scratch, "specs --count 2").expect("pass skip pass");
+    run(&scratch, "specs --count 1").stopped_by("nothing_compared").says("skipped");
+    let infinite = COPY.replace("shape: [M", "test_values: [.inf, .nan], shape: [M");
+    run(&with_kernel(&infinite, "right"), "specs --count 2").stopped_by("nothing_compared").says("NaN or infinite");
+}
+
+#[test]
+fn a_failure_is_not_hidden_by_a_case_that_cannot_be_judged() {
+    let spec = COPY.replace("x * 1", "1 / (x + k - k)")
+        + "attributes: [{name: k, default: 0.0}]\nboundary_conditions: [{case: a}, {case: b, synthesize: {k: 1.0e+9}}]";
+    let page = with_kernel(&spec, "right").run("run specs --count 0 --no-shrink -- sh k.sh").exits(2).stdout;
+    assert!(page.starts_with("FAIL  op") && page.contains("op/boundary_02: rounding could"), "{page}");
+}
+
+#[test]
+fn a_bug_that_depends_on_values_gets_no_fact_about_sizes() {
+    let scratch = with_kernel(&COPY.replace("x * 1", "abs(x)"), "right");
+    for seed in 0..4 {
+        let report = run(&scratch, &format!("specs --count 8 --seed {seed}"));
+        let shrunk = &report["shrunk"][0];
+        assert_eq!((&shrunk["pattern"], &shrunk["passing_neighbour"]), (&json!(null), &json!(null)), "{seed}");
+    }
+}
+
+#[test]
+fn a_kept_case_that_was_edited_is_not_replaced() {
+    let scratch = with_kernel(COPY, "zeros");
+    run(&scratch, "specs --count 1");
+    run(scratch.write("specchk-failures/.outputs/op/shrunk/notes.txt", "mine"), "specs --count 1 --seed 1");
+    let report = run(scratch.write("specchk-failures/op/shrunk/y.npy", "mine"), "specs --count 1");
+    assert!(report.warns("not_generated")["shrunk"][0]["folder"].is_null());
+    assert_eq!(
+        ["op/shrunk/y.npy", ".outputs/op/shrunk/notes.txt"]
+            .map(|file| scratch.read(&format!("specchk-failures/{file}"))),
+        ["mine"; 2]
+    );
 }

@@ -134,3 +134,14 @@ def test_the_oracle_checks_the_formula(command):
             "run", "op.yaml", "--count", 3, "--no-shrink", "--", sys.executable, "-m", "specchk.oracle", "op.yaml"
         )
         assert done.returncode == code and ("outside tolerance" in done.stdout) == bool(code), done.stdout
+
+
+@pytest.mark.parametrize("device", [None, "cpu"])
+def test_a_kernel_that_writes_nothing_finds_no_answer_in_free_memory(device):
+    library = np if device is None else pytest.importorskip("torch")
+    Path("op.yaml").write_text("inputs: [{name: x, shape: [N]}]\noutputs: [{name: y}]\nformula: y = x * 2")
+    for options in [{}, {"golden": lambda x: x * 2, "preset": "default"}]:
+        for case in range(1, 13):
+            flags = {"device": device, "shrink": False, "filter": f"*/sweep_{case:03}", **options}
+            assert specchk.run("op.yaml", lambda x: x * 2, **flags).ok
+            assert not specchk.run("op.yaml", lambda x: library.empty_like(x), **flags).ok

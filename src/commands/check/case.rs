@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::CheckOptions;
 use super::case_file::{CaseFile, CaseFiles, is_misplaced_case_file};
-use super::expected_error::{judge_error, read_error_file};
+use super::expected_error::{judge_error, read_error_file, rejected_legal_case};
 use crate::cases::claims::NamedClaim;
 use crate::commands::job::{FormulaSource, Job, JobSettings, OutputOptions};
 use crate::commands::ledger::{Ledger, Results, Waiver, out_of_place};
@@ -80,7 +80,10 @@ pub(super) fn check_case(
     };
     let open = OpenCase::stored(operator, folder, (file, golden), options.limits);
     match (&open.file.expected_error, &case.output) {
-        (None, _) => open.judge(context, actual, options),
+        (None, folder) => match folder.as_deref().and_then(read_error_file) {
+            Some(given) => open.conclude_whole(rejected_legal_case(&given)),
+            None => open.judge(context, actual, options),
+        },
         (Some(expected), Some(folder)) => {
             open.conclude_whole(judge_error(expected, read_error_file(folder).as_deref()))
         }
@@ -143,13 +146,14 @@ impl<'a> OpenCase<'a> {
         let strictness = if self.file.generated.is_some() { Strictness::GeneratedCase } else { Strictness::Case };
         let rules = SpecRules { binding, inputs: &self.file.inputs, strictness };
         let is_from_formula = self.file.generated.is_some_and(|generated| generated.has_formula_goldens);
-        let formula = self.reference.as_ref().map(|reference| FormulaSource {
-            reference,
-            is_default: is_from_formula && reference.is_ok(),
-            claims: &self.claims,
-        });
+        let formula = self.reference.as_ref().map(|reference| FormulaSource { reference, is_default: is_from_formula });
+        // The goldens are the formula's, so nothing can say whether they still hold once it cannot be run.
+        if let Some(Err(error)) = self.reference.as_ref().filter(|_| is_from_formula) {
+            return ledger.reject(error.clone());
+        }
         let settings = JobSettings {
             formula,
+            claims: &self.claims,
             rules: Some(&rules),
             settings_place: SettingsPlace::CaseFile,
             hashes_outputs: options.hashes_outputs,
@@ -164,7 +168,10 @@ impl<'a> OpenCase<'a> {
             let is_expected = |warning: &mut Warning| warning.code == WarningCode::DegenerateGolden.id();
             outputs.iter_mut().for_each(|output| output.warnings.extract_if(.., is_expected).for_each(drop));
         }
-        (self.finish(outputs), diagnostics)
+        // Other errors name a file, or are the same in every case and are reported once.
+        let name_case =
+            |found: Diagnostic| if found.reason == Some(Reason::Unbounded) { self.in_case(found) } else { found };
+        (self.finish(outputs), diagnostics.into_iter().map(name_case).collect())
     }
 
     /// For a case with no tensor to judge. It is one entry, with the name `*`.

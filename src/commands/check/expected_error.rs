@@ -37,6 +37,11 @@ pub(crate) fn describe_error(text: &str) -> String {
     if text.is_empty() { "an error file that names no error".to_owned() } else { format!("`{}`", excerpt(text)) }
 }
 
+pub(crate) fn rejected_legal_case(given: &str) -> Conclusion {
+    let message = format!("the kernel rejected a legal case with {}", describe_error(given));
+    Conclusion::Rejected(Reason::RejectedValidInput, message)
+}
+
 /// An empty `expected` stands for an error of any type.
 pub(crate) fn judge_error(expected: &str, given: Option<&str>) -> Conclusion {
     let wanted = if expected.is_empty() { "an error".to_owned() } else { format!("`{}`", excerpt(expected)) };

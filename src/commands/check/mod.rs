@@ -29,7 +29,7 @@ use crate::words::natural_order;
 use crate::yaml;
 pub(super) use case::{OpenCase, Operator, load_case_file};
 pub(super) use case_file::{CaseFile, Generated};
-pub(super) use expected_error::{ERROR_FILE, describe_error, judge_error, read_error_file};
+pub(super) use expected_error::{ERROR_FILE, describe_error, judge_error, read_error_file, rejected_legal_case};
 pub(super) use repository::case_folders;
 pub(crate) use repository::check_repository;
 pub(crate) use shard::{Shard, merge};
@@ -146,6 +146,29 @@ pub(super) fn unused_standard_in<'a>(
     Some(Diagnostic { severity, ..error.into() })
 }
 
+/// The error for an operator that passes, though no number that it gave was compared.
+///
+/// A case that must be rejected, or that must give NaN, can pass alone. It cannot stand for the cases beside it.
+fn untested_values(outputs: &[OutputReport]) -> Option<Error> {
+    let has_number = |output: &&OutputReport| {
+        output.compared > output.nonfinite_counts.golden_nan + output.nonfinite_counts.golden_inf
+    };
+    let is_swept = |output: &&OutputReport| output.case.as_ref().is_some_and(|case| case.contains("/sweep_"));
+    let worst = outputs.iter().map(|output| output.verdict).max();
+    let operator = outputs[0].operator().filter(|_| worst == Some(Verdict::Pass))?;
+    let mut swept = outputs.iter().filter(is_swept).filter(|output| output.compared > 0).peekable();
+    let (fact, fix) = if swept.peek().is_some() && !swept.any(|output| has_number(&output)) {
+        ("every golden of its sweep is NaN or infinite", "give the inputs `test_values` for which the result is finite")
+    } else if outputs.iter().any(|output| output.verdict == Verdict::Skip)
+        && !outputs.iter().any(|output| has_number(&output))
+    {
+        ("every case that has one was skipped", "check that the kernel was built and run")
+    } else {
+        return None;
+    };
+    Some(Error::new(Reason::NothingCompared, format!("no value of `{operator}` was tested: {fact}")).with_fix(fix))
+}
+
 /// The diagnostics are sorted, so that merged shards list them as one run does.
 pub(super) fn conclude(
     command: &str,
@@ -159,6 +182,10 @@ pub(super) fn conclude(
     if shard.is_none() && !is_explained && outputs.iter().all(is_skipped) {
         let error = Error::new(Reason::NothingCompared, "every output was skipped, so nothing was checked");
         diagnostics.push(error.with_fix("check that the kernels were built and run").into());
+    }
+    if shard.is_none() && !is_explained {
+        let operators = outputs.chunk_by(|left, right| left.operator() == right.operator());
+        diagnostics.extend(operators.filter_map(untested_values).map(Diagnostic::from));
     }
     diagnostics.sort_by(|left, right| {
         let key = |found: &'_ Diagnostic| (found.severity, found.file.clone(), found.line, found.column);

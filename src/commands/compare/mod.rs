@@ -113,7 +113,7 @@ fn compare_listings(
     let settings = JobSettings {
         rules: rules.as_ref(),
         requires_third_party: third_party.is_some(),
-        formula: reference.as_ref().map(|reference| FormulaSource { reference, is_default: makes_golden, claims: &[] }),
+        formula: reference.as_ref().map(|reference| FormulaSource { reference, is_default: makes_golden }),
         ..JobSettings::new(context, names, Depth::Full { top: options.top })
     };
     let stored_order = options.trace.then(|| trace::StoredOrder::of(&golden));

@@ -1,6 +1,7 @@
 //! `gen`: designs the cases of each spec, and saves their inputs and goldens.
 
 mod golden_program;
+mod owned_folder;
 mod save;
 mod suite;
 
@@ -14,6 +15,7 @@ use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Verdict};
 use crate::results::{CallSummary, HasVerdict, Report};
 use crate::words::DisplayEscaped;
+pub(super) use owned_folder::OwnedFolder;
 pub(super) use save::save_case;
 pub(crate) use suite::{CaseOptions, NamedSpec, load_specs};
 pub(super) use suite::{Generator, ReadyCase, Recipe, drop_repeated_faults, plan};

@@ -1,73 +1,38 @@
 //! Writes a case in the layout that `check` reads.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::ReadyCase;
-use crate::commands::check::Generated;
+use super::{OwnedFolder, ReadyCase};
 use crate::commands::kernel::named_tensors;
 use crate::compare::Test;
 use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result};
-use crate::discover::{Entry, children};
-use crate::files::{self, StagedFile};
+use crate::discover::{Entry, Listing};
 use crate::formats::write_npy;
 use crate::formula::Argument;
 use crate::rule::Literal;
 use crate::tensor::Tensor;
 use crate::tolerance::Reach;
 use crate::words::{bracketed, comma_list};
-use crate::yaml::{Document, write as yaml};
+use crate::yaml::write as yaml;
 
-/// The keys of a `case.yaml` that is as `gen` wrote it.
-const OWN_KEYS: [&str; 5] = ["generated", "title", "inputs", "attrs", "expect"];
-
-/// No file is replaced until all have been written.
 pub(crate) fn save_case(context: &Context, case: &ReadyCase, folder: &Path, seed: u64) -> Result<()> {
-    let mut stale = replaceable_files(folder)?;
-    // A tensor with another name was put there by someone else.
-    stale.retain(|path| {
-        let (spec, stem) = (case.open.operator.spec, files::stem(path));
-        let list = stem.trim_end_matches(|letter: char| letter.is_ascii_digit()).trim_end_matches('_');
-        spec.output_id(&stem).is_some() || spec.input_names().any(|name| name == stem || name == list)
-    });
-    // It comes first, so that a case that is cut short can still be recognised and written again.
-    let mut staged =
-        vec![StagedFile::write(&folder.join("case.yaml"), |out| out.write_all(case_yaml(case, seed).as_bytes()))?];
-    let mut stage = |path: PathBuf, tensor: &Tensor| {
-        stale.retain(|old| *old != path);
-        StagedFile::write(&path, |out| write_npy(tensor, out)).map(|file| staged.push(file))
-    };
+    let mut files = OwnedFolder::new(folder);
+    files.stage("case.yaml".to_owned(), |out| out.write_all(case_yaml(case, seed).as_bytes()))?;
     for (name, tensor) in named_tensors(&case.call.inputs) {
-        stage(folder.join("inputs").join(name + ".npy"), tensor)?;
+        files.stage(format!("inputs/{name}.npy"), |out| write_npy(tensor, out))?;
     }
     for entry in &case.open.golden.entries {
-        stage(folder.join(format!("{}.npy", entry.name.as_str())), &golden(context, case, entry)?)?;
+        let tensor = golden(context, case, entry)?;
+        files.stage(format!("{}.npy", entry.name.as_str()), |out| write_npy(&tensor, out))?;
     }
-    staged.into_iter().try_for_each(StagedFile::commit)?;
-    stale.iter().try_for_each(|path| fs::remove_file(path).map_err(|cause| files::write_error(path, cause)))
-}
-
-/// The tensors of an earlier generated case. Fails if the folder holds someone else's case.
-fn replaceable_files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let list = |folder: &Path| if folder.exists() { children(folder) } else { Ok(Vec::new()) };
-    let found = list(folder)?;
-    let is_own = |document: Document| {
-        let root = document.root_field();
-        Generated::read(&root).is_some() && root.entries().all(|(key, _)| OWN_KEYS.contains(&key.text()))
-    };
-    let all = found.into_iter().filter(|child| child.name != "inputs").chain(list(&folder.join("inputs"))?);
-    let mut paths: Vec<PathBuf> = all.map(|child| child.path).collect();
-    if !paths.is_empty() && !Document::load(&folder.join("case.yaml")).is_ok_and(is_own) {
-        return Err(Error::in_file(
-            Reason::NotGenerated,
-            folder,
-            "holds a case that was written or edited by hand, so it was kept",
-        )
-        .with_fix("give that folder another name, or remove it"));
+    // A case that someone else wrote may have no file of the same name, and must not be mixed with this one.
+    if !folder.join("case.yaml").exists() && !Listing::of_folder(folder).entries.is_empty() {
+        let error =
+            Error::in_file(Reason::NotGenerated, folder, "holds a case that specchk did not write, so it was kept");
+        return Err(error.with_fix("give that folder another name, or remove it"));
     }
-    paths.retain(|path| files::extension(path) == "npy");
-    Ok(paths)
+    files.commit()
 }
 
 /// In float64, unless the output's standard needs a golden of the output's own dtype.
@@ -104,7 +69,7 @@ fn case_yaml(ReadyCase { open, call, design }: &ReadyCase, seed: u64) -> String 
         (None, check) => check.as_ref().map(yaml::node),
     };
     let lines = [
-        "# specchk may write this case again. To keep it as it is, add a line such as `note: mine`.".to_owned(),
+        "# specchk may write this case again, unless you change one of its files.".to_owned(),
         format!("generated: {{by: specchk, seed: {seed}, goldens: {goldens}}}"),
         format!("title: {}", yaml::string(open.file.title.as_deref().unwrap_or_default())),
         yaml::section("inputs", inputs),

@@ -5,13 +5,13 @@ use std::sync::OnceLock;
 
 use super::golden_program::goldens_from;
 use crate::cases::claims::NamedClaim;
-use crate::cases::{Case, DeclaredEntry, Design, Maker, Rejection, Sizes};
+use crate::cases::{Case, DeclaredEntry, Design, Maker, Rejection, Sizes, refuse_mistakes};
 use crate::commands::check::{CaseFile, CheckOptions, Generated, OpenCase, Operator, select};
 use crate::commands::kernel::{Kernel, KernelCall};
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, WarningCode};
 use crate::discover::{Entry, Listing};
-use crate::dtype::Scalar;
+use crate::dtype::{Dtype, Scalar};
 use crate::files::plain_name;
 use crate::results::ShardStamp;
 use crate::spec::{Spec, operator_name, specs_in};
@@ -124,6 +124,7 @@ pub(crate) fn plan<'a>(
                 let is_ruled_out = matches!(rejection, Rejection::Illegal(_));
                 Diagnostic { severity: if is_ruled_out { Severity::Info } else { Severity::Error }, ..error.into() }
             }));
+            diagnostics.extend(maker.gaps().into_iter().map(Diagnostic::from));
             diagnostics.extend(generator.degenerate_goldens(maker));
         }
     }
@@ -149,7 +150,7 @@ impl<'a> Generator<'a> {
         };
         let maker = spec
             .usable_outputs()
-            .and(spec.refuse_mistyped_case_keys())
+            .and_then(|_| refuse_mistakes(spec))
             .and(code)
             .and_then(|code| Maker::new(context, spec, code, options.seed, check.limits));
         let operator = Operator { spec, policy: TolerancePolicy::new(Some(spec), &check.tolerance) };
@@ -178,16 +179,20 @@ impl<'a> Generator<'a> {
         matches!(recipe, Recipe::Sweep(_)).then(|| self.hopeless.get_or_init(probe).as_ref())?
     }
 
-    /// A warning for each output whose golden never varies in the sweep.
+    /// A finding for each output whose golden never varies in the sweep.
     fn degenerate_goldens(&self, maker: &Maker) -> Vec<Diagnostic> {
         let has_formula_goldens = self.options.golden_program.is_none();
-        let warning = |(output, value): (&str, Scalar)| {
-            let (operator, value) = (self.name, value.short());
+        let warning = |(output, dtype, value): (&str, Dtype, Scalar)| {
+            let (operator, shown) = (self.name, value.short());
             let message =
-                format!("`{output}` is {value} throughout the sweep of `{operator}`, which cannot tell kernels apart");
+                format!("`{output}` is {shown} throughout the sweep of `{operator}`, which cannot tell kernels apart");
+            // An operator may fill its output with one number. None gives only NaN, or asks a question with one answer.
+            let found = match value.is_nan() || dtype == Dtype::Bool {
+                true => Diagnostic::from(Error::new(Reason::NothingCompared, message)),
+                false => Diagnostic::warning(WarningCode::DegenerateGolden, message),
+            };
             let fix = "give the inputs `test_values` for which the result varies".to_owned();
-            let warning = Diagnostic::warning(WarningCode::DegenerateGolden, message).with_fix(fix);
-            Diagnostic { file: Some(self.path.display_escaped()), ..warning }
+            Diagnostic { file: Some(self.path.display_escaped()), ..found.with_fix(fix) }
         };
         maker
             .constant_outputs(if has_formula_goldens { self.options.count } else { 0 })

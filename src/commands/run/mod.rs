@@ -2,6 +2,8 @@
 
 mod shrinking;
 mod stored;
+#[cfg(test)]
+mod tests;
 mod trial;
 
 use std::path::{Path, PathBuf};

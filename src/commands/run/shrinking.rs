@@ -1,17 +1,16 @@
 //! After a failure: finds the smallest case that still fails, and keeps it.
 
-use std::fs;
 use std::path::Path;
 
 use super::RunOptions;
 use super::trial::{Trial, failure_of, try_case};
 use crate::cases::{Case, Design, Observation, separating_pattern, shrink};
-use crate::commands::generate::{Generator, ReadyCase, save_case};
+use crate::commands::generate::{Generator, OwnedFolder, ReadyCase, save_case};
 use crate::commands::kernel::{Ending, Launch};
 use crate::commands::workers::unless_fatal;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Verdict};
-use crate::files::{self, StagedFile};
+use crate::files;
 use crate::formats::write_npy;
 use crate::results::{OutputReport, ShrunkCase};
 use crate::words::{DisplayEscaped, shell_word};
@@ -60,12 +59,15 @@ pub(super) fn shrink_operator<'a>(
     };
     let legal =
         tried.iter().filter(|(design, outputs)| design.expected_error.is_none() && outputs.iter().all(was_judged));
+    let passing: Vec<&Design> =
+        legal.clone().filter(|(_, outputs)| failure_of(outputs).is_none()).map(|(design, _)| *design).collect();
     let mut observations: Vec<_> =
         legal.map(|(design, outputs)| Observation::new(maker, design, failure_of(outputs).is_some())).collect();
-    let (mut smallest, mut passing_neighbour) = (None, None);
+    let (mut smallest, mut passing_neighbour, mut depends_on_values) = (None, None, false);
     if start.expected_error.is_none() {
-        let shrunk = shrink(maker, start.clone(), max_trials, &mut launch)?;
+        let shrunk = shrink(maker, (start.clone(), &passing), max_trials, &mut launch)?;
         observations.extend(shrunk.observations);
+        depends_on_values = shrunk.depends_on_values;
         (smallest, passing_neighbour) = (shrunk.evidence, shrunk.passing_neighbour.as_ref().map(Design::describe));
     }
     if smallest.is_none()
@@ -96,7 +98,7 @@ pub(super) fn shrink_operator<'a>(
         title: case.design.describe(),
         call: case.call.summary(),
         reason,
-        pattern: separating_pattern(&observations),
+        pattern: separating_pattern(&observations, !depends_on_values),
         passing_neighbour,
         launches,
         folder: kept.map(|root| root.join(&name).display_escaped()),
@@ -124,24 +126,19 @@ fn keep(
 ) -> Result<()> {
     save_case(context, case, &root.join(name), seed)?;
     let folder = root.join(".outputs").join(name);
-    if folder.exists() {
-        fs::remove_dir_all(&folder).map_err(|cause| files::write_error(&folder, cause))?;
-    }
-    let Some(Ending::Outputs(listing)) = launch.map(|launch| &launch.ending) else { return Ok(()) };
-    for entry in &listing.entries {
-        let stem = if entry.member().is_some() { files::stem(&entry.path) } else { entry.name.stem().to_owned() };
-        let staged = match entry.tensor_in_memory() {
-            Some(tensor) => {
+    let mut outputs = OwnedFolder::new(&folder);
+    if let Some(Ending::Outputs(listing)) = launch.map(|launch| &launch.ending) {
+        for entry in &listing.entries {
+            let stem = if entry.member().is_some() { files::stem(&entry.path) } else { entry.name.stem().to_owned() };
+            if let Some(tensor) = entry.tensor_in_memory() {
                 let tensor = tensor.to_seekable(context)?;
-                StagedFile::write(&folder.join(stem + ".npy"), |out| write_npy(&tensor, out))
-            }
-            None => {
-                let (mut source, path) =
+                outputs.stage(stem + ".npy", |out| write_npy(&tensor, out))?;
+            } else {
+                let (mut source, name) =
                     (files::open(&entry.path)?.0, format!("{stem}.{}", files::extension(&entry.path)));
-                StagedFile::write(&folder.join(path), |out| std::io::copy(&mut source, out).map(drop))
+                outputs.stage(name, |out| std::io::copy(&mut source, out).map(drop))?;
             }
-        };
-        staged?.commit()?;
+        }
     }
-    Ok(())
+    outputs.commit()
 }

@@ -88,9 +88,7 @@ fn design_of(open: &OpenCase, name: &str, inputs: &Arguments, attributes: &[(Str
         Some(PlannedInput { name: name.clone(), dtype, shapes, is_list })
     });
     let inputs: Vec<PlannedInput> = planned.collect();
-    // Beside floats, integers are nearly always indices.
-    let has_indices = inputs.iter().any(|input| !input.dtype.is_integer());
-    let index_bound = inputs.iter().flat_map(|input| input.shapes.concat()).min().filter(|_| has_indices);
+    let index_bound = inputs.iter().flat_map(|input| input.shapes.concat()).min().unwrap_or(1);
     Design {
         name: name.rsplit('/').next().unwrap_or(name).to_owned(),
         inputs,

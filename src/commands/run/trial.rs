@@ -1,7 +1,7 @@
 //! One case against the kernel: its launches, and the verdict on them.
 
 use super::RunOptions;
-use crate::commands::check::{describe_error, judge_error};
+use crate::commands::check::{CheckOptions, judge_error, rejected_legal_case};
 use crate::commands::generate::ReadyCase;
 use crate::commands::kernel::{Ending, Launch};
 use crate::commands::ledger::Results;
@@ -10,6 +10,7 @@ use crate::diagnostic::{Diagnostic, Reason, Result, Verdict, Warning, WarningCod
 use crate::judge::Conclusion;
 use crate::results::OutputReport;
 use crate::words::DisplayEscaped;
+use crate::yaml::Node;
 
 pub(super) struct Trial {
     pub results: Results,
@@ -25,11 +26,14 @@ pub(super) fn failure_of(outputs: &[OutputReport]) -> Option<Reason> {
 
 /// Every launch is judged, and the first that does not pass decides.
 pub(super) fn try_case(context: &Context, case: &ReadyCase, options: &RunOptions) -> Result<Trial> {
-    let mut first = launch_once(context, case, options)?;
+    let promise = case.open.operator.spec.root().at("determinism.bitwise_reproducible").node.and_then(Node::as_bool);
+    let launches =
+        options.repeat.max(if promise == Some(true) && case.open.file.expected_error.is_none() { 2 } else { 1 });
+    let check = &CheckOptions { hashes_outputs: launches > 1, ..options.check.clone() };
+    let mut first = launch_once(context, case, options, check)?;
     let has_passed = |trial: &Trial| trial.results.0.iter().all(|output| output.verdict <= Verdict::Pass);
-    let is_promised = case.open.operator.spec.root().at("determinism.bitwise_reproducible").is_true();
-    while first.launches < options.repeat && has_passed(&first) {
-        let later = Trial { launches: first.launches + 1, ..launch_once(context, case, options)? };
+    while first.launches < launches && has_passed(&first) {
+        let later = Trial { launches: first.launches + 1, ..launch_once(context, case, options, check)? };
         if !has_passed(&later) {
             first = later;
             let failed = first.results.0.iter_mut().filter(|output| output.verdict > Verdict::Pass);
@@ -41,17 +45,23 @@ pub(super) fn try_case(context: &Context, case: &ReadyCase, options: &RunOptions
         first.launches = later.launches;
         for (output, again) in first.results.0.iter_mut().zip(&later.results.0) {
             if output.verdict == Verdict::Pass && output.hash.is_some() && output.hash != again.hash {
-                mark_nondeterministic(output, later.launches, is_promised);
+                mark_nondeterministic(output, later.launches, promise);
             }
         }
     }
     Ok(first)
 }
 
-fn mark_nondeterministic(output: &mut OutputReport, launch: u64, is_promised: bool) {
+/// `promise` is what the spec says under `bitwise_reproducible`.
+fn mark_nondeterministic(output: &mut OutputReport, launch: u64, promise: Option<bool>) {
     let fact = format!("launch {launch} gave other bits than launch 1");
-    if is_promised {
-        output.message = format!("{fact}, and the spec says `bitwise_reproducible: true`");
+    if promise != Some(false) {
+        output.message = match promise {
+            Some(_) => format!("{fact}, and the spec says `bitwise_reproducible: true`"),
+            None => {
+                format!("{fact}; if that is intended, add `determinism: {{bitwise_reproducible: false}}` to the spec")
+            }
+        };
         (output.verdict, output.reason) = (Verdict::Fail, Some(Reason::Nondeterministic));
     } else {
         output.warnings.push(Warning::new(WarningCode::Nondeterministic, fact));
@@ -60,17 +70,19 @@ fn mark_nondeterministic(output: &mut OutputReport, launch: u64, is_promised: bo
     output.hash = None;
 }
 
-fn launch_once(context: &Context, ReadyCase { open, call, .. }: &ReadyCase, options: &RunOptions) -> Result<Trial> {
+fn launch_once(
+    context: &Context,
+    ReadyCase { open, call, .. }: &ReadyCase,
+    options: &RunOptions,
+    check: &CheckOptions,
+) -> Result<Trial> {
     let launch = options.kernel.launch(context, call)?;
     let (mut outputs, mut diagnostics) = match (&launch.ending, &open.file.expected_error) {
         (Ending::Failed(reason, fact), _) => open.conclude_whole(Conclusion::Rejected(*reason, fact.clone())),
         (Ending::Rejected(given), Some(expected)) => open.conclude_whole(judge_error(expected, Some(given))),
         (Ending::Outputs(_), Some(expected)) => open.conclude_whole(judge_error(expected, None)),
-        (Ending::Rejected(given), None) => {
-            let message = format!("the kernel rejected a legal case with {}", describe_error(given));
-            open.conclude_whole(Conclusion::Rejected(Reason::RejectedValidInput, message))
-        }
-        (Ending::Outputs(listing), None) => open.judge(context, listing.clone(), &options.check),
+        (Ending::Rejected(given), None) => open.conclude_whole(rejected_legal_case(given)),
+        (Ending::Outputs(listing), None) => open.judge(context, listing.clone(), check),
     };
     context.check_cancelled()?;
     if let Some(scratch) = &launch.scratch {

@@ -1,7 +1,7 @@
 //! Stages 11 and 12: the invariants and the cases' expectations, against what the formula computes.
 
 use super::{Checker, Group, rules};
-use crate::cases::claims::{Claim, Subject, number, output_of};
+use crate::cases::claims::{Claim, ClaimTolerance, Subject, number, output_of};
 use crate::cases::{Case, Rejection};
 use crate::context::Context;
 use crate::dtype::Scalar;
@@ -71,6 +71,7 @@ impl Check<'_> {
             values: &values,
             shape: &computed.shape,
             slack: &|at| (self.slack)(values[at].to_f64().abs()),
+            tolerance: Default::default(),
             arguments,
         })
     }
@@ -176,9 +177,14 @@ fn check_invariants(spec: &Spec, checker: &mut Checker<'_>) {
         };
         let run = |case: &Case| {
             let output = OutputId { index: output_of(spec, &invariant).filter(|_| rule.is_some())?, member: None };
-            let inherited = invariant.tolerance_inherit.is_true().then(|| inherited_slack(spec, case, output));
+            let (inherited, own) = match ClaimTolerance::of(&invariant) {
+                ClaimTolerance::Inherited => (Some(inherited_slack(spec, case, output)), Default::default()),
+                ClaimTolerance::Own(bound) => (None, bound),
+            };
             // A narrow cast inside the formula rounds, so even a claim without a tolerance gets a little.
-            let slack = |size: f64| inherited.as_ref().map_or(1e3 * SLACK * size + SLACK, |inherited| inherited(size));
+            let slack = |size: f64| {
+                inherited.as_ref().map_or(1e3 * SLACK * size + SLACK + own.at(size), |inherited| inherited(size))
+            };
             let violation =
                 Check { context: trials.maker.context, case, output, slack: &slack }.invariant(&invariant)?;
             Some(violation.map(|violation| format!("for {}, {violation}", case.design.describe())))

@@ -31,6 +31,11 @@ rules! {
         "The formula never reads one of the inputs."
     Warning FailsOnChoice("formula_smoke_eval.formula_fails_on_choice")
         "The formula runs, but never with one of the dtypes, one value of an attribute, or an optional input."
+    Error NotApplied("formula_smoke_eval.setting_not_applied")
+        "A key, a value or a constraint was meant to choose the test cases or to check them, and cannot be applied. \
+         `gen` and `run` refuse such a spec."
+    Warning SweepHasGap("formula_smoke_eval.sweep_has_gap")
+        "`gen` and `run` would leave something out, such as the other values of an attribute, and so give an error."
     Warning ZerosPass("formula_smoke_eval.tolerance_passes_zeros")
         "On the trial inputs, an output of all zeros would meet the tolerance."
     Info NotRun("formula_smoke_eval.formula_not_run")
@@ -117,6 +122,10 @@ pub(super) fn has_run(trials: &Trials) -> bool {
 
 fn check(spec: &Spec, checker: &mut Checker<'_>) {
     let text = spec.math_semantics().formula;
+    // Earlier stages report many of these mistakes under ids of their own.
+    if let Some(error) = crate::cases::refuse_mistakes(spec).err().filter(|_| !checker.spec_has_errors()) {
+        checker.add_as(RunningRule::NotApplied, error.into());
+    }
     // An error in the text would only be found again.
     let trials = match checker.trials() {
         _ if checker.has_errors() => return,
@@ -148,6 +157,7 @@ fn check(spec: &Spec, checker: &mut Checker<'_>) {
         }
     }
     if has_run(trials) {
+        trials.maker.gaps().into_iter().for_each(|gap| checker.add_as(RunningRule::SweepHasGap, gap.into()));
         for (choice, rejection) in trials.maker.impossible_choices(|why| matches!(why, Rejection::Formula(..))) {
             let context = format!("the formula fails on every input that was tried with {choice}");
             checker.add_with_context(RunningRule::FailsOnChoice, &context, rejection.error().clone().into());
@@ -155,8 +165,9 @@ fn check(spec: &Spec, checker: &mut Checker<'_>) {
         return check_zeros(spec, trials, checker);
     }
     // An attribute with no value to try makes any formula fail.
-    let lacks_value =
-        spec.attribute_domains().is_ok_and(|all| all.iter().any(|attribute| attribute.has_no_value_to_try()));
+    let lacks_value = spec
+        .attribute_domains()
+        .is_ok_and(|all| all.iter().any(|attribute| attribute.default.is_none() && attribute.is_stuck()));
     let fails = |rejection: &&Rejection| matches!(rejection, Rejection::Formula(ErrorKind::Invalid, _)) && !lacks_value;
     match (trials.rejections.iter().find(fails), trials.rejections.first()) {
         (Some(rejection), _) => checker.add_with_context(

@@ -13,15 +13,14 @@ const MAX_FAILURES_LISTED: usize = 5;
 pub(super) fn text(report: &Report, style: TextStyle) -> String {
     let mut page = Page::new(style);
     let operators: Vec<&[OutputReport]> =
-        report.outputs.chunk_by(|left, right| digest::operator_of(left) == digest::operator_of(right)).collect();
+        report.outputs.chunk_by(|left, right| left.operator() == right.operator()).collect();
     let rows: Vec<_> = operators.iter().map(|outputs| operator_row(outputs)).collect();
     let columns = Columns::of(rows.iter().map(|(_, row)| row), |_| false);
     for (verdict, row) in rows.iter().filter(|(verdict, _)| !style.quiet || *verdict > Verdict::Pass) {
         page.verdict_row(*verdict, &columns, row);
     }
     for outputs in operators {
-        let shrunk =
-            report.shrunk.iter().flatten().find(|case| Some(case.op.as_str()) == digest::operator_of(&outputs[0]));
+        let shrunk = report.shrunk.iter().flatten().find(|case| Some(case.op.as_str()) == outputs[0].operator());
         failures(&mut page, outputs, shrunk);
         if !style.quiet || report.strict {
             warnings(&mut page, outputs);
@@ -51,8 +50,9 @@ fn operator_row(outputs: &[OutputReport]) -> (Verdict, Vec<String>) {
         (fail + error == 0 && used > 0.0)
             .then(|| format!("at most {} of the tolerance ({})", percent(used), comma_list(standards))),
     ];
-    let verdict = verdicts.into_iter().max().unwrap_or(Verdict::Skip);
-    let name = digest::operator_of(&outputs[0]).unwrap_or_default().to_owned();
+    // A failure is a finding about the kernel, which a case that could not be checked must not hide.
+    let verdict = if fail > 0 { Verdict::Fail } else { verdicts.into_iter().max().unwrap_or(Verdict::Skip) };
+    let name = outputs[0].operator().unwrap_or_default().to_owned();
     (verdict, vec![verdict.to_string(), name, comma_list(parts.into_iter().flatten())])
 }
 
@@ -119,9 +119,7 @@ pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport])
 /// The smallest of the operator's outputs that have its most frequent cause.
 fn with_commonest_cause<'a>(shrunk: &ShrunkCase, all: &'a [OutputReport]) -> Option<&'a OutputReport> {
     let mut by_kind: BTreeMap<&str, Vec<&OutputReport>> = BTreeMap::new();
-    for output in
-        all.iter().filter(|output| digest::operator_of(output) == Some(&shrunk.op) && output.reason == shrunk.reason)
-    {
+    for output in all.iter().filter(|output| output.operator() == Some(&shrunk.op) && output.reason == shrunk.reason) {
         output.causes.iter().take(1).for_each(|cause| by_kind.entry(&cause.kind).or_default().push(output));
     }
     by_kind.into_values().max_by_key(Vec::len)?.into_iter().min_by_key(|output| output.compared)

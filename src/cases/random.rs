@@ -1,0 +1,113 @@
+//! The random values of an input that has no `test_values`.
+
+use fastrand::Rng;
+
+use super::design::MAX_DAMPING;
+use super::{Design, Fill, Maker, PlannedInput, Rejection, Values};
+use crate::diagnostic::{Error, Reason};
+use crate::dtype::{Dtype, Scalar};
+use crate::formula::{IntegerUse, standard_normal};
+use crate::tensor::{element_count, unravel};
+
+impl Maker<'_> {
+    /// `None` if no formula reads the input.
+    pub(super) fn integer_use(&self, input: &str) -> Option<IntegerUse> {
+        let formula = &self.code.as_ref()?.formula;
+        formula.reads(input).then(|| formula.integer_use(input))
+    }
+
+    pub(super) fn random_values(
+        &self,
+        design: &Design,
+        &PlannedInput { ref name, dtype, .. }: &PlannedInput,
+        shape: &[u64],
+        random: &mut Rng,
+    ) -> Result<Vec<Scalar>, Rejection> {
+        let (values, count) = (design.values, element_count(shape) as usize);
+        let Some((least, greatest)) = dtype.integer_range() else { return Ok(floats(values, dtype, count, random)) };
+        let (is_wide, floats) =
+            (dtype.bits() >= 16, design.inputs.iter().filter(|own| !own.dtype.is_integer()).count());
+        // Where nothing shows an integer's purpose, small values are the ones that are legal whatever it is.
+        let unknown = IntegerUse { is_position: is_wide && floats > 0, stores: true, ..IntegerUse::default() };
+        let used = self.integer_use(name).unwrap_or(unknown);
+        let is_index = match (used.is_position, used.has_bit_fields) {
+            (true, false) => dtype != Dtype::Bool,
+            (true, true) => values.has_only_indices,
+            (false, true) => false,
+            (false, false) => values.has_only_indices && is_wide,
+        };
+        if is_index {
+            let bound = values.index_bound.clamp(1, greatest.min(1 << 62) as u64 + 1);
+            return indices(used, shape, bound, random).ok_or_else(|| {
+                let error =
+                    Error::new(Reason::NotGenerated, format!("`{name}` has more indices than there are places"));
+                Rejection::Illegal(error.with_fix("give sizes for which no place is written twice"))
+            });
+        }
+        // Past what float32, or float64 for a 64-bit type, holds exactly. Two integers must still add up.
+        let large_bits = match dtype.bits() {
+            64 => 55,
+            32 => 26,
+            _ => 14,
+        };
+        let large = 1 << (large_bits - (large_bits - 8) * values.damping / MAX_DAMPING);
+        let (low, high) = match values.fill {
+            _ if used.has_bit_fields || dtype == Dtype::Bool => (least, greatest),
+            Fill::Large if floats > 0 && floats + 1 == design.inputs.len() && values.damping == 0 => (least, greatest),
+            Fill::Large => (-large, large),
+            _ if values.is_positive => (1, 7),
+            Fill::Unit => (-128, 255),
+            Fill::Small => (-3, 3),
+            Fill::Negative => (-128, 0),
+            Fill::Whole => (-1, 1),
+        };
+        let low = if values.is_positive && dtype != Dtype::Bool { 1 } else { low };
+        Ok((0..count).map(|_| Scalar::Int(random.i128(low.max(least)..=high.min(greatest)))).collect())
+    }
+}
+
+fn floats(values: Values, dtype: Dtype, count: usize, random: &mut Rng) -> Vec<Scalar> {
+    let largest = dtype.part().format().map_or(32768.0, |format| format.max);
+    let undamped = match values.fill {
+        Fill::Small => 0.05,
+        Fill::Large => 30.0,
+        Fill::Unit | Fill::Negative | Fill::Whole => 1.0,
+    };
+    let scale = libm::pow(undamped, 1.0 - f64::from(values.damping) / f64::from(MAX_DAMPING));
+    let mut part = || {
+        let value = match standard_normal(random) {
+            value if dtype == Dtype::Float8E8m0 => value.exp2(),
+            value if values.is_positive => (0.1 + value.abs()) * scale,
+            value if values.fill == Fill::Negative => -0.1 - value.abs(),
+            // Adding zero turns -0 into 0.
+            value if values.fill == Fill::Whole => value.round() + 0.0,
+            value => value * scale,
+        };
+        value.clamp(-largest, largest)
+    };
+    (0..count)
+        .map(|_| if dtype.is_complex() { Scalar::Complex(part(), part()) } else { Scalar::Float(part()) })
+        .collect()
+}
+
+/// Values below `bound`. `None` if they must differ and cannot.
+fn indices(used: IntegerUse, shape: &[u64], bound: u64, random: &mut Rng) -> Option<Vec<Scalar>> {
+    let count = element_count(shape);
+    let mut drawn: Vec<u64> = Vec::with_capacity(count as usize);
+    if used.stores && shape.iter().all(|&size| size <= bound) {
+        let mut order = Vec::from_iter(0..bound.min(count.max(1 << 20)));
+        (1..order.len()).for_each(|at| order.swap(at, random.u64(..=at as u64) as usize));
+        // If they are too many to differ all, they still differ along each axis, as `put_along_axis` needs.
+        let place = |at| if count <= bound { at } else { unravel(at, shape).iter().sum::<u64>() % bound };
+        drawn.extend((0..count).map(|at| order[place(at) as usize]));
+    } else if used.must_differ && count > 0 {
+        return None;
+    } else {
+        // Chance alone seldom repeats one of a few indices, and a kernel that adds without atomics fails only then.
+        for at in 0..count {
+            let is_repeat = at > 0 && random.u8(..4) == 0;
+            drawn.push(if is_repeat { drawn[random.u64(..at) as usize] } else { random.u64(..bound) });
+        }
+    }
+    Some(drawn.into_iter().map(|index| Scalar::Int(index.into())).collect())
+}
