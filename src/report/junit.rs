@@ -1,6 +1,6 @@
 //! JUnit XML: a suite for each operator, and a test for each output.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -40,7 +40,25 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     if suite.tests > 0 {
         junit.add_test_suite(suite);
     }
-    out.write_all(junit.to_string().map_err(io::Error::other)?.as_bytes())
+    make_names_unique(junit.test_suites.iter_mut().flat_map(|suite| &mut suite.test_cases));
+    // The writer always counts skips on the root, which comes first. Jenkins' schema allows that only on a suite.
+    let xml = junit.to_string().map_err(io::Error::other)?.replacen(&format!(" skipped=\"{}\"", junit.skipped), "", 1);
+    out.write_all(xml.as_bytes())
+}
+
+/// CI services keep one result for each class and name, so a pass could hide a failure. A repeated name gets a number.
+fn make_names_unique<'a>(tests: impl Iterator<Item = &'a mut TestCase>) {
+    let mut last_numbers = HashMap::new();
+    for test in tests {
+        let class = test.classname.as_deref().unwrap_or_default().to_owned();
+        let mut key = (class, test.name.to_string());
+        while let Some(number) = last_numbers.get_mut(&key) {
+            *number += 1;
+            key.1 = format!("{} ({number})", key.1);
+        }
+        test.name = key.1.as_str().into();
+        last_numbers.insert(key, 1u64);
+    }
 }
 
 fn status_of(verdict: Verdict, kind: &str, message: &str, description: String) -> TestCaseStatus {

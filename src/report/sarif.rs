@@ -35,7 +35,12 @@ fn rule(id: &str) -> Value {
     let meaning = all_rules().find(|(_, rule)| rule.id == id).map(|(_, rule)| rule.meaning);
     let meaning = meaning.or(Reason::from_id(id).map(Reason::meaning)).unwrap_or(id);
     let help = format!("{meaning} `specchk explain {id}` prints this entry, and each finding says how to fix it.");
-    json!({"id": id, "shortDescription": {"text": meaning}, "fullDescription": {"text": meaning}, "help": {"text": help}})
+    json!({"id": id, "shortDescription": message(meaning), "fullDescription": message(meaning), "help": message(&help)})
+}
+
+/// A viewer would make a link of `[text](target)`, and take `{0}` for a placeholder (SARIF 3.11.5).
+fn message(text: &str) -> Value {
+    json!({"text": printable(text).replace("](", "] (").replace('{', "{{").replace('}', "}}")})
 }
 
 fn result(found: &Diagnostic) -> Value {
@@ -45,10 +50,8 @@ fn result(found: &Diagnostic) -> Value {
         Severity::Info => "note",
     };
     let text = found.suggested_fix.as_ref().map_or(found.message.clone(), |fix| format!("{} ({fix})", found.message));
-    // A viewer would make a link of `[text](target)`.
-    let text = printable(&text).replace("](", "] (");
     let locations: Value = found.file.iter().map(|file| location(found, file)).collect();
-    json!({"ruleId": found.rule_id, "level": level, "message": {"text": text}, "locations": locations})
+    json!({"ruleId": found.rule_id, "level": level, "message": message(&text), "locations": locations})
 }
 
 fn location(found: &Diagnostic, file: &str) -> Value {

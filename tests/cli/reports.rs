@@ -82,6 +82,22 @@ fn junit_is_red_whenever_the_run_is() {
 }
 
 #[test]
+fn junit_gives_each_test_its_own_name_and_counts_skips_only_on_suites() {
+    let scratch = Scratch::new();
+    scratch.write("specs/op.yaml", "inputs: [{name: x}]\noutputs: [{name: y}]\ntolerance: {float32: {rtol: 0}}");
+    for path in ["golden/op/v1.2.3", "golden/op/v1.2_3", "golden/op/v1_2_3"] {
+        for folder in [path.to_owned(), path.replace("golden", "out")] {
+            scratch.vector(format!("{folder}/y.npy"), "float32", &[1.0, 2.0]);
+        }
+    }
+    let text = scratch.run("check out --format junit").exits(0).stdout;
+    check_counts(&text, &[("\"op.v1_2_3\"", 3), ("name=\"y\"", 1), ("name=\"y (2)\"", 1), ("name=\"y (3)\"", 1)]);
+    let text = mixed().run("compare o g --format junit").stdout;
+    let (root, suites) = text.split_once("<testsuite ").unwrap();
+    assert!(!root.contains("skipped") && suites.contains(" skipped=\"1\""), "{text}");
+}
+
+#[test]
 fn hostile_names_stay_text() {
     let scratch = hostile();
     let print = |format: &str| {

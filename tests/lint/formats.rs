@@ -65,3 +65,10 @@ fn sarif_and_github_place_a_finding() {
     let annotations = run(folder.path(), &["lint", "my op.yaml", "--format", "github"]).stdout;
     assert!(annotations.starts_with(format!("::error file=my op.yaml,line={line},col=11,").as_bytes()));
 }
+
+#[test]
+fn a_brace_in_a_sarif_message_is_no_placeholder() {
+    let folder = folder_with([("s.yaml", our_spec("matmul").replacen("role: tensor", "role: a{1}b", 1))]);
+    let log = json(folder.path(), &["lint", ".", "--format", "sarif"]);
+    assert!(log["runs"][0]["results"][0]["message"]["text"].as_str().unwrap().contains("a{{1}}b"), "{log}");
+}
