@@ -221,3 +221,68 @@ fn names_that_are_not_utf8_stay_apart() {
         Run::of(scratch.command("shape s.yaml --format json --input").arg(input)).report().has(json!({"shape": [1]}));
     }
 }
+
+/// A kernel that copies its input after `body`. There, `$LINGER` is a process that notes its number and then waits.
+fn with_lingering_kernel(body: &str) -> Scratch {
+    let scratch = Scratch::new();
+    let kernel = format!(
+        "note=$PWD/$SPECCHK_CASE; LINGER=\"sh linger.sh $note\"\n\
+        started() {{ until [ -e $note ]; do sleep 0.01; done; }}\n\
+        {body}\ncp $SPECCHK_DIR/inputs/x.bin $SPECCHK_DIR/outputs/y.bin"
+    );
+    scratch.write("op.yaml", crate::generate::COPY).write("k.sh", kernel);
+    scratch.write("linger.sh", "echo $$ > $1.new; mv $1.new $1; exec sleep 60");
+    scratch
+}
+
+fn is_running(scratch: &Scratch, note: &str) -> bool {
+    let state = fs::read_to_string(format!("/proc/{}/stat", scratch.read(note).trim()));
+    state.is_ok_and(|state| !state.contains(") Z "))
+}
+
+#[test]
+fn no_process_escapes_by_leaving_its_group_its_parent_or_its_environment() {
+    for (body, flags, outcome) in [
+        ("setsid $LINGER & started", "", "pass"),
+        ("(env -i setsid timeout 60 $LINGER 2> /dev/null &); started", "", "pass"),
+        ("setsid $LINGER & started; kill 0", "", "crashed"),
+        ("timeout 60 $LINGER", "--timeout 2", "timed_out"),
+    ] {
+        let scratch = with_lingering_kernel(body);
+        scratch
+            .run(&format!("run op.yaml --count 1 --no-shrink {flags} --format json -- sh k.sh"))
+            .report()
+            .expect(outcome);
+        assert!(!is_running(&scratch, "sweep_001"), "{body}");
+    }
+}
+
+#[test]
+fn the_end_of_one_case_spares_other_cases_and_other_children() {
+    // The first case outlasts the process that the second leaves behind, and then needs its own.
+    let scratch = with_lingering_kernel(
+        "(setsid $LINGER &); started\n\
+        until [ -e sweep_001 ] && [ -e sweep_002 ]; do sleep 0.01; done\n\
+        if [ $SPECCHK_CASE = sweep_001 ]; then\n\
+        while kill -0 $(cat sweep_002); do sleep 0.01; done; sleep 0.1; kill -0 $(cat $note) || exit 1\n\
+        fi",
+    );
+    let line = "sh linger.sh bystander > /dev/null 2>&1 & \
+        exec \"$0\" run op.yaml --count 2 --parallel 2 --no-shrink --timeout 30 --format json -- sh k.sh";
+    Run::of(Command::new("sh").args(["-c", line, BINARY]).current_dir(scratch.path(""))).report().expect("pass pass");
+    assert!(is_running(&scratch, "bystander") && !is_running(&scratch, "sweep_001"));
+    Run::of(Command::new("sh").args(["-c", "kill $(cat bystander)"]).current_dir(scratch.path(""))).exits(0);
+}
+
+#[test]
+fn a_kernel_ends_even_if_specchk_is_killed() {
+    let scratch = with_lingering_kernel("timeout 60 $LINGER");
+    let mut command = scratch.command("run op.yaml --count 1 -- sh k.sh");
+    let mut child = command.env("TMPDIR", scratch.path("")).stdout(Stdio::null()).spawn().unwrap();
+    let soon = |holds: &dyn Fn() -> bool| {
+        (0..3000).any(|_| holds() || (std::thread::sleep(Duration::from_millis(10)), false).1)
+    };
+    assert!(soon(&|| scratch.path("sweep_001").exists()));
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(soon(&|| !is_running(&scratch, "sweep_001")));
+}

@@ -1,5 +1,8 @@
 //! Runs a program to its end or to a deadline, and ends whatever it has started.
 
+#[cfg(target_os = "linux")]
+mod supervisor;
+
 use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
@@ -26,10 +29,20 @@ const TAIL_LINES: usize = 12;
 
 /// The standard output is dropped, and only the end of the standard error is kept.
 pub(super) fn run_to_end(context: &Context, mut command: Command, timeout: Duration) -> io::Result<(Exit, Stderr)> {
+    command.stdin(Stdio::null());
+    #[cfg(target_os = "linux")]
+    let supervisor = supervisor::wrap(&mut command)?;
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    let child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
-    let mut group = Group { child, has_ended: false };
+    let child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+    // It holds the supervisor's end of the socket, which must close when the supervisor ends.
+    drop(command);
+    let mut group = Group {
+        child,
+        has_ended: false,
+        #[cfg(target_os = "linux")]
+        supervisor,
+    };
     let stderr = Stderr::read(group.child.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?)?;
     let (started, mut has_ended) = (Instant::now(), watch(&group.child)?);
     while !has_ended(&mut group.child, TICK.min(timeout)) {
@@ -45,11 +58,19 @@ pub(super) fn run_to_end(context: &Context, mut command: Command, timeout: Durat
 struct Group {
     child: Child,
     has_ended: bool,
+    /// If there is one, `child` is the supervisor, and the program is its child.
+    #[cfg(target_os = "linux")]
+    supervisor: Option<supervisor::Link>,
 }
 
 impl Group {
     /// A child that the program left behind could still change the outputs, so it ends too.
     fn end(&mut self) -> io::Result<ExitStatus> {
+        #[cfg(target_os = "linux")]
+        if let Some(status) = self.supervisor.take().and_then(supervisor::Link::finish) {
+            self.has_ended = true;
+            return self.child.wait().and(status);
+        }
         // Until the program is reaped, its number cannot belong to another group.
         #[cfg(unix)]
         if !self.has_ended {
@@ -117,7 +138,7 @@ impl Stderr {
 
     /// The last few lines, unless there are none.
     pub(super) fn tail(self) -> Option<String> {
-        // A process that has left the group may hold the stream open for ever.
+        // A process that could not be ended may hold the stream open for ever.
         let _ = self.closed.recv_timeout(Duration::from_millis(200));
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         let text = decode_text(last.make_contiguous()).0;
