@@ -158,3 +158,45 @@ fn numbers_on_both_sides_are_noticed_whatever_their_extensions() {
     scratch.write("o/z.txt", "1 3\n").write("g/z.pb", b"\x08\x02\x10\x01\x22\x08\0\0\x80\x3f\0\0\0\x40");
     scratch.expect_each("compare --dtype float32", &[("o g", "tolerance_exceeded")]);
 }
+
+#[test]
+fn an_empty_cell_of_a_single_column_or_row_is_a_missing_value() {
+    let scratch = Scratch::new();
+    scratch.vector("o.npy", "float32", &[4.0, 0.25]);
+    for (text, line) in [
+        ("4\n\"\"\n0.25\n", 2),
+        ("\"\"\n4\n0.25\n", 1),
+        ("y\n4\n0.25\n\"\"\n", 4),
+        ("4\r\n\r\n0.25\r\n", 2),
+        ("y\n\n4\n0.25\n", 2),
+        (";4\n;\n;0.25\n", 2),
+        ("4,,0.25\n", 1),
+        ("4 \"\" 0.25\n", 1),
+    ] {
+        let report = scratch.write("g.csv", text).json("compare o.npy g.csv");
+        report.expect("unreadable").says(&format!("empty cell on line {line}"));
+    }
+    for (name, text) in [
+        ("g.csv", "\nTitle\n\"\"\n\ny\n4\n# note\n0.25\n\n\n"),
+        ("g.csv", "4\r\r\n0.25\r\r\n"),
+        ("g.csv", "4,0.25,\n"),
+        ("g.txt", "4\n\n0.25\n"),
+    ] {
+        scratch.write(name, text).json(&format!("compare o.npy {name} {EXACTLY}")).expect("pass");
+    }
+}
+
+#[test]
+fn a_long_line_keeps_every_value_and_every_check() {
+    let (scratch, count) = (Scratch::new(), 70_000);
+    let values: Vec<f64> = (0..count).map(|at| f64::from(at) + 0.5).collect();
+    let row = |delimiter| values.iter().map(f64::to_string).collect::<Vec<_>>().join(delimiter);
+    scratch.tensor("o.npy", "float64", &[2, values.len()], &values.repeat(2));
+    for delimiter in [",", "\t ", ";"] {
+        scratch.write("g.txt", format!("# {0}\n{1}\n{1}", "long".repeat(5000), row(delimiter)));
+        scratch.json(&format!("compare o.npy g.txt {EXACTLY}")).expect("pass");
+    }
+    scratch.write("g.txt", format!("{}\n{}", row(","), row(",").replace(",69000.5", ",,69000.5")));
+    scratch.json("compare o.npy g.txt").expect("unreadable").says("empty cell on line 2");
+    scratch.write("g.txt", format!("0.{}1e9999", "0".repeat(5000))).json("show g.txt").expect("unreadable");
+}

@@ -1,8 +1,10 @@
 //! Rows of numbers, as `np.savetxt`, `printf` or a spreadsheet writes them.
 //!
-//! A file is read twice, a line at a time: for its dtype and its size, and then for its values in the chosen dtype.
+//! A file is read twice, a word at a time: for its dtype and its size, and then for its values in the chosen dtype.
 
+mod grid;
 mod rows;
+mod words;
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +14,8 @@ use crate::dtype::{Dtype, Scalar};
 use crate::files;
 use crate::tensor::{Encoding, StorageWriter, Tensor, element_count, validate_shape};
 use crate::words::{bracketed, counted, with_commas};
-use rows::{DECIMAL_POINTS, Row, for_each_row};
+use grid::{Grid, MARK_THE_HEADER};
+use rows::{DECIMAL_POINTS, Event, for_each_event};
 
 pub(super) const FORMAT: Format = Format {
     extensions: &["txt", "csv", "tsv"],
@@ -22,8 +25,6 @@ pub(super) const FORMAT: Format = Format {
 };
 
 const MAX_EXACT_INTEGER: f64 = (1u64 << 53) as f64;
-const MARK_THE_HEADER: &str =
-    "if its first row is a header, put `#` before it, or save it with `header=False, index=False`";
 
 pub(super) struct Table {
     path: PathBuf,
@@ -50,32 +51,31 @@ impl Table {
             has_numbered_first_row: false,
             may_have_decimal_commas: true,
         };
-        let (mut first_cells, mut short_row) = (Vec::new(), None);
-        let (mut are_int64, mut are_uint64) = (true, true);
-        for_each_row(path, |row| {
-            if table.count == 0 {
-                table.columns = row.values.len() as u64;
-                first_cells.clone_from(&row.cells);
-                let counts_from = |first: i128| row.values.iter().zip(first..).all(|(&own, at)| own == Scalar::Int(at));
-                table.has_numbered_first_row = counts_from(0) || counts_from(1);
-            }
-            // `printf` in a loop ends with a short line. Any other means that a value is missing.
-            short_row.take().map_or(Ok(()), Err)?;
-            if row.cells != first_cells {
-                if !first_cells.starts_with(&row.cells) {
-                    return Err(uneven_row(row, &first_cells));
+        let (mut grid, mut are_int64, mut are_uint64) = (Grid::new(path), true, true);
+        let mut counts_from = [true; 2];
+        for_each_event(path, |row, event| {
+            match event {
+                Event::Number(_, value) => {
+                    if table.columns == 0 {
+                        counts_from[0] &= value == Scalar::Int(table.count.into());
+                        counts_from[1] &= value == Scalar::Int((table.count + 1).into());
+                    }
+                    table.has_whole_numbers &=
+                        value.to_f64().fract() == 0.0 && value.to_f64().abs() < MAX_EXACT_INTEGER;
+                    are_int64 &= matches!(value, Scalar::Int(value) if i64::try_from(value).is_ok());
+                    are_uint64 &= matches!(value, Scalar::Int(value) if u64::try_from(value).is_ok());
+                    table.count += 1;
                 }
-                short_row = Some(uneven_row(row, &first_cells));
+                Event::RowEnd => {
+                    table.columns = table.columns.max(row.length as u64);
+                    table.may_have_decimal_commas &= row.may_have_decimal_commas;
+                }
+                Event::Header | Event::EmptyRow { .. } => {}
             }
-            for value in &row.values {
-                table.has_whole_numbers &= value.to_f64().fract() == 0.0 && value.to_f64().abs() < MAX_EXACT_INTEGER;
-                are_int64 &= matches!(*value, Scalar::Int(value) if i64::try_from(value).is_ok());
-                are_uint64 &= matches!(*value, Scalar::Int(value) if u64::try_from(value).is_ok());
-            }
-            table.may_have_decimal_commas &= row.may_have_decimal_commas;
-            table.count += row.values.len() as u64;
-            Ok(())
+            grid.check(row, event)
         })?;
+        grid.finish()?;
+        table.has_numbered_first_row = counts_from.contains(&true);
         if table.count == 0 {
             return Err(Error::unreadable(path, "holds no numbers")
                 .with_fix("check that the program that writes it ran to its end"));
@@ -99,16 +99,11 @@ impl Table {
             return Err(self.wrong_count(&shape, origin));
         }
         let mut writer = StorageWriter::new(&self.path);
-        for_each_row(&self.path, |row| {
-            row.values.iter().try_for_each(|&value| {
-                dtype.encode(value, writer.buffer()?).ok_or_else(|| {
-                    row.error(
-                        &format!("holds {value}"),
-                        &format!(", which {dtype} cannot hold"),
-                        "choose a dtype that can",
-                    )
-                })
-            })
+        for_each_event(&self.path, |row, event| match event {
+            Event::Number(_, value) => dtype.encode(value, writer.buffer()?).ok_or_else(|| {
+                row.error(&format!("holds {value}"), &format!(", which {dtype} cannot hold"), "choose a dtype that can")
+            }),
+            _ => Ok(()),
         })?;
         let storage = writer.finish()?;
         if storage.len() != self.count * dtype.width() as u64 {
@@ -133,20 +128,4 @@ impl Table {
         Error::unreadable(&self.path, format!("has {found}, but {shape} (the shape from {origin}) takes {needed}"))
             .with_fix(fix)
     }
-}
-
-/// `first_cells` are the places of the first row's numbers.
-fn uneven_row(row: &Row, first_cells: &[usize]) -> Error {
-    let fix = match () {
-        _ if row.may_have_decimal_commas => {
-            format!("give each row the same cells; if it has decimal commas, {DECIMAL_POINTS}")
-        }
-        _ if row.cells.len() > first_cells.len() => format!("write `nan` for a missing value; {MARK_THE_HEADER}"),
-        _ => "give each row the same cells, with `nan` for a missing value".to_owned(),
-    };
-    if row.cells.len() == first_cells.len() {
-        return row.error("has an empty cell", ", where its first row has a number", &fix);
-    }
-    let found = format!("has {}", counted(row.cells.len() as u64, "number"));
-    row.error(&found, &format!(", and {} in its first row", with_commas(first_cells.len() as u64)), &fix)
 }

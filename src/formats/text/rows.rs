@@ -1,8 +1,9 @@
-//! Splits text into rows of numbers, and leaves out comments, empty rows and a header.
+//! Reads the words of a text as rows of numbers, after any header.
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use super::words::{Token, for_each_token, is_missing_value};
 use crate::diagnostic::{Error, Result};
 use crate::dtype::Scalar;
 use crate::files;
@@ -14,26 +15,34 @@ const SAMPLE_BYTES: u64 = 1 << 20;
 
 pub(super) const DECIMAL_POINTS: &str = "write numbers with a decimal point and no digit groups, as under `LC_ALL=C`";
 
-/// What spreadsheets and data frames put in place of a value. None may pass for a comment or a header.
-const MISSING_VALUES: [&str; 11] =
-    ["#N/A", "#DIV/0!", "#NUM!", "#VALUE!", "#REF!", "#NAME?", "#NULL!", "NA", "N/A", "None", "null"];
-
+/// The row that is being read.
+#[derive(Clone, Copy)]
 pub(super) struct Row<'a> {
     path: &'a Path,
-    /// The byte of the text at which it starts, or the line ends before it.
-    start: u64,
-    pub values: Vec<Scalar>,
-    /// The cell that each value is in. A column that is empty throughout is no fault.
-    pub cells: Vec<usize>,
+    line: u64,
+    /// How many numbers it has had so far.
+    pub length: usize,
     /// Commas stand between its numbers, and none has a decimal point.
     pub may_have_decimal_commas: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Event {
+    /// A number, with the cell that it is in.
+    Number(usize, Scalar),
+    /// The end of a row of numbers.
+    RowEnd,
+    Header,
+    /// A row with no word and no comment.
+    EmptyRow {
+        has_quotes: bool,
+    },
 }
 
 impl Row<'_> {
     /// The message names the line between `problem` and `remark`.
     pub(super) fn error(&self, problem: &str, remark: &str, fix: &str) -> Error {
-        let line = line_at(self.path, self.start).map(|line| format!(" on line {line}")).unwrap_or_default();
-        Error::unreadable(self.path, format!("{problem}{line}{remark}")).with_fix(fix)
+        Error::unreadable(self.path, format!("{problem} on line {}{remark}", self.line)).with_fix(fix)
     }
 
     fn not_a_number(&self, word: &str, is_first_row: bool) -> Error {
@@ -66,77 +75,49 @@ impl Row<'_> {
     }
 }
 
-/// The `csv` crate's own count of lines is off after empty lines and with CRLF.
-fn line_at(path: &Path, start: u64) -> Option<usize> {
-    let bytes = BufReader::new(files::stream_text(path, MAX_TEXT_MIB).ok()?).bytes().map_while(Result::ok);
-    let (mut line, mut before) = (1, 0);
-    for (byte, _) in bytes.zip(0..).take_while(|&(byte, at)| at < start || matches!(byte, b'\r' | b'\n')) {
-        line += usize::from(byte == b'\r' || byte == b'\n' && before != b'\r');
-        before = byte;
-    }
-    Some(line)
-}
-
-/// Visits each row that has numbers.
-pub(super) fn for_each_row(path: &Path, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+/// Visits each number and each row, in the order of the text.
+pub(super) fn for_each_event<'a>(path: &'a Path, mut visit: impl FnMut(&Row<'a>, Event) -> Result<()>) -> Result<()> {
     let delimiter = delimiter(path)?;
-    let mut reader = csv::ReaderBuilder::new()
-        .delimiter(delimiter)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(files::stream_text(path, MAX_TEXT_MIB)?);
-    let mut row = Row { path, start: 0, values: Vec::new(), cells: Vec::new(), may_have_decimal_commas: false };
-    let (mut record, mut is_first_row) = (csv::ByteRecord::new(), true);
-    while reader.read_byte_record(&mut record).map_err(|cause| files::read_error(path, &cause.into()))? {
-        row.start = record.position().map_or(0, csv::Position::byte);
-        // A quote that is left open would hide the rows after it.
-        if record.as_slice().iter().any(|byte| matches!(byte, b'\r' | b'\n')) {
-            return Err(row.error("has a quote", " that the line does not close", "remove it, or close it"));
+    let new_row = |line| Row { path, line, length: 0, may_have_decimal_commas: delimiter == b',' };
+    let (mut row, mut is_first_row, mut first_is_padded) = (new_row(1), true, false);
+    // The first word of the row, while the row may be a header.
+    let mut label: Option<String> = None;
+    for_each_token(files::stream_text(path, MAX_TEXT_MIB)?, path, delimiter, |token| match token {
+        Token::Word(_, word) if is_first_row && row.length == 0 && is_label(word) => {
+            label.get_or_insert_with(|| word.to_owned());
+            Ok(())
         }
-        let words = || words(&record, delimiter);
-        if is_first_row && words().all(|(_, word)| is_label(&String::from_utf8_lossy(word))) {
-            continue;
-        }
-        row.values.clear();
-        row.cells.clear();
-        let mut first_is_padded = None;
-        for (cell, word) in words() {
-            let word = String::from_utf8_lossy(word);
-            row.values.push(number(&word).ok_or_else(|| row.not_a_number(&word, is_first_row))?);
-            row.cells.push(cell);
+        Token::Word(cell, word) => {
+            let word = label.as_deref().unwrap_or(word);
+            let value = number(word).ok_or_else(|| row.not_a_number(word, is_first_row))?;
             // The `05` of `0,05` or the `024` of `1,024`, unless `%03d` wrote the whole row.
             let is_padded = matches!(word.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..]);
-            if delimiter == b',' && !*first_is_padded.get_or_insert(is_padded) && is_padded {
-                return Err(row.error(
-                    &format!("has `,{}`", excerpt(&word)),
-                    ", as with a decimal comma or digit groups",
-                    DECIMAL_POINTS,
-                ));
+            if row.length == 0 {
+                first_is_padded = is_padded;
+            } else if delimiter == b',' && is_padded && !first_is_padded {
+                let problem = format!("has `,{}`", excerpt(word));
+                return Err(row.error(&problem, ", as with a decimal comma or digit groups", DECIMAL_POINTS));
+            }
+            row.may_have_decimal_commas = row.may_have_decimal_commas && !word.contains('.');
+            row.length += 1;
+            visit(&row, Event::Number(cell, value))
+        }
+        // Other programs would read the rows after it as part of one cell.
+        Token::LineEnd(line) if line.has_open_quote => {
+            Err(row.error("has a quote", " that the line does not close", "remove it, or close it"))
+        }
+        Token::LineEnd(line) => {
+            let ended = row;
+            row = new_row(ended.line + 1);
+            is_first_row &= ended.length == 0;
+            match label.take() {
+                Some(_) => visit(&ended, Event::Header),
+                None if ended.length > 0 => visit(&ended, Event::RowEnd),
+                None if line.has_comment => Ok(()),
+                None => visit(&ended, Event::EmptyRow { has_quotes: line.has_quotes }),
             }
         }
-        if !row.values.is_empty() {
-            row.may_have_decimal_commas = delimiter == b',' && !record.as_slice().contains(&b'.');
-            visit(&row)?;
-            is_first_row = false;
-        }
-    }
-    Ok(())
-}
-
-/// The words of a row up to its comment, each with the number of its cell.
-fn words(record: &csv::ByteRecord, delimiter: u8) -> impl Iterator<Item = (usize, &[u8])> {
-    let is_spaced = delimiter == b' ';
-    let parts = record.iter().flat_map(move |cell| cell.split(move |byte| is_spaced && byte.is_ascii_whitespace()));
-    let cells = parts.map(<[u8]>::trim_ascii).filter(move |word| !is_spaced || !word.is_empty()).enumerate();
-    // A comment may start inside a cell, but not inside a word such as `1.#INF`.
-    let until_comment = cells.scan(false, |has_ended, (cell, word)| {
-        let starts_comment = |&at: &usize| word[at] == b'#' && (at == 0 || word[at - 1].is_ascii_whitespace());
-        let comment =
-            (0..word.len()).find(starts_comment).filter(|_| !is_missing_value(&String::from_utf8_lossy(word)));
-        (!std::mem::replace(has_ended, comment.is_some()))
-            .then(|| (cell, word[..comment.unwrap_or(word.len())].trim_ascii()))
-    });
-    until_comment.filter(|(_, word)| !word.is_empty())
+    })
 }
 
 /// A space stands for any run of white space.
@@ -162,10 +143,6 @@ fn delimiter(path: &Path) -> Result<u8> {
         sample.clear();
     }
     Ok(b' ')
-}
-
-fn is_missing_value(word: &str) -> bool {
-    MISSING_VALUES.iter().any(|known| known.eq_ignore_ascii_case(word))
 }
 
 /// Whether a word can belong to a header.
