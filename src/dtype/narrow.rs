@@ -11,16 +11,16 @@ impl Dtype {
         TABLES[self as usize].get_or_init(|| Box::new(std::array::from_fn(|code| self.value_of(code as u8) as f32)))
     }
 
+    pub(super) fn has_nan_for_negative_zero(self) -> bool {
+        matches!(self, Self::Float8E4m3fnuz | Self::Float8E5m2fnuz | Self::Float8E4m3b11fnuz | Self::Hifloat8)
+    }
+
     fn value_of(self, code: u8) -> f64 {
         let sign_bit = 1 << (self.bits().min(8) - 1);
         let magnitude_code = code & (sign_bit - 1);
         let magnitude = match (self, self.format()) {
             (Self::Float8E8m0, _) => return if code == 0xff { f64::NAN } else { power_of_two(i32::from(code) - 127) },
-            (Self::Float8E4m3fnuz | Self::Float8E5m2fnuz | Self::Float8E4m3b11fnuz | Self::Hifloat8, _)
-                if code == 0x80 =>
-            {
-                f64::NAN
-            }
+            _ if code == 0x80 && self.has_nan_for_negative_zero() => f64::NAN,
             (_, Some(format)) => regular_magnitude(format, magnitude_code),
             (_, None) => hifloat8_magnitude(magnitude_code),
         };

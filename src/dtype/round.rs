@@ -39,7 +39,7 @@ impl Dtype {
     /// Rounds to nearest. Ties go to even, but away from zero in hifloat8 and float8_e8m0.
     /// Past a float's range the result is an infinity, or NaN if it has none.
     pub(crate) fn round(self, value: f64) -> f64 {
-        let overflow = |has_infinity| if has_infinity { f64::INFINITY.copysign(value) } else { f64::NAN };
+        let overflow = |has_infinity| if has_infinity { f64::INFINITY } else { f64::NAN }.copysign(value);
         match self.part().kind() {
             _ if !value.is_finite() => value,
             Kind::Float(format) => {
@@ -63,6 +63,24 @@ impl Dtype {
             Scalar::Complex(real, imaginary) => Scalar::Complex(self.round(real), self.round(imaginary)),
             _ => Scalar::Float(self.round(value.to_f64())),
         }
+    }
+
+    /// What a cast to this float type gives in numpy and ml_dtypes. Unlike [`Self::round`], it is always a value of the
+    /// type: one with no infinity gives NaN in its place, and one with no NaN either gives its largest value.
+    pub(crate) fn cast(self, value: f64) -> f64 {
+        let rounded = self.round(value);
+        match self.format() {
+            Some(_) if self.bits() < 8 && value.is_nan() => -0.0,
+            Some(format) if self.bits() < 8 && !rounded.is_finite() => format.max.copysign(value),
+            Some(format) if rounded.is_infinite() && !format.has_infinity => f64::NAN.copysign(value),
+            _ if self == Self::Float8E8m0 && (value <= 0.0 || value.is_infinite()) => f64::NAN,
+            _ if rounded == 0.0 && self.has_nan_for_negative_zero() => 0.0,
+            _ => rounded,
+        }
+    }
+
+    pub(crate) fn cast_scalar(self, value: Scalar) -> Scalar {
+        if self.is_real_float() { Scalar::Float(self.cast(value.to_f64())) } else { self.round_scalar(value) }
     }
 
     /// The gap between neighbouring values of a float type at `value`.
@@ -110,6 +128,18 @@ mod tests {
         assert_eq!(Dtype::Float8E4m3fn.round(464.0), 448.0);
         assert!(Dtype::Float8E4m3fn.round(465.0).is_nan());
         assert_eq!([-40959.0, -40960.0].map(|value| Dtype::Hifloat8.round(value)), [-32768.0, f64::NEG_INFINITY]);
+    }
+
+    #[test]
+    fn a_cast_gives_only_values_that_the_type_has() {
+        assert_eq!([7.0, -1e9, f64::INFINITY, 2.4].map(|value| Dtype::Float4E2m1.cast(value)), [6.0, -6.0, 6.0, 2.0]);
+        assert!(Dtype::Float8E4m3fn.cast(f64::INFINITY).is_nan() && Dtype::Float8E8m0.cast(0.0).is_nan());
+        assert!(Dtype::Float8E5m2fnuz.cast(-1e-9).is_sign_positive());
+        for dtype in Dtype::all().filter(|dtype| dtype.is_real_float()) {
+            for value in [f64::NAN, f64::INFINITY, f64::MIN, -0.0, -1.0, 1e-300] {
+                assert!(dtype.encode(dtype.cast(value).into(), &mut Vec::new()).is_some(), "{value} as {dtype}");
+            }
+        }
     }
 
     #[test]

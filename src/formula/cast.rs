@@ -4,11 +4,26 @@ use super::array::*;
 use super::elementwise::{Rounding, map};
 use super::env::Env;
 use super::error::{Result, invalid, unsupported};
-use crate::dtype::{Dtype, Scalar};
+use super::stored::replaced;
+use crate::dtype::{Dtype, Kind, Scalar};
 
 /// Bools, integers, floats and complex values, in that order.
 pub(super) fn category(dtype: Dtype) -> u8 {
     u8::from(dtype != Dtype::Bool) + u8::from(!dtype.is_integer()) + u8::from(dtype.is_complex())
+}
+
+/// The common type of two operands. It follows ml_dtypes where the spec format's would lose a sign or the range.
+fn promote(left: Dtype, right: Dtype) -> Dtype {
+    let is_tiny_float = |dtype: Dtype| dtype.is_real_float() && dtype.bits() <= 8;
+    let beside = |dtype: Dtype, other: Dtype| match dtype {
+        Dtype::Int2 | Dtype::Int4 if other.kind() == Kind::Unsigned && other.bits() >= 8 => Dtype::Int8,
+        Dtype::Bool | Dtype::Int8 | Dtype::Uint8 if is_tiny_float(other) => other,
+        _ => dtype,
+    };
+    match beside(left, right).promote(beside(right, left)) {
+        Dtype::Float16 if is_tiny_float(left) || is_tiny_float(right) => Dtype::Float32,
+        common => common,
+    }
 }
 
 /// A Python number changes the dtype only if it is of a higher category than every array.
@@ -17,7 +32,7 @@ pub(super) fn common_dtype(operands: &[&Array]) -> Dtype {
         let operands = operands.iter().filter(move |operand| (operand.form == Form::Python) == is_python);
         operands.map(|operand| operand.dtype)
     };
-    let strong = of_form(false).reduce(Dtype::promote);
+    let strong = of_form(false).reduce(promote);
     match (strong, of_form(true).max_by_key(|&dtype| category(dtype))) {
         (Some(strong), Some(weak)) if category(weak) > category(strong) => match strong.is_real_float() {
             true => strong.promote(Dtype::Complex64),
@@ -69,7 +84,9 @@ pub(super) fn cast(env: &Env, array: &Array, dtype: Dtype) -> Result<Array> {
     } else if is_narrow {
         return round(env, array, dtype).map(|rounded| rounded.with_form(form));
     } else {
-        widen(env, array, dtype)?
+        let tagged = widen(env, array, dtype)?;
+        tagged.buffer_mut().has_pending_cast |= from.promote(dtype) != dtype;
+        tagged
     };
     Ok(result.with_form(form))
 }
@@ -124,9 +141,15 @@ fn round(env: &Env, array: &Array, dtype: Dtype) -> Result<Array> {
     let rounding = if dtype.part().bits() == 16 && may_change { Rounding::OptionalStep } else { Rounding::Step };
     let rounded = match dtype.is_complex() {
         true => map(env, &[&unrounded], dtype, rounding, move |value: Scalar, _| dtype.round_scalar(value))?,
-        false => map(env, &[&unrounded], dtype, rounding, move |value: f64, _| dtype.round(value))?,
+        false => map(env, &[&unrounded], dtype, rounding, move |value: f64, _| dtype.cast(value))?,
     };
     let rounded = rounded.in_row_major_order(array.is_row_major_in_numpy());
-    rounded.buffer_mut().unrounded = Some(unrounded);
+    // Saturating, and making a NaN, are more than a rounding error, so even a last cast does those.
+    let in_range = |value: f64| match dtype.cast(value) {
+        cast if Scalar::Float(cast).same_value(dtype.round(value).into()) => value,
+        cast => cast,
+    };
+    let limited = if dtype.bits() <= 8 { replaced(env, &unrounded, in_range)? } else { None };
+    rounded.buffer_mut().unrounded = Some(limited.unwrap_or(unrounded));
     Ok(rounded)
 }

@@ -129,8 +129,7 @@ impl Computed {
                         let value = replaced
                             .binary_search_by_key(&at, |(at, _)| *at)
                             .map_or_else(|_| all.get(at), |found| replaced[found].1);
-                        let rounded = if dtype.is_integer() { value } else { dtype.round_scalar(value) };
-                        dtype.encode(rounded, &mut encoded).ok_or(value)?;
+                        dtype.encode(dtype.cast_scalar(value), &mut encoded).ok_or(value)?;
                     }
                     out.copy_from_slice(&encoded);
                     Ok::<(), Scalar>(())

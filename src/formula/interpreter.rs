@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::array::Array;
 use super::env::Env;
 use super::error::{Result, invalid, unsupported};
+use super::stored::overflowed;
 use super::syntax::{Clause, Expr, ExprKind, Literal, Program, Statement, StatementKind};
 use super::value::{SequenceKind, Slice, Value};
 use super::{functions, operators};
@@ -15,6 +16,8 @@ use crate::words::{counted, series};
 pub(super) struct Interpreter<'a> {
     pub env: &'a Env<'a>,
     pub variables: HashMap<String, Value>,
+    /// The steps up to this place in the text overflow their dtype, since a later one may look for that.
+    pub overflows_until: usize,
 }
 
 #[derive(PartialEq)]
@@ -76,7 +79,8 @@ impl Interpreter<'_> {
             StatementKind::Update(target, operator, operand) => {
                 let (current, operand) = (self.evaluate(target)?, self.evaluate(operand)?);
                 let updated = operators::update(self.env, *operator, &current, &operand);
-                self.assign(target, explain(updated, statement.span, &[&current, &operand])?)?;
+                let updated = explain(updated, statement.span, &[&current, &operand])?;
+                self.assign(target, self.within_range(updated, statement.span)?)?;
             }
             StatementKind::Bare(expr) => drop(self.evaluate(expr)?),
             StatementKind::Assert(condition) if !self.is_true(condition)? => {
@@ -87,7 +91,9 @@ impl Interpreter<'_> {
                 return self.block(branch);
             }
             StatementKind::For(target, source, body) => {
-                for item in self.items(source)? {
+                let iterator = self.iterator(source)?;
+                iterator.refuse_generator().map_err(|error| error.at(source.span))?;
+                while let Some(item) = iterator.next_item(self.env).map_err(|error| error.at(source.span))? {
                     self.assign(target, item)?;
                     if self.block(body)? == Flow::Break {
                         break;
@@ -101,9 +107,23 @@ impl Interpreter<'_> {
         Ok(Flow::Next)
     }
 
+    /// The result of the step at `span`, after any overflow.
+    fn within_range(&self, value: Value, span: Span) -> Result<Value> {
+        match &value {
+            Value::Array(array) if span.end <= self.overflows_until => {
+                Ok(overflowed(self.env, array)?
+                    .map_or(value.clone(), |new| Value::Array(new.possibly_a_view_of(array))))
+            }
+            _ => Ok(value),
+        }
+    }
+
     fn assign(&mut self, target: &Expr, value: Value) -> Result<()> {
         match &target.kind {
-            ExprKind::Name(name) => drop(self.variables.insert(name.clone(), value)),
+            ExprKind::Name(name) => {
+                value.refuse_generator().map_err(|error| error.at(target.span))?;
+                self.variables.insert(name.clone(), value);
+            }
             ExprKind::Subscript(owner, subscript) => {
                 let (owner, subscript) = (self.evaluate(owner)?, self.evaluate(subscript)?);
                 explain(operators::set_item(self.env, &owner, &subscript, &value), target.span, &[&owner, &value])?;
@@ -133,6 +153,10 @@ impl Interpreter<'_> {
 
     fn items(&mut self, expr: &Expr) -> Result<Vec<Value>> {
         self.evaluate(expr)?.items(self.env).map_err(|error| error.at(expr.span))
+    }
+
+    fn iterator(&mut self, expr: &Expr) -> Result<Value> {
+        self.evaluate(expr)?.to_iterator().map_err(|error| error.at(expr.span))
     }
 
     /// Evaluates the items of a tuple, a list or a call, and spreads those with a `*`.
@@ -179,7 +203,8 @@ impl Interpreter<'_> {
                 let mut left = self.evaluate(first)?;
                 for (operator, right, span) in operations {
                     let right = self.evaluate(right)?;
-                    left = explain(operators::binary(env, *operator, &left, &right), *span, &[&left, &right])?;
+                    let result = explain(operators::binary(env, *operator, &left, &right), *span, &[&left, &right])?;
+                    left = self.within_range(result, *span)?;
                 }
                 Ok(left)
             }
@@ -216,7 +241,8 @@ impl Interpreter<'_> {
                 let arguments = self.spread(arguments)?;
                 let keywords = keywords.iter().map(|(name, value)| Ok((name.as_str(), self.evaluate(value)?)));
                 let keywords = keywords.collect::<Result<Vec<_>>>()?;
-                explain(function.call(env, &arguments, keywords), *span, &arguments.iter().collect::<Vec<_>>())
+                let result = function.call(env, &arguments, keywords);
+                self.within_range(explain(result, *span, &arguments.iter().collect::<Vec<_>>())?, *span)
             }
             ExprKind::Comprehension { element, clauses, is_list } => {
                 let (mut items, mut names) = (Vec::new(), Vec::new());
@@ -227,7 +253,11 @@ impl Interpreter<'_> {
                     self.variables.remove(name);
                     self.variables.extend(value.map(|value| (name.to_owned(), value)));
                 }
-                Value::sequence(if *is_list { SequenceKind::List } else { SequenceKind::Iterator }, items)
+                if *is_list {
+                    Value::list(items)
+                } else {
+                    Value::sequence(SequenceKind::Generated, items)?.to_iterator()
+                }
             }
         }
     }
@@ -251,7 +281,8 @@ impl Interpreter<'_> {
 
     fn comprehend(&mut self, element: &Expr, clauses: &[Clause], items: &mut Vec<Value>) -> Result<()> {
         let [clause, inner @ ..] = clauses else { return self.evaluate(element).map(|item| items.push(item)) };
-        'items: for item in self.items(&clause.source)? {
+        let iterator = self.iterator(&clause.source)?;
+        'items: while let Some(item) = iterator.next_item(self.env)? {
             self.assign(&clause.target, item)?;
             for condition in &clause.conditions {
                 if !self.is_true(condition)? {

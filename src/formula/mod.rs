@@ -14,11 +14,13 @@ mod error;
 mod functions;
 mod index;
 mod interpreter;
+mod iteration;
 mod lanes;
 mod matmul;
 mod operators;
 mod rounding;
 mod scatter;
+mod stored;
 mod sum;
 mod syntax;
 #[cfg(test)]
@@ -182,7 +184,8 @@ impl Formula {
         for (name, argument) in arguments.iter().filter(|(name, _)| self.reads(name) || kept.contains(&name.as_str())) {
             variables.insert(name.clone(), load(&env, argument)?);
         }
-        let mut interpreter = Interpreter { env: &env, variables };
+        let mut interpreter =
+            Interpreter { env: &env, variables, overflows_until: self.program.end_of_finiteness_tests };
         if let Some((name, value)) =
             result.zip(interpreter.run(&self.program, &kept)?.filter(|_| self.ends_in_expression()))
         {

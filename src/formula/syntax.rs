@@ -101,6 +101,8 @@ pub(super) struct Program {
     pub read: BTreeSet<String>,
     /// In the order of the text, with repeats.
     pub assigned: Vec<String>,
+    /// Where in the text the last call ends that looks for infinities or NaNs. 0 if there is none.
+    pub end_of_finiteness_tests: usize,
 }
 
 pub(super) fn lower(statements: &[ast::Stmt], dialect: Dialect) -> Result<Program> {
@@ -111,11 +113,14 @@ pub(super) fn lower(statements: &[ast::Stmt], dialect: Dialect) -> Result<Progra
         mentioned: BTreeSet::new(),
         read: BTreeSet::new(),
         assigned: Vec::new(),
+        end_of_finiteness_tests: 0,
     };
     let statements = statements
         .iter()
         .map(|statement| Ok((lowering.statement(statement)?, std::mem::take(&mut lowering.mentioned))));
-    Ok(Program { statements: statements.collect::<Result<_>>()?, read: lowering.read, assigned: lowering.assigned })
+    let statements = statements.collect::<Result<_>>()?;
+    let Lowering { read, assigned, end_of_finiteness_tests, .. } = lowering;
+    Ok(Program { statements, read, assigned, end_of_finiteness_tests })
 }
 
 struct Lowering {
@@ -125,6 +130,7 @@ struct Lowering {
     mentioned: BTreeSet<String>,
     read: BTreeSet<String>,
     assigned: Vec<String>,
+    end_of_finiteness_tests: usize,
 }
 
 impl Lowering {
@@ -336,6 +342,10 @@ impl Lowering {
             }
             Err(error) => return Err(error.at(span_of(&*call.func))),
         };
+        const FINITENESS_TESTS: [&str; 6] = ["isfinite", "isinf", "isposinf", "isneginf", "isnan", "nan_to_num"];
+        if function.name.split_once('.').is_some_and(|(_, name)| FINITENESS_TESTS.contains(&name)) {
+            self.end_of_finiteness_tests = self.end_of_finiteness_tests.max(span_of(call).end);
+        }
         arguments.extend(self.exprs(&call.args)?);
         let mut keywords = Vec::new();
         for keyword in &call.keywords {

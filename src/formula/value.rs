@@ -1,6 +1,6 @@
 //! The values of the formula language, and the conversions that Python and numpy make between them.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use super::array::*;
 use super::cast::{cast, common_dtype, widen};
 use super::env::Env;
 use super::error::{FormulaError, Result, invalid, unsupported};
+use super::iteration::Cursor;
 use crate::dtype::{Dtype, Scalar};
 use crate::words::{bracketed, counted, excerpt};
 
@@ -32,13 +33,17 @@ pub(super) enum SequenceKind {
     Tuple,
     List,
     Range,
-    /// What `zip` or a generator gives. Reading it empties it.
+    /// What `zip` or a generator expression gives. Reading it uses it up.
     Iterator,
+    /// The values of a generator expression, which only its iterator reads.
+    Generated,
 }
 
 pub(super) struct Sequence {
     pub kind: SequenceKind,
     pub items: RefCell<Vec<Value>>,
+    /// Only an iterator uses it.
+    pub cursor: Cell<Cursor>,
     /// More than the depth of any item. So no list can hold itself, and recursion over one has an end.
     pub depth: usize,
 }
@@ -99,7 +104,12 @@ impl Value {
         if depth > MAX_DEPTH {
             return Err(unsupported(format!("nesting lists more than {MAX_DEPTH} deep")));
         }
-        Ok(Self::Sequence(Rc::new(Sequence { kind, items: RefCell::new(items), depth })))
+        Ok(Self::Sequence(Rc::new(Sequence {
+            kind,
+            items: RefCell::new(items),
+            cursor: Cell::new(Cursor::Zip),
+            depth,
+        })))
     }
 
     pub(super) fn tuple(items: impl IntoIterator<Item = impl Into<Self>>) -> Result<Self> {
@@ -146,6 +156,7 @@ impl Value {
                 Ok(value) if array.form == Form::Python => value.short(),
                 _ => format!("{}{}", array.dtype, bracketed(array.shape())),
             },
+            _ if self.kind() == Some(SequenceKind::Iterator) => "an iterator".to_owned(),
             Self::Sequence(sequence) => match &sequence.items.borrow()[..] {
                 items if items.len() <= 8 && items.iter().all(|item| item.depth() == 0) => {
                     bracketed(items.iter().map(Self::describe))
@@ -232,27 +243,6 @@ impl Value {
             Self::Sequence(sequence) => sequence.kind == SequenceKind::Iterator || !sequence.items.borrow().is_empty(),
             Self::Ellipsis | Self::Dtype(_) | Self::Limits(_) | Self::Slice(_) => true,
         })
-    }
-
-    /// What a `for` loop would visit. An array gives views of its rows, or its elements.
-    pub(super) fn items(&self, env: &Env) -> Result<Vec<Self>> {
-        match self {
-            Self::Sequence(sequence) => {
-                env.count_steps(sequence.items.borrow().len())?;
-                Ok(if sequence.kind == SequenceKind::Iterator {
-                    sequence.items.take()
-                } else {
-                    sequence.items.borrow().clone()
-                })
-            }
-            Self::Array(array) if array.rank() > 0 => {
-                env.count_steps(array.shape()[0].saturating_mul(4))?;
-                let row =
-                    |index| Ok(Self::Array(super::index::read(env, array, &[super::index::Index::Integer(index)])?));
-                (0..array.shape()[0] as i128).map(row).collect()
-            }
-            _ => Err(self.is_not("a list, a tuple or an array")),
-        }
     }
 
     /// As `np.asarray`, except that a Python number keeps its form.

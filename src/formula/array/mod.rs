@@ -50,6 +50,8 @@ pub(super) struct Buffer {
     pub ranking: Option<Arc<Ranking>>,
     /// The values before the narrow cast that made this buffer.
     pub unrounded: Option<Array>,
+    /// A cast from a wider type to float32 made it, and its values are not rounded yet.
+    pub has_pending_cast: bool,
     /// Whether numpy, too, would surely hold it in row-major order. That decides if a reshape is a view.
     pub is_row_major_in_numpy: bool,
     /// Shared with each buffer that may be the same memory in numpy. Writing is refused while there is another.
@@ -75,6 +77,7 @@ impl Array {
             provenance,
             ranking: None,
             unrounded: None,
+            has_pending_cast: false,
             is_row_major_in_numpy: shape.iter().filter(|&&length| length > 1).count() <= 1,
             alias_group: Rc::default(),
         };

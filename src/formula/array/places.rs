@@ -106,7 +106,7 @@ impl Array {
         }
         if Rc::strong_count(&self.buffer().alias_group) > 1 {
             return Err(unsupported("writing to an array that may share its memory with another").with_fix(
-                "add `.copy()` after the reshape, `.real`, `broadcast_to` or `einsum` that made one of them",
+                "add `.copy()` after the reshape, `.view`, `.real`, `broadcast_to` or `einsum` that made one of them",
             ));
         }
         Ok(())

@@ -6,6 +6,7 @@ use crate::formula::array::{Array, Form};
 use crate::formula::cast::widen;
 use crate::formula::complex::join_parts;
 use crate::formula::error::{Result, invalid, unsupported};
+use crate::formula::iteration::Cursor;
 use crate::formula::operators::{self, binary, compare, numeric};
 use crate::formula::ties::sort_order;
 use crate::formula::value::{SequenceKind, Slice, Value, range_length};
@@ -21,13 +22,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("sum", "iterable, start=0", |call| fold(call, Operator::Add)),
     function("any", "iterable", |call| Ok(Value::Bool(truths(call)?.contains(&true)))),
     function("all", "iterable", |call| Ok(Value::Bool(!truths(call)?.contains(&false)))),
-    function("len", "x", |call| match call.get("x") {
-        Value::Sequence(sequence) if sequence.kind != SequenceKind::Iterator => {
-            Ok(sequence.items.borrow().len().into())
-        }
-        Value::Array(array) if array.rank() > 0 => Ok(array.shape()[0].into()),
-        other => Err(other.is_not("a list, a tuple or an array with an axis")),
-    }),
+    function("len", "x", |call| call.get("x").item_count().map(Value::from)),
     function("range", "start, stop=None, step=1", range),
     function("slice", "*parts", |call| {
         let parts = call.get("parts").items(call.env)?;
@@ -66,7 +61,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("list", "iterable=None", |call| {
         Value::list(call.given("iterable").map_or(Ok(Vec::new()), |_| items(call))?)
     }),
-    function("reversed", "iterable", |call| Value::sequence(SequenceKind::Iterator, items(call)?.into_iter().rev())),
+    function("reversed", "sequence", |call| {
+        Value::iterator(Cursor::Backward(call.get("sequence").item_count()?), vec![call.get("sequence").clone()])
+    }),
     function("sorted", "iterable, *, reverse=False", |call| {
         let keyed = items(call)?.into_iter().map(|item| Ok((item.to_array(call.env)?.item()?, item)));
         let (mut keyed, is_reversed) = (keyed.collect::<Result<Vec<_>>>()?, call.flag("reverse")?);
@@ -75,21 +72,12 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Value::list(keyed.into_iter().map(|(_, item)| item))
     }),
     function("enumerate", "iterable, start=0", |call| {
-        let start = call.integer("start")?;
-        let pairs =
-            (0..).zip(items(call)?).map(|(at, item)| Value::tuple([Value::Int(start.saturating_add(at)), item]));
-        Value::sequence(SequenceKind::Iterator, pairs.collect::<Result<Vec<_>>>()?)
+        let numbers = Value::iterator(Cursor::Count(call.integer("start")?), Vec::new())?;
+        Value::iterator(Cursor::Zip, vec![numbers, call.get("iterable").to_iterator()?])
     }),
     function("zip", "*iterables", |call| {
-        let columns = call
-            .get("iterables")
-            .items(call.env)?
-            .iter()
-            .map(|column| column.items(call.env))
-            .collect::<Result<Vec<_>>>()?;
-        let rows = (0..columns.iter().map(Vec::len).min().unwrap_or(0))
-            .map(|at| Value::tuple(columns.iter().map(|column| column[at].clone())));
-        Value::sequence(SequenceKind::Iterator, rows.collect::<Result<Vec<_>>>()?)
+        let iterables = call.get("iterables").items(call.env)?;
+        Value::iterator(Cursor::Zip, iterables.iter().map(Value::to_iterator).collect::<Result<_>>()?)
     }),
     function(".append", "list, item", |call| {
         operators::append(call.get("list"), vec![call.get("item").clone()]).map(|()| Value::None)

@@ -141,7 +141,7 @@ impl Call<'_> {
             // These functions take an array with no axes for a vector of one element.
             Some(axis)
                 if array.rank() == 0
-                    && !matches!(self.name, "np.sort" | "np.diff")
+                    && !matches!(self.name, "np.sort" | "np.partition" | "np.diff")
                     && !self.name.ends_with("along_axis") =>
             {
                 let vector = array.flat(self.env)?;

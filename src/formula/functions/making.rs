@@ -1,12 +1,14 @@
 //! Functions that make arrays, cast them, or say something of a dtype.
 
 use super::call::as_array;
+use super::shaping::diagonal;
 use super::{Call, Function, function, method, ufunc};
 use crate::dtype::{Dtype, Scalar};
 use crate::formula::array::*;
 use crate::formula::cast::{cast, common_dtype, widen};
 use crate::formula::error::{Result, invalid};
-use crate::formula::value::{Value, range_length};
+use crate::formula::stored::with_cast_applied;
+use crate::formula::value::{Value, assemble, range_length};
 
 const LIKE: &str = "a, dtype=None, *, shape=None";
 
@@ -43,12 +45,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     function("np.arange", "start, stop=None, step=1, dtype=None", arange),
     function("np.linspace", "start, stop, num=50, endpoint=True, *, dtype=None", linspace),
-    function("np.eye", "N, M=None, k=0, dtype=None", |call| {
-        let (rows, k) = (call.get("N").length()?, call.integer("k")?);
-        let columns = call.given("M").map_or(Ok(rows), Value::length)?;
-        let is_one = |at: usize| Scalar::Int(((at % columns) as i128 - (at / columns) as i128 == k).into());
-        in_dtype(call, &Array::from_fn(call.env, Dtype::Bool, vec![rows, columns], is_one)?, Dtype::Float64)
-    }),
+    function("np.eye", "N, M=None, k=0, dtype=None", |call| by_diagonal(call, |diagonal, k| diagonal == k)),
+    function("np.tri", "N, M=None, k=0, dtype=None", |call| by_diagonal(call, |diagonal, k| diagonal <= k)),
+    function("np.diag", "v, k=0", diag),
+    function("np.meshgrid", "*xi, sparse=False, indexing='xy'", meshgrid),
     function("np.dtype", "dtype", |call| call.get("dtype").dtype().map(Value::Dtype)),
     function("np.finfo", "dtype", |call| limits(call, |dtype| dtype.format().is_some(), "a float dtype")),
     function("np.iinfo", "dtype", |call| {
@@ -74,6 +74,7 @@ pub(in crate::formula) const CONSTRUCTOR: Function = function("a dtype", "dtype,
 fn convert(call: &Call, name: &str, copies: bool) -> Result<Value> {
     let (env, dtype) = (call.env, call.dtype()?);
     let given = call.get(name).to_array_of(env, dtype)?;
+    let given = with_cast_applied(env, &given, dtype.unwrap_or(given.dtype))?;
     let is_row_major = given.is_row_major_in_numpy();
     let result = match dtype {
         // A cast to a narrow float rounds, so it makes a new array even where numpy would not.
@@ -104,6 +105,43 @@ fn filled(call: &Call, value: &Value, by_default: Dtype) -> Result<Value> {
     let value = value.with_buffer(|buffer| buffer.provenance.is_constant = false);
     let is_row_major = like.is_none_or(|like| like.is_row_major_in_numpy());
     Ok(value.broadcast_to(env, &shape)?.copy(env)?.in_row_major_order(is_row_major).into())
+}
+
+/// A matrix that is 1 where `is_one` holds for the column minus the row, and `k`.
+fn by_diagonal(call: &Call, is_one: fn(i128, i128) -> bool) -> Result<Value> {
+    let (rows, k) = (call.get("N").length()?, call.integer("k")?);
+    let columns = call.given("M").map_or(Ok(rows), Value::length)?;
+    let value = |at: usize| Scalar::Int(is_one((at % columns) as i128 - (at / columns) as i128, k).into());
+    in_dtype(call, &Array::from_fn(call.env, Dtype::Bool, vec![rows, columns], value)?, Dtype::Float64)
+}
+
+fn diag(call: &Call) -> Result<Value> {
+    let (env, array, k) = (call.env, call.array("v")?, call.integer("k")?);
+    let mut result = match *array.shape() {
+        [length] => {
+            let side = length + k.unsigned_abs().min(1 << 60) as usize;
+            let fill = |whole: &Array| diagonal(whole, k, [0, 1]).assign(env, &array);
+            return Ok(assemble(env, array.dtype, vec![side, side], fill)?.into());
+        }
+        [_, _] => diagonal(&array, k, [0, 1]),
+        _ => return Err(call.get("v").is_not("an array with one or two axes")),
+    };
+    result.is_read_only = true;
+    Ok(result.into())
+}
+
+fn meshgrid(call: &Call) -> Result<Value> {
+    let (env, vectors) = (call.env, call.arrays("xi")?);
+    let swaps = call.word("indexing", &["xy", "ij"])? == "xy" && vectors.len() > 1;
+    let axis_of = |number: usize| if swaps && number < 2 { 1 - number } else { number };
+    let shape: Vec<usize> = (0..vectors.len()).map(|axis| vectors[axis_of(axis)].size()).collect();
+    let grid = |(number, vector): (usize, &Array)| {
+        let own = (0..shape.len()).map(|axis| if axis == axis_of(number) { shape[axis] } else { 1 });
+        let sparse = vector.reshape(env, own.collect())?;
+        let grid = if call.flag("sparse")? { sparse } else { sparse.broadcast_to(env, &shape)? };
+        Ok(grid.copy(env)?.in_row_major_order(true))
+    };
+    Value::tuple(vectors.iter().enumerate().map(grid).collect::<Result<Vec<_>>>()?)
 }
 
 fn arange(call: &Call) -> Result<Value> {

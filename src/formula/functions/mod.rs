@@ -1,6 +1,7 @@
 //! The table of functions, with a file for each family. The reference page is generated from it.
 
 mod attributes;
+mod bits;
 mod builtins;
 mod call;
 mod making;
@@ -49,6 +50,7 @@ const FAMILIES: &[(&str, &[Function], Option<Dialect>)] = &[
     ("Builtins and `math`", builtins::FUNCTIONS, None),
     ("Ufuncs", ufuncs::FUNCTIONS, None),
     ("Other elementwise functions", selecting::FUNCTIONS, None),
+    ("Bits and exponents", bits::FUNCTIONS, None),
     ("Reductions", reductions::FUNCTIONS, None),
     ("Products", products::FUNCTIONS, None),
     ("Shapes and views", shaping::FUNCTIONS, None),

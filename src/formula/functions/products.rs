@@ -2,8 +2,9 @@
 
 use super::call::distinct_axes;
 use super::{Call, Function, function, method, ufunc};
+use crate::dtype::{Dtype, Kind};
 use crate::formula::array::{Array, broadcast_shapes};
-use crate::formula::contraction::contract;
+use crate::formula::contraction::{Labelled, contract};
 use crate::formula::env::Env;
 use crate::formula::error::{Result, invalid};
 use crate::formula::value::Value;
@@ -52,6 +53,20 @@ fn require_equal(left: usize, right: usize) -> Result<()> {
     }
 }
 
+/// `matmul` and `einsum` have no loops for the types of ml_dtypes, so those become the narrowest type that numpy has.
+fn use_numpys_types(operands: &mut [Labelled]) {
+    let has_uint =
+        operands.iter().any(|(operand, _)| operand.dtype.kind() == Kind::Unsigned && operand.dtype.bits() >= 8);
+    let own_type = |dtype: Dtype| match dtype.kind() {
+        Kind::Unsigned if dtype.bits() < 8 && has_uint => Dtype::Uint8,
+        Kind::Unsigned | Kind::Signed if dtype.bits() < 8 => Dtype::Int8,
+        Kind::Float(_) | Kind::Tapered if dtype.bits() <= 16 && dtype != Dtype::Float16 => Dtype::Float32,
+        _ => dtype,
+    };
+    // Each value fits the wider type, so only the tag changes.
+    operands.iter_mut().for_each(|(operand, _)| operand.dtype = own_type(operand.dtype));
+}
+
 pub(in crate::formula) fn matmul(env: &Env, a: Array, b: Array) -> Result<Array> {
     const ROW: usize = 100;
     const TERM: usize = 101;
@@ -69,7 +84,9 @@ pub(in crate::formula) fn matmul(env: &Env, a: Array, b: Array) -> Result<Array>
         (0..batch).chain((a.rank() > 1).then_some(ROW)).chain((b.rank() > 1).then_some(COLUMN)).collect();
     let (of_a, of_b, is_row_major) =
         (labels(&a, [ROW, TERM]), labels(&b, [TERM, COLUMN]), a.is_row_major_in_numpy() && b.is_row_major_in_numpy());
-    Ok(contract(env, vec![(a, of_a), (b, of_b)], &output)?.copy(env)?.in_row_major_order(is_row_major || batch == 0))
+    let mut operands = vec![(a, of_a), (b, of_b)];
+    use_numpys_types(&mut operands);
+    Ok(contract(env, operands, &output)?.copy(env)?.in_row_major_order(is_row_major || batch == 0))
 }
 
 fn tensordot(env: &Env, (a, left): (Array, &[usize]), (b, right): (Array, &[usize])) -> Result<Value> {
@@ -114,6 +131,9 @@ fn einsum(call: &Call) -> Result<Value> {
     };
     if output.iter().enumerate().any(|(at, label)| uses(*label) == 0 || output[..at].contains(label)) {
         return Err(invalid("each letter of the output must be that of an operand, and appear once"));
+    }
+    if operands.len() > 1 {
+        use_numpys_types(&mut operands);
     }
     let result = contract(call.env, operands, &output)?;
     Ok(if let [only] = &arrays[..] { result.possibly_a_view_of(only) } else { result }.into())

@@ -95,6 +95,8 @@ fn with_axes_kept(env: &Env, reduced: &Array, original: &Array, axes: &[usize]) 
 /// The array in the dtype that numpy adds it up in.
 fn accumulator(call: &Call, array: &Array) -> Result<Array> {
     let by_default = match array.dtype.kind() {
+        // numpy widens only its own integer types, and not those of ml_dtypes.
+        _ if array.dtype.bits() < 8 => array.dtype,
         Kind::Bool | Kind::Signed => Dtype::Int64,
         Kind::Unsigned => Dtype::Uint64,
         Kind::Float(_) | Kind::Tapered | Kind::Complex(_) => array.dtype,

@@ -59,7 +59,13 @@ pub(super) const FUNCTIONS: &[Function] = &[
         };
         Ok(array.view(call.axes("axis", array.rank())?.into_iter().fold(array.layout.clone(), flip)).into())
     }),
-    method("np.diagonal", "a, offset=0, axis1=0, axis2=1", diagonal),
+    method("np.diagonal", "a, offset=0, axis1=0, axis2=1", |call| {
+        let array = call.array("a")?;
+        let axes = distinct_axes(&[call.integer("axis1")?, call.integer("axis2")?], array.rank())?;
+        let mut view = diagonal(&array, call.integer("offset")?, [axes[0], axes[1]]);
+        view.is_read_only = true;
+        Ok(view.into())
+    }),
     function("np.broadcast_to", "array, shape", |call| {
         broadcast(call, &call.array("array")?, &call.get("shape").shape(call.env)?)
     }),
@@ -155,18 +161,16 @@ fn broadcast(call: &Call, array: &Array, shape: &[usize]) -> Result<Value> {
     Ok(spread.into())
 }
 
-fn diagonal(call: &Call) -> Result<Value> {
-    let (array, offset) = (call.array("a")?, call.integer("offset")?.clamp(-(1 << 60), 1 << 60));
-    let axes = distinct_axes(&[call.integer("axis1")?, call.integer("axis2")?], array.rank())?;
+/// A view of one diagonal of two axes, as the last axis.
+pub(super) fn diagonal(array: &Array, offset: i128, axes: [usize; 2]) -> Array {
+    let offset = offset.clamp(-(1 << 60), 1 << 60);
     let starts = [(-offset).max(0) as usize, offset.max(0) as usize];
     let length = (0..2).map(|side| array.shape()[axes[side]].saturating_sub(starts[side])).min().unwrap_or(0);
     let square = array.sliced(axes[0], starts[0], length).sliced(axes[1], starts[1], length).layout;
     let mut layout = square.with_axes(&(0..array.rank()).filter(|axis| !axes.contains(axis)).collect::<Vec<_>>());
     layout.shape.push(length);
     layout.strides.push(square.strides[axes[0]] + square.strides[axes[1]]);
-    let mut view = array.view(layout);
-    view.is_read_only = true;
-    Ok(view.into())
+    array.view(layout)
 }
 
 fn split(call: &Call) -> Result<Value> {

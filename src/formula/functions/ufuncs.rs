@@ -6,12 +6,12 @@ use num_complex::Complex64;
 
 use super::{Call, Function, function};
 use crate::dtype::{Dtype, Scalar};
-use crate::formula::Precision;
-use crate::formula::array::{Array, Form};
+use crate::formula::array::Array;
 use crate::formula::cast::{cast, check_python_integer, common_dtype, widen, wrapper};
-use crate::formula::elementwise::{Rounding, map, possibly_rounded};
+use crate::formula::elementwise::{Rounding, map};
 use crate::formula::env::Env;
 use crate::formula::error::{Result, invalid, unsupported};
+use crate::formula::stored::{on_stored_values, with_cast_applied};
 use crate::formula::value::Value;
 
 #[derive(Clone, Copy)]
@@ -230,14 +230,22 @@ pub(in crate::formula) fn ufunc(env: &Env, name: &str, operands: &[&Array]) -> R
         let rounding =
             if rounding == Rounding::Product || gives == Gives::Part { Rounding::Quotient } else { rounding };
         let number = |value: Scalar| Complex64::new(value.parts().0, value.parts().1);
-        return map(env, operands, dtype, rounding, move |a, b| result(complex(number(a), number(b))));
+        let apply = |operands: &[&Array]| {
+            map(env, operands, dtype, rounding, move |a, b| result(complex(number(a), number(b))))
+        };
+        return if dtype == Dtype::Bool { on_stored_values(env, operands, common, apply) } else { apply(operands) };
     }
     let float = float.ok_or_else(refusal)?;
     if dtype == Dtype::Bool {
-        return compare_floats(env, operands, common, float);
+        let test = move |a: Scalar, b: Scalar| Scalar::Int((float(a.to_f64(), b.to_f64()) != 0.0).into());
+        return on_stored_values(env, operands, common, |operands| map(env, operands, dtype, rounding, test));
     }
     let as_float = |operand: &&Array| {
-        if operand.dtype.is_integer() { widen(env, operand, Dtype::Float64) } else { Ok((*operand).clone()) }
+        if operand.dtype.is_integer() {
+            widen(env, operand, Dtype::Float64)
+        } else {
+            with_cast_applied(env, operand, dtype)
+        }
     };
     let operands = operands.iter().map(as_float).collect::<Result<Vec<_>>>()?;
     let operands: Vec<&Array> = operands.iter().collect();
@@ -250,25 +258,6 @@ pub(in crate::formula) fn ufunc(env: &Env, name: &str, operands: &[&Array]) -> R
         "power" if is_two(operands[1]) => map(env, &operands, dtype, Rounding::Quotient, float),
         _ => map(env, &operands, dtype, rounding, float),
     }
-}
-
-/// numpy rounds a Python float to the array's dtype before it compares them, and a kernel may or may not.
-///
-/// Computed values are not rounded here, so the constant is not either. An element that has the constant's rounded value
-/// counts as equal to it instead.
-fn compare_floats(env: &Env, operands: &[&Array], common: Dtype, test: fn(f64, f64) -> f64) -> Result<Array> {
-    let mut operands: Vec<Array> = operands.iter().map(|&operand| operand.clone()).collect();
-    let (mut constant, mut rounded) = (f64::NAN, f64::NAN);
-    let python_float = operands.iter_mut().find(|operand| operand.form == Form::Python && !operand.dtype.is_integer());
-    if let Some((operand, precision)) = python_float.zip(Precision::of(common)) {
-        constant = operand.item()?.to_f64();
-        rounded = precision.round(constant);
-        *operand = possibly_rounded(env, operand, precision)?;
-    }
-    let as_compared = move |value: Scalar| if value.to_f64() == rounded { constant } else { value.to_f64() };
-    map(env, &operands.iter().collect::<Vec<_>>(), Dtype::Bool, Rounding::Step, move |a: Scalar, b: Scalar| {
-        Scalar::Int((test(as_compared(a), as_compared(b)) != 0.0).into())
-    })
 }
 
 /// A kernel multiplies for this exponent, and calls no function.
