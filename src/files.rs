@@ -97,6 +97,17 @@ fn open_within(path: &Path, limit_mib: u64) -> Result<(File, Metadata)> {
     Ok((file, metadata))
 }
 
+/// False too if either cannot be read.
+pub(crate) fn have_same_bytes(first: &Path, second: &Path) -> bool {
+    let (Ok((first, ours)), Ok((second, theirs))) = (open(first), open(second)) else { return false };
+    let next_piece = |file: &File| {
+        let mut piece = Vec::new();
+        file.take(1 << 16).read_to_end(&mut piece).ok().map(|_| piece)
+    };
+    let is_same_piece = |_| next_piece(&first).is_some_and(|piece| Some(piece) == next_piece(&second));
+    ours.len() == theirs.len() && (0..ours.len().div_ceil(1 << 16)).all(is_same_piece)
+}
+
 /// A text file as a stream of UTF-8, without its byte-order mark. Bytes that are no UTF-8 pass through.
 pub(crate) fn stream_text(path: &Path, limit_mib: u64) -> Result<impl Read + use<>> {
     Ok(encoding_rs_io::DecodeReaderBytes::new(open_within(path, limit_mib)?.0))

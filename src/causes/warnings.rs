@@ -23,17 +23,7 @@ const MIN_LEAN: f64 = 0.25;
 /// What speaks against a pass.
 pub(crate) fn pass_warnings(pair: &Pair, standard: &dyn Standard, comparison: &Comparison) -> Vec<Warning> {
     if comparison.record.compared < MIN_ELEMENTS {
-        // A derived bound is meant to fit each element, so it is too wide even if there is only one.
-        let zeros_pass = comparison
-            .pass_checks
-            .zeros
-            .as_ref()
-            .is_some_and(|zeros| zeros.mismatches == 0 && zeros.golden_rms() > 0.0);
-        let message = "an output of all zeros would pass too: rounding could change these values completely";
-        return (zeros_pass && pair.allowance.is_some())
-            .then(|| Warning::new(WarningCode::WeakTolerance, message))
-            .into_iter()
-            .collect();
+        return Vec::new();
     }
     let is_whole_only = standard.criterion().test == Test::Never && !standard.needs_third_party();
     let scale = wrong_scale(&comparison.record).filter(|_| is_whole_only);

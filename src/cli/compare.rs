@@ -127,7 +127,8 @@ impl Args {
             padding: region.padding.parse()?,
             top: self.tolerance.top as usize,
             strict,
-            mask_origin: None,
+            lengths_file: region.lengths.clone(),
+            ..CompareOptions::default()
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Gets the result of a comparison to standard output and to each report file.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::invocation::{Invocation, PlainFormat};
@@ -50,17 +51,7 @@ impl ReportArgs {
         inputs: &[&Path],
         work: impl FnOnce() -> Result<Report>,
     ) -> Verdict {
-        // Until the run ends each file says so, or a run that is killed would leave an earlier pass standing.
-        let unfinished = Error::new(Reason::Incomplete, "the run that was to write this report did not finish")
-            .with_fix("run it again");
-        let unfinished = <Report>::stopped(command, invocation.strict, unfinished);
-        let claim = |path: &Path| {
-            refuse_to_replace(path, inputs)?;
-            refuse_to_replace_tensor(path)?;
-            // A file with no report's extension is not ours to empty.
-            Format::of_file(path)?;
-            report::write_file(path, &unfinished).inspect_err(|_| files::empty(path))
-        };
+        let claim = |path: &Path| claim(path, command, invocation.strict, inputs);
         let claims: Vec<Result<&PathBuf>> = self.reports.iter().map(|path| claim(path).map(|()| path)).collect();
 
         let misuse =
@@ -83,6 +74,36 @@ impl ReportArgs {
         std::mem::forget(report);
         verdict
     }
+}
+
+/// Until the run ends each file says so, or a run that is killed would leave an earlier pass standing.
+fn claim(path: &Path, command: &str, strict: bool, inputs: &[&Path]) -> Result<()> {
+    refuse_to_replace(path, inputs)?;
+    refuse_to_replace_tensor(path)?;
+    // A file with no report's extension is not ours to empty.
+    Format::of_file(path)?;
+    let unfinished =
+        Error::new(Reason::Incomplete, "the run that was to write this report did not finish").with_fix("run it again");
+    report::write_file(path, &<Report>::stopped(command, strict, unfinished)).inspect_err(|_| files::empty(path))
+}
+
+/// Claims the reports of a command line that cannot be parsed. Any other word on it may name an input.
+pub(super) fn claim_despite_bad_flags(cli: &clap::Command, words: &[OsString]) {
+    let Some(command) = words.iter().find_map(|word| cli.find_subcommand(word)) else { return };
+    if command.get_arguments().all(|flag| flag.get_long() != Some("report")) {
+        return;
+    }
+    let (mut reports, mut inputs, mut words) = (Vec::new(), Vec::new(), words.iter());
+    while let Some(word) = words.next() {
+        match word.to_str().unwrap_or_default() {
+            "--" => inputs.extend(words.by_ref().map(Path::new)),
+            "--report" => reports.extend(words.next().map(Path::new)),
+            text if let Some(path) = text.strip_prefix("--report=") => reports.push(Path::new(path)),
+            text => inputs.extend([Path::new(word), Path::new(text.rsplit('=').next().unwrap_or(text))]),
+        }
+    }
+    // The usage message is the error that matters.
+    reports.into_iter().for_each(|path| drop(claim(path, command.get_name(), false, &inputs)));
 }
 
 /// A file that cannot be written is dropped from `paths`, and is an error that all the others must then show.

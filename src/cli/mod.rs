@@ -89,7 +89,12 @@ pub fn run_command_line() -> ExitCode {
     process::survive_file_size_limit();
     let Cli { command, common } = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(outcome) => return process::explain_usage::<Cli>(outcome),
+        Err(outcome) => {
+            if outcome.use_stderr() {
+                delivery::claim_despite_bad_flags(&Cli::command(), &std::env::args_os().skip(1).collect::<Vec<_>>());
+            }
+            return process::explain_usage::<Cli>(outcome);
+        }
     };
     let invocation = Invocation::new(common);
     let verdict = match command {

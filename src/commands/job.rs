@@ -37,6 +37,8 @@ pub(super) struct JobSettings<'a> {
     pub is_dump: bool,
     /// Gives each report a hash of its output's bits.
     pub hashes_outputs: bool,
+    /// The formula's inputs that are written numbers, whose dtype nothing states.
+    pub untyped_inputs: &'a [String],
 }
 
 /// The formula of a call.
@@ -85,6 +87,7 @@ impl<'a> JobSettings<'a> {
             settings_place: SettingsPlace::Flags,
             is_dump: false,
             hashes_outputs: false,
+            untyped_inputs: &[],
         }
     }
 }
@@ -114,12 +117,26 @@ impl Job {
                 let sides = [info(&operands.actual, sources[0]), info(&operands.golden, sources[1])];
                 hash =
                     settings.hashes_outputs.then(|| hash_of(settings.context, &operands.actual.tensor).ok()).flatten();
-                let outcome = judge::judge(settings.context, &operands, &self.task(settings));
+                let mut outcome = judge::judge(settings.context, &operands, &self.task(settings));
                 let counts = &outcome.details.statistics.nonfinite_counts;
                 let nan = [(&operands.actual.tensor, counts.actual_nan), (&operands.golden.tensor, counts.golden_nan)];
-                warnings.extend(nan.into_iter().zip(sources).filter_map(|((tensor, nan), source)| {
+                let doubt = nan.into_iter().zip(sources).find_map(|((tensor, nan), source)| {
                     doubtful_e4m3_warning(tensor.dtype, source, nan, tensor.label())
-                }));
+                });
+                match (&outcome.conclusion, doubt) {
+                    // Any two of the values that were read as NaN have matched.
+                    (Conclusion::Pass(_), Some(doubt)) => {
+                        let error = Error::new(Reason::AmbiguousDtype, doubt.message);
+                        outcome.conclusion =
+                            Conclusion::Error(error.with_fix("rename it, or pass --dtype float8_e4m3"));
+                    }
+                    (Conclusion::Pass(_), None)
+                        if let Some(message) = self.fits_no_output(settings, &operands.actual) =>
+                    {
+                        outcome.conclusion = Conclusion::Rejected(Reason::SpecMismatch, message);
+                    }
+                    (_, doubt) => warnings.extend(doubt),
+                }
                 (outcome, sides)
             }
             Ok(Loaded::Decided(conclusion)) => (Outcome::from(conclusion), Default::default()),
@@ -132,6 +149,16 @@ impl Job {
         }
         let (report, error) = outcome.into_report(self.slot.name.as_str(), sides);
         (OutputReport { hash, ..report }, error.map(|error| self.diagnostic_for(error)))
+    }
+
+    /// A single pair that no name identifies is still one of the spec's outputs, so one of them must allow its dtype.
+    fn fits_no_output(&self, settings: JobSettings, actual: &Operand) -> Option<String> {
+        let is_unknown = self.options.is_alone && self.slot.declared.is_none() && !actual.notation.has_implied_dtype;
+        let (rules, count) = (settings.rules.filter(|_| is_unknown)?, settings.names.spec?.outputs().len());
+        let dtype = actual.tensor.dtype;
+        let mut allowed = (0..count).map(|index| rules.binding.allowed_dtypes(OutputId { index, member: None }));
+        (count > 0 && allowed.all(|dtypes| !dtypes.is_empty() && !dtypes.contains(&dtype)))
+            .then(|| format!("the output is {dtype}, which the spec allows for none of its outputs"))
     }
 
     fn diagnostic_for(&self, error: Error) -> Diagnostic {
@@ -164,6 +191,7 @@ impl Job {
             makes_golden: self.slot.golden.iter().any(Entry::is_computed),
             is_default,
             claims,
+            untyped_inputs: settings.untyped_inputs,
         })
     }
 
@@ -207,6 +235,10 @@ impl Job {
                 let advice = if is_input { "; an input belongs in inputs/" } else { "" };
                 (Reason::NoOutput, format!("no output for {}{advice}", golden.label().display_escaped()))
             }
+            (None, None) if settings.settings_place == SettingsPlace::Flags => {
+                let message = "the spec declares this output, and neither side has it";
+                (Reason::NoGolden, format!("{message}; save it on both sides, or select the others with --output"))
+            }
             (None, None) => (Reason::NoGolden, "the spec declares this output, and it has no golden".to_owned()),
         };
         Ok(Loaded::Decided(Conclusion::Rejected(reason, message)))
@@ -235,7 +267,16 @@ impl Job {
             self.with_computed_golden(settings, (entries[0], actual), declared)?
         } else {
             let golden = open(entries[1])?;
-            warnings.extend(file_warnings(&actual, &golden));
+            if golden.is_same_as(&identity) {
+                let fix = match identity {
+                    Some(TensorId::InMemory(..)) => "copy the golden before the kernel runs",
+                    _ => "check the two paths; a link to the golden is no output",
+                };
+                return Err(
+                    Error::in_file(Reason::SameFile, &golden.label, "is both the output and its golden").with_fix(fix)
+                );
+            }
+            warnings.extend([&actual, &golden].into_iter().filter_map(StoredTensor::trailing_bytes_warning));
             infer_pair((entries[0], actual), (entries[1], golden), &self.options.hints, declared, |key| {
                 setting(key, "DTYPE")
             })?
@@ -266,7 +307,8 @@ impl Job {
         let mask =
             self.options.mask.clone().map(|mask| open_mask(&mask.only()?, &identity, region_shape)).transpose()?;
         let sources = [actual.dtype_source, golden.dtype_source];
-        let operand = |typed: TypedTensor| Operand { tensor: typed.tensor, has_stated_shape: typed.has_stated_shape };
+        let operand =
+            |TypedTensor { tensor, has_stated_shape, notation, .. }| Operand { tensor, has_stated_shape, notation };
         let operands = Operands { actual: operand(actual), golden: operand(golden), third_party, mask };
         Ok(Loaded::Operands(Box::new(operands), sources))
     }
@@ -301,7 +343,15 @@ impl Job {
             settings.settings_place.value("dtype", task.name, "DTYPE"),
         )?;
         let golden = judge::golden_from_formula(settings.context, formula, &task, actual.tensor.dtype)?;
-        Ok((actual, TypedTensor { tensor: golden.tensor, dtype_source: None, has_stated_shape: true }))
+        Ok((
+            actual,
+            TypedTensor {
+                tensor: golden.tensor,
+                dtype_source: None,
+                has_stated_shape: true,
+                notation: golden.notation,
+            },
+        ))
     }
 }
 
@@ -350,20 +400,6 @@ fn marker_conclusion(side: &str, word: &str, warnings: &mut Vec<Warning>) -> Con
     }
     let message = format!("the {side} is the marker `{word}`, which waives nothing (SUPPRESSED does)");
     Conclusion::FailedMarker { word, message }
-}
-
-fn file_warnings(actual: &StoredTensor, golden: &StoredTensor) -> impl Iterator<Item = Warning> {
-    let same_file = actual.is_same_as(&golden.identity).then(|| {
-        let message = match golden.identity {
-            Some(TensorId::InMemory(..)) => {
-                "the output and the golden are one array; copy the golden before the kernel runs".to_owned()
-            }
-            _ => format!("the output and the golden are one file, {}", golden.label.display_escaped()),
-        };
-        Warning::new(WarningCode::SameFile, message)
-    });
-    let trailing = [actual, golden].map(StoredTensor::trailing_bytes_warning);
-    trailing.into_iter().chain([same_file]).flatten()
 }
 
 /// For a narrow float that was saved as integers of its width, and named after the float.

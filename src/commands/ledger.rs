@@ -32,7 +32,7 @@ pub(super) struct Ledger {
 pub(super) enum Waiver<'a> {
     /// `--output` selects other outputs.
     NotSelected(&'a Selection<'a>),
-    /// `case.yaml` names these files as masks or lengths. One that is also a declared output's golden stays owed.
+    /// A flag or `case.yaml` names these files as masks or lengths. One that is also a declared output's golden stays owed.
     RegionFiles(&'a HashSet<FileId>),
 }
 
@@ -51,7 +51,7 @@ impl Ledger {
         let errors = listings.iter().flat_map(|listing| listing.errors.clone());
         let mut diagnostics: Vec<Diagnostic> = errors.map(Diagnostic::from).collect();
         diagnostics.extend(unread_data(&listings[0], &listings[1], selection));
-        diagnostics.extend(unpaired_extras([&listings[0], &listings[1]], selection));
+        diagnostics.extend(unpaired_extras(&listings[0], selection));
         Self { slots: pair_by_name(listings.map(|listing| listing.entries), names), diagnostics }
     }
 
@@ -155,10 +155,9 @@ pub(super) fn out_of_place(files: &[PathBuf]) -> Option<Diagnostic> {
     )
 }
 
-/// Warns of numbers that a container holds beside its tensors, such as a loss, and that only one side has.
-pub(super) fn unpaired_extras(sides: [&Listing; 2], selection: &Selection) -> Option<Diagnostic> {
-    let found = sides.into_iter().flat_map(Listing::unpaired_extras);
-    let found: Vec<&Entry> = found.filter(|entry| selection.includes(entry.name.as_str())).collect();
+/// Warns of numbers that the output's containers hold beside their tensors, such as a loss, and that have no golden.
+pub(super) fn unpaired_extras(actual: &Listing, selection: &Selection) -> Option<Diagnostic> {
+    let found: Vec<&Entry> = actual.unpaired_extras().filter(|entry| selection.includes(entry.name.as_str())).collect();
     let labels: Vec<PathBuf> = found.iter().map(|entry| entry.label()).collect();
     let mut warning = passed_over(
         &labels.iter().map(PathBuf::as_path).collect::<Vec<_>>(),
@@ -169,15 +168,14 @@ pub(super) fn unpaired_extras(sides: [&Listing; 2], selection: &Selection) -> Op
     Some(warning)
 }
 
-/// Warns of results in a format that cannot be read.
-fn unread_data(actual: &Listing, golden: &Listing, selection: &Selection) -> Option<Diagnostic> {
+/// Results in a format that cannot be read have no tolerance, so only equal bytes show that they agree.
+fn unread_data(actual: &Listing, golden: &Listing, selection: &Selection) -> Vec<Diagnostic> {
     let is_selected =
         |(name, _): &&(String, PathBuf)| selection.includes(name.rsplit_once('.').map_or(name, |(stem, _)| stem));
-    let found = golden.unread_data_shared_with(actual);
-    let paths: Vec<&Path> = found.into_iter().filter(is_selected).map(|(_, path)| path.as_path()).collect();
-    passed_over(
-        &paths,
-        "though on both sides",
-        "save one side as .npy, .pt or .bin, or name the two files; keep other data outside these folders",
-    )
+    let error = |(_, path): &(String, PathBuf)| {
+        Error::unreadable(path, "differs from the output's file of that name, and is not read as a tensor")
+            .with_fix("save both as .npy, .pt or .bin; keep other data outside these folders")
+            .into()
+    };
+    golden.unread_data_differing_from(actual).into_iter().filter(is_selected).map(error).collect()
 }

@@ -56,7 +56,7 @@ impl<'a> Block<'a> {
         [self.actual, self.golden].into_iter().chain(self.third_party)
     }
 
-    pub(super) fn active_indices(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn active_indices(&self) -> impl Iterator<Item = usize> {
         (0..self.len).filter(|&at| self.active.is_none_or(|active| active[at]))
     }
 

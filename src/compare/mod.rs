@@ -1,6 +1,7 @@
 //! Scans a pair of tensors into statistics, which a standard turns into a verdict. Nothing here knows a file format.
 
 mod bias;
+mod binades;
 mod criterion;
 mod exact;
 mod metrics;

@@ -20,7 +20,7 @@ static ZEROS: [u128; LONG_BLOCK] = [0; LONG_BLOCK];
 
 #[derive(Default)]
 pub(crate) struct PassChecks {
-    /// The record of an output of all zeros, unless that is known to fail.
+    /// The record of an output of all zeros, unless that is known to fail where the golden is finite.
     pub zeros: Option<Box<Record>>,
     /// The golden's only value, if it has just one.
     pub only_golden: Option<Scalar>,
@@ -203,8 +203,10 @@ impl PassChecker {
             }
             let zeros =
                 OperandBlock { bytes: &bytemuck::cast_slice(&ZEROS)[..block.actual.bytes.len()], ..block.actual };
-            if let Some(flags) = accumulator.add(record, &Block { actual: zeros, ..*block }, active_count) {
-                self.mismatches_of_zeros.fetch_add(count_set(flags), Relaxed);
+            let finite_mismatches = |record: &Record| record.mismatches - record.nonfinite_mismatches;
+            let before = finite_mismatches(record);
+            if accumulator.add(record, &Block { actual: zeros, ..*block }, active_count).is_some() {
+                self.mismatches_of_zeros.fetch_add(finite_mismatches(record) - before, Relaxed);
                 accumulator.clear(block.len);
             }
         }

@@ -1,6 +1,7 @@
 //! The fixed-size statistics that one pass gathers. Records of neighbouring parts merge into the record of the whole.
 
-use super::criterion::{Distance, relative_error};
+use super::LinearBound;
+use super::criterion::{Distance, RELATIVE_FLOOR, relative_error};
 use super::padding::PaddingViolations;
 use super::wide_float::WideFloat;
 use super::worst::{ComparedElement, WorstElements};
@@ -109,6 +110,13 @@ impl Record {
     /// The golden's root mean square, which is the size of a typical value.
     pub(crate) fn golden_rms(&self) -> f64 {
         self.errors.root_mean(self.golden.squares)
+    }
+
+    /// Whether its largest errors prove that every finite pair is within this bound. If not, they may still all be.
+    pub(crate) fn is_surely_within(&self, bound: LinearBound) -> bool {
+        // The margin covers the rounding of the vector path's ratios.
+        let relative = self.errors.relative_max * 1.0001;
+        self.max_abs_error().to_f64() <= bound.atol || relative <= bound.rtol && relative * RELATIVE_FLOOR <= bound.atol
     }
 
     pub(crate) fn mismatch_share(&self) -> f64 {

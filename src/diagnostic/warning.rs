@@ -71,23 +71,19 @@ codes! { WarningCode:
         `bitwise_reproducible: true`, that is a failure."
     FalseExpectation "false_expectation"
         "What a declared case's `machine_check` expects is not what the formula gives. The formula's result is the golden."
-    SameFile "same_file"
-        "The output and the golden are one file, which usually means a wrong path in a script."
     SpecShape "spec_shape"
         "The tensors agree with each other but not with the spec's shape rule under default attributes. With \
          `--input` or `--attr` the disagreement is a failure."
-    SpecDtype "spec_dtype"
-        "The output has a dtype that the spec does not give it. With `--input-dtype` the disagreement is a failure."
     BadSpec "bad_spec"
         "One of the spec's rules for this output cannot be evaluated, so it was not applied. Once the shapes or the \
          dtypes that it needs are given, that is an error."
     RuleUndecided "rule_undecided"
         "The output's shape rule depends on an input or an attribute that was not given, so it was not applied."
     OutputAbsent "output_absent"
-        "The spec declares an output that neither side of a `compare`, or of a dump, holds. `--output` selects the others on purpose."
+        "The spec declares an output that neither side of a dump holds."
     AmbiguousMask "ambiguous_mask"
-        "The mask has fewer axes than the output, and fits both its first axes and its last. It was laid over the \
-         last, as numpy does. Give it an axis of size 1 for each that it does not cover."
+        "The mask has one axis, and fits both the output's first axis and its last. It was laid over the last, as \
+         numpy does. Give it an axis of size 1 for each that it does not cover."
     SuspiciousSkip "suspicious_skip"
         "The marker says that the operator or an input was not found. The output is skipped, but newer versions of \
          ops-test-kit count this as a failure. Write `SUPPRESSED` if the skip is meant."
@@ -112,8 +108,7 @@ codes! { WarningCode:
         "Every output was skipped, or an empty golden made a whole output padding, so no value was checked."
     PassedOver "passed_over"
         "A file that looks like a result was not checked. It is a tensor, a marker or a `case.yaml` that lies in no \
-         case. Or both folders hold it, in a form that is not read as a tensor, such as `y.dat`. Or it is a \
-         number in a PyTorch file, such as a loss, whose name the other side lacks."
+         case. Or it is a number in the output's PyTorch file, such as a loss, that has no golden."
     UnexpectedPass "unexpected_pass"
         "A case that `case.yaml` marks `xfail` passed. Remove the mark, so that a relapse fails."
     UnusedFlag "unused_flag"

@@ -6,7 +6,7 @@ use super::Entry;
 use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result, Warning, WarningCode};
 use crate::dtype::{Dtype, Scalar};
-use crate::formats::StoredTensor;
+use crate::formats::{Notation, StoredTensor};
 use crate::tensor::{Tensor, element_count};
 use crate::words::{DisplayEscaped, bracketed, counted, series};
 
@@ -70,6 +70,7 @@ pub(crate) struct TypedTensor {
     pub dtype_source: Option<DtypeSource>,
     /// False for a raw file that is flat because nothing gave it a shape.
     pub has_stated_shape: bool,
+    pub notation: Notation,
 }
 
 impl UntypedTensor {
@@ -183,8 +184,13 @@ impl UntypedTensor {
             return Err(Error::in_file(Reason::AmbiguousDtype, &self.stored.label, predicate)
                 .with_fix(format!("{setting}end the file's name with the dtype, as in `y_float8_e4m3fn`")));
         };
-        let has_stated_shape = self.shape.is_some();
-        Ok(TypedTensor { tensor: self.stored.into_tensor(dtype, self.shape)?, dtype_source, has_stated_shape })
+        let (has_stated_shape, notation) = (self.shape.is_some(), self.stored.notation(dtype_source.is_some())?);
+        Ok(TypedTensor {
+            tensor: self.stored.into_tensor(dtype, self.shape)?,
+            dtype_source,
+            has_stated_shape,
+            notation,
+        })
     }
 }
 
@@ -334,6 +340,9 @@ pub(crate) fn infer_third_party(
     stored_dtype: Option<Dtype>,
 ) -> Result<Tensor<'static>> {
     let is_specific = stored.dtype().is_some_and(Dtype::is_integer) && stored.dtype() == stored_dtype;
+    // Written numbers do not say what type they were held in.
+    let is_specific =
+        is_specific || stored.has_implied_dtype() && entry.name.dtype.is_none() && actual.dtype.is_real_float();
     let dtype = UserHint { value: actual.dtype, source: "the output", is_specific };
     let shape = UserHint { value: actual.shape.clone(), source: "the output", is_specific: false };
     Ok(UntypedTensor::new(entry, stored, Some(&dtype), Some(&shape)).alone()?.tensor)

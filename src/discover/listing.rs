@@ -1,5 +1,6 @@
 //! Finds the tensors and markers in a file, a container or a folder.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -159,23 +160,16 @@ impl Listing {
         Self::would_include(file) && (files::extension(file) != "json" || has_numbers())
     }
 
-    /// Our files that neither search took for a tensor, and that look like data on either side.
-    pub(crate) fn unread_data_shared_with(&self, other: &Self) -> Vec<&(String, PathBuf)> {
-        // These may hold tensors, and tensors pair whatever their formats are.
-        let key = |name: &str| match name.rsplit_once('.') {
-            Some((stem, "txt" | "csv" | "tsv")) => TensorName::new(stem).base().to_owned() + ".txt",
-            _ => name.to_owned(),
+    /// Our files that neither search took for a tensor, that look like data on either side, and that differ.
+    pub(crate) fn unread_data_differing_from(&self, other: &Self) -> Vec<&(String, PathBuf)> {
+        let theirs: HashMap<&String, &PathBuf> = other.other_files.iter().map(|(name, path)| (name, path)).collect();
+        let copies = LazyCell::new(|| self.copies());
+        let differs = |(name, ours): &&(String, PathBuf)| {
+            let is_data = |theirs: &&&PathBuf| looks_like_data(ours) || looks_like_data(theirs);
+            let theirs = theirs.get(name).filter(|_| files::stem(ours) != "case" && !copies.contains(ours));
+            theirs.filter(is_data).is_some_and(|theirs| !files::have_same_bytes(ours, theirs))
         };
-        let mut theirs: HashMap<String, Vec<&(String, PathBuf)>> = HashMap::new();
-        other.other_files.iter().for_each(|file| theirs.entry(key(&file.0)).or_default().push(file));
-        let is_shared_data = |(name, ours): &&(String, PathBuf)| {
-            let is_pair = |(other_name, path): &&(String, PathBuf)| match other_name == name {
-                true => looks_like_data(ours) || looks_like_data(path),
-                false => looks_like_data(ours) && looks_like_data(path),
-            };
-            files::stem(ours) != "case" && theirs.get(&key(name)).is_some_and(|files| files.iter().any(is_pair))
-        };
-        self.other_files.iter().filter(is_shared_data).collect()
+        self.other_files.iter().filter(differs).collect()
     }
 
     pub(super) fn into_only(self, label: &Path) -> Result<Entry> {

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::{Entry, Listing};
-use crate::files;
 use crate::formats::{self, Role};
 
 /// The names that entries could pair by.
@@ -14,6 +13,17 @@ fn base_names<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> HashSet<Strin
 
 fn is_among(entry: &Entry, names: &HashSet<String>) -> bool {
     entry.names().any(|name| names.contains(name.base()))
+}
+
+/// Tells a result from a note or a model. Text that is mostly numbers counts even if it cannot be read.
+fn holds_numbers(entry: &Entry) -> bool {
+    let has_values = || entry.open().is_ok_and(|stored| stored.text_shape().is_some_and(|shape| !shape.contains(&0)));
+    match entry.role {
+        Role::Extra => true,
+        Role::Text => formats::starts_with_numbers(&entry.path) || has_values(),
+        Role::OtherProto => formats::summarize_proto(&entry.path).is_some(),
+        Role::Tensor | Role::OnnxOutput | Role::OnnxInput => false,
+    }
 }
 
 impl Listing {
@@ -45,31 +55,27 @@ impl Listing {
         }
         let held = base_names(&self.entries);
         let unpaired = || other.entries.iter().filter(|entry| !is_among(entry, &held));
-        let waiting = |role: Role| other.optional.iter().filter(move |entry| entry.role == role);
-        let is_tensor = |entry: &&Entry| !entry.is_marker();
-        let is_binary = |entry: &&Entry| entry.role != Role::Text && files::extension(&entry.path) != "json";
-
-        let for_numbers = base_names(unpaired().chain(waiting(Role::Extra)));
-        // Two models of one name are no pair.
-        let protos = waiting(Role::OtherProto).filter(|entry| formats::summarize_proto(&entry.path).is_some());
-        let paired_there = base_names(&other.entries);
-        let protos = protos.filter(|entry| !is_among(entry, &paired_there));
-        let for_text = base_names(unpaired().filter(is_tensor).filter(is_binary).chain(protos.clone()));
-        let for_protos = base_names(unpaired().filter(is_tensor).chain(protos));
+        let waiting = other.optional.iter().filter(|entry| entry.role == Role::Extra);
+        let (for_numbers, for_files) =
+            (base_names(unpaired().chain(waiting)), base_names(unpaired().filter(|entry| !entry.is_marker())));
         self.admit_unless_held(|entry| match entry.role {
             Role::Extra => is_among(entry, &for_numbers),
-            Role::Text => is_among(entry, &for_text),
-            Role::OtherProto => is_among(entry, &for_protos),
+            Role::Text | Role::OtherProto => is_among(entry, &for_files),
             Role::Tensor | Role::OnnxOutput | Role::OnnxInput => false,
         });
     }
 
-    /// Admits the partners on both sides of a comparison.
-    pub(crate) fn admit_pairs(&mut self, other: &mut Self) {
-        self.admit_partners_of(other);
-        other.admit_partners_of(self);
-        // What the other side admitted may have its own partner here.
-        self.admit_partners_of(other);
+    /// Admits every golden that holds numbers, since each is owed an output, and then the partners on both sides.
+    pub(crate) fn admit_pairs(&mut self, golden: &mut Self) {
+        golden.admit_unless_held(holds_numbers);
+        self.admit_partners_of(golden);
+        golden.admit_partners_of(self);
+    }
+
+    /// The files that are copies of its tensors in another format.
+    pub(super) fn copies(&self) -> HashSet<&PathBuf> {
+        let held = base_names(&self.entries);
+        self.optional.iter().filter(|entry| is_among(entry, &held)).map(|entry| &entry.path).collect()
     }
 
     /// What its containers hold beside their tensors, and nothing has called for.

@@ -63,11 +63,19 @@ pub(crate) fn looks_like_data(path: &Path) -> bool {
     let (text, _) = files::decode_text(&head);
     // The head may end inside a character.
     let is_binary = text.trim_end_matches('\u{fffd}').contains(|letter| matches!(letter, ..'\x07' | '\u{fffd}'));
+    is_binary || is_mostly_numbers(&text)
+}
+
+pub(crate) fn starts_with_numbers(path: &Path) -> bool {
+    Probe::of(path).is_ok_and(|probe| is_mostly_numbers(&files::decode_text(&probe.head).0))
+}
+
+fn is_mostly_numbers(text: &str) -> bool {
     let words = text.split(|letter: char| letter.is_whitespace() || ",;[]()#\u{feff}".contains(letter));
     let is_number = |word: &&str| {
         let is_complex = word.ends_with('j') && word.contains(char::is_numeric);
         word.parse::<f64>().is_ok() || is_complex || word.starts_with("0x") || matches!(*word, "True" | "False")
     };
     let (numbers, others): (Vec<&str>, Vec<&str>) = words.filter(|word| !word.is_empty()).partition(is_number);
-    is_binary || numbers.len() > others.len() && !text.trim_start().starts_with('{')
+    numbers.len() > others.len() && !text.trim_start().starts_with('{')
 }

@@ -13,10 +13,11 @@ use crate::words::excerpt;
 pub(super) const FORMAT: Format = Format {
     extensions: &["json"],
     has_magic: |_| false,
-    // Only an object, a string or a lone value is surely not a tensor. An empty file may be one that was lost.
-    role: |_, head| {
-        let first = files::decode_text(head).0.chars().find(char::is_ascii_graphic);
-        first.is_none_or(|first| !"{\"-0123456789tfn".contains(first)).then_some(Role::Tensor)
+    // An empty file may be a tensor that was lost.
+    role: |_, head| match files::decode_text(head).0.chars().find(char::is_ascii_graphic) {
+        Some('{' | '"' | 't' | 'f' | 'n') => None,
+        Some('-' | '0'..='9') => Some(Role::Text),
+        _ => Some(Role::Tensor),
     },
     reader: Reader::Single(|storage| Ragged::load(storage.label()).map(Content::Lists)),
 };

@@ -22,14 +22,14 @@ use std::sync::Arc;
 use crate::diagnostic::{Error, Reason, Result};
 use crate::files::{self, FileId};
 use crate::tensor::{Storage, read_exact_at};
-pub(crate) use foreign::looks_like_data;
+pub(crate) use foreign::{looks_like_data, starts_with_numbers};
 pub(crate) use json_writer::write as write_json;
 pub(crate) use npy::write as write_npy;
 pub(crate) use onnx::summarize as summarize_proto;
 pub(crate) use raw::write as write_raw;
 pub(crate) use shards::{is_index as is_shard_index, read_index as read_shard_index};
 use stored::Content;
-pub(crate) use stored::{StoredTensor, TensorId};
+pub(crate) use stored::{Notation, StoredTensor, TensorId};
 
 const FORMATS: &[&Format] = &[
     &npy::FORMAT,
@@ -77,11 +77,11 @@ pub(crate) enum Role {
     OnnxOutput,
     /// `input_N.pb`, which is never a result.
     OnnxInput,
-    /// Any other `.pb`, if the other side has a tensor of its name.
+    /// Any other `.pb`. This and the next two count if they are goldens with numbers, or if they have a partner.
     OtherProto,
-    /// Rows of numbers, if the other side has a binary tensor of their name.
+    /// Rows of numbers, or a JSON file of one number.
     Text,
-    /// What a container holds beside its tensors, such as a loss, if the other side has its name.
+    /// What a container holds beside its tensors, such as a loss.
     Extra,
 }
 

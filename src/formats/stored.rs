@@ -28,6 +28,16 @@ pub(crate) enum TensorId {
     InMemory(usize, Vec<u64>),
 }
 
+/// What is known of numbers that were written out, as text or as lists. The default is for binary data.
+#[derive(Clone, Default)]
+pub(crate) struct Notation {
+    pub is_lists: bool,
+    /// The dtype only follows from how the numbers are written.
+    pub has_implied_dtype: bool,
+    /// If some are integers and others floats: the integers, with NaN for the others.
+    pub integers: Option<Tensor<'static>>,
+}
+
 pub(super) enum Content {
     Described(Header, Storage<'static>),
     Raw(Storage<'static>),
@@ -166,6 +176,16 @@ impl StoredTensor {
     /// Whether the dtype only follows from how the numbers are written.
     pub(crate) fn has_implied_dtype(&self) -> bool {
         matches!(self.content, Content::Lists(_) | Content::Text(_))
+    }
+
+    /// `is_typed` says that something else has given the dtype.
+    pub(crate) fn notation(&self, is_typed: bool) -> Result<Notation> {
+        let integers = match &self.content {
+            Content::Lists(lists) if !is_typed => lists.integers_among_floats()?,
+            _ => None,
+        };
+        let is_lists = matches!(self.content, Content::Lists(_));
+        Ok(Notation { is_lists, has_implied_dtype: self.has_implied_dtype() && !is_typed, integers })
     }
 
     /// How many values a raw file holds as this dtype, if a whole number.

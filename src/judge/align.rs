@@ -25,19 +25,29 @@ impl Alignment {
         self.padding != Padding::Ignore && (!has_region || operands.actual.tensor.is_ragged())
     }
 
-    /// Warns of a mask with fewer axes that would also fit the first axes, as `[1, S]` does on `[1, S, S]`.
-    pub(super) fn ambiguous_mask(&self, operands: &Operands) -> Option<Warning> {
-        let (mask, shape) =
-            (&operands.mask.as_ref()?.shape, self.region_shape(&operands.actual.tensor, &operands.golden.tensor));
-        let ones = vec![1; shape.len().checked_sub(mask.len())?];
-        let (first, last) = ([&mask[..], &ones].concat(), [&ones[..], mask].concat());
-        (first != last && first.iter().zip(shape).all(|(&own, &size)| own == 1 || own == size)).then(|| {
-            let (mask, shape, first, last) = (bracketed(mask), bracketed(shape), bracketed(first), bracketed(last));
-            let message = format!(
-                "the mask {mask} fits {shape} in two ways, and was read as {last}; reshape it to that, or to {first}"
-            );
-            Warning::new(WarningCode::AmbiguousMask, message)
-        })
+    /// Finds a mask with fewer axes that would also fit the first axes, as `[1, S]` does on `[1, S, S]`. One of a single
+    /// axis is nearly always meant for the last, so that is only a warning.
+    pub(super) fn ambiguous_mask(&self, operands: &Operands) -> Result<Option<Warning>> {
+        let shape = self.region_shape(&operands.actual.tensor, &operands.golden.tensor);
+        let Some(mask) = operands.mask.as_ref().filter(|mask| mask.shape.len() <= shape.len()) else { return Ok(None) };
+        let ones = vec![1; shape.len() - mask.shape.len()];
+        let (first, last) = ([&mask.shape[..], &ones].concat(), [&ones[..], &mask.shape].concat());
+        if first == last || !first.iter().zip(shape).all(|(&own, &size)| own == 1 || own == size) {
+            return Ok(None);
+        }
+        let (own, shape, first, last) = (bracketed(&mask.shape), bracketed(shape), bracketed(first), bracketed(last));
+        if mask.shape.len() > 1 {
+            return Err(Error::in_file(
+                Reason::BadUsage,
+                mask.label(),
+                format!("is {own}, which fits {shape} in two ways"),
+            )
+            .with_fix(format!("reshape it to {first} or to {last}")));
+        }
+        let message = format!(
+            "the mask {own} fits {shape} in two ways, and was read as {last}; reshape it to that, or to {first}"
+        );
+        Ok(Some(Warning::new(WarningCode::AmbiguousMask, message)))
     }
 
     /// The shape that lengths and a mask are laid over.
@@ -62,6 +72,12 @@ pub(super) fn align<'a>(
     alignment: &Alignment,
 ) -> Result<Result<Pair<'a>, ShapeDifference>> {
     let (mut actual, mut golden) = (operands.actual.tensor.clone(), operands.golden.tensor.clone());
+    // Lists can be ragged, so their extra items are padding only if an option says that there is some.
+    let is_padded = alignment.prefix || alignment.lengths.is_some() || alignment.padding != Padding::Ignore;
+    if operands.actual.notation.is_lists && golden.is_ragged() && !actual.is_ragged() && !is_padded {
+        let fact = "the golden's lists differ in length, and the output's do not".to_owned();
+        return Ok(Err(ShapeDifference { fact, advice: Some(("prefix", "take the extra items for padding")) }));
+    }
     if let Some(difference) = shape_difference(&actual, &golden, alignment) {
         return Ok(Err(difference));
     }

@@ -1,14 +1,14 @@
 //! Judges with a formula: as the golden, as the source of the `derived` bound, and as a check on another tolerance.
 
 use super::align::align;
-use super::{Operand, Operands, SpecRules, Strictness, Task};
+use super::{Operand, Operands, Task};
 use crate::cases::claims::{NamedClaim, Subject};
 use crate::causes::{self, Cause};
 use crate::compare::{self, Criterion, LinearBound, Pair, Record, Test};
 use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result, Warning, WarningCode};
 use crate::dtype::{Dtype, Scalar};
-use crate::formula::{Computed, Precision, RoundingModel};
+use crate::formula::{Computed, RoundingModel};
 use crate::reference::{Reference, check_against_rule};
 use crate::spec::OutputId;
 use crate::tensor::{Tensor, unravel};
@@ -27,6 +27,8 @@ pub(crate) struct FormulaTask<'a> {
     pub is_default: bool,
     /// What the output must satisfy beside its tolerance, wherever the formula does.
     pub claims: &'a [NamedClaim],
+    /// The inputs that are written numbers, whose dtype nothing states.
+    pub untyped_inputs: &'a [String],
 }
 
 impl<'a> FormulaTask<'a> {
@@ -97,10 +99,7 @@ impl<'a> BoundPair<'a> {
             is_aligned.then(|| actual.to_seekable(context)?.values_at(0, computed.len())).transpose()
         };
         let bound = computed.bound(GOLDEN_LABEL, actual.dtype, read_output)?;
-        let beside = |tensor: Tensor<'a>| {
-            let operands = Operands { mask: operands.mask.clone(), ..Operands::new(operands.actual.clone(), tensor) };
-            align(context, &operands, task.alignment).map(Result::ok)
-        };
+        let beside = |tensor: Tensor<'a>| align(context, &operands.with_golden(tensor), task.alignment).map(Result::ok);
         let Some((pair, allowance)) = beside(bound.golden)?.zip(beside(bound.allowance)?) else { return Ok(None) };
         Ok(Some(Self {
             pair: Pair { allowance: Some(allowance.golden), name: task.name, ..pair },
@@ -257,28 +256,4 @@ pub(super) fn prove_causes<'a>(
         fit: &fit,
     };
     causes::prove(&failure, guessed);
-}
-
-/// Where the spec gives an output no dtype, a kernel could loosen its own tolerance by narrowing its result.
-///
-/// numpy often widens a result on the way, so one that is as precise as a float input is fine too.
-pub(super) fn unstated_narrowing(context: &Context, task: &Task, dtype: Dtype) -> Option<String> {
-    let is_free = |(rules, id): &(&SpecRules, OutputId)| {
-        rules.strictness == Strictness::GeneratedCase && rules.binding.allowed_dtypes(*id).is_empty()
-    };
-    let (_, id) = task.rules.filter(is_free)?;
-    let reference = task.formula?.reference().ok()?;
-    let is_coarser_than = |wide: Precision| Precision::of(dtype).is_none_or(|own| own.is_coarser_than(wide));
-    let inputs = reference.arguments.iter().flat_map(|(_, argument)| argument.tensors());
-    let mut precisions: Vec<Precision> = inputs.filter_map(|input| Precision::of(input.dtype)).collect();
-    precisions.extend(precisions.is_empty().then(Precision::float32));
-    if !precisions.into_iter().all(is_coarser_than) {
-        return None;
-    }
-    let computed = reference.output(context, id, None).ok()?.dtype;
-    Precision::of(computed).is_some_and(is_coarser_than).then(|| {
-        format!(
-            "the output is {dtype}, but the formula gives {computed}; if that is meant, give the output a `dtype_rule`"
-        )
-    })
 }

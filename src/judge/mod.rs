@@ -3,7 +3,9 @@
 //! Nothing here opens a file or keeps state between calls.
 
 mod align;
+mod defaults;
 mod formula;
+mod narrowing;
 mod outcome;
 mod rules;
 #[cfg(test)]
@@ -14,6 +16,7 @@ use crate::causes;
 use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result, SettingsPlace, Warning, WarningCode};
 use crate::dtype::Dtype;
+use crate::formats::Notation;
 use crate::spec::OutputId;
 use crate::tensor::Tensor;
 use crate::tolerance::{AppliedTolerance, Reach, TolerancePolicy};
@@ -29,11 +32,12 @@ pub(crate) struct Operand<'a> {
     pub tensor: Tensor<'a>,
     /// False for raw data that is flat because nothing gave it a shape.
     pub has_stated_shape: bool,
+    pub notation: Notation,
 }
 
 impl<'a> From<Tensor<'a>> for Operand<'a> {
     fn from(tensor: Tensor<'a>) -> Self {
-        Self { tensor, has_stated_shape: true }
+        Self { tensor, has_stated_shape: true, notation: Notation::default() }
     }
 }
 
@@ -49,6 +53,11 @@ pub(crate) struct Operands<'a> {
 impl<'a> Operands<'a> {
     pub(crate) fn new(actual: impl Into<Operand<'a>>, golden: impl Into<Operand<'a>>) -> Self {
         Self { actual: actual.into(), golden: golden.into(), third_party: None, mask: None }
+    }
+
+    /// The same output and region, beside another tensor of the golden's shape.
+    fn with_golden(&self, golden: Tensor<'a>) -> Self {
+        Self { mask: self.mask.clone(), ..Self::new(self.actual.clone(), golden) }
     }
 }
 
@@ -118,14 +127,19 @@ fn conclude<'a>(
 ) -> Result<Conclusion> {
     let (actual, golden) = (&operands.actual.tensor, &operands.golden.tensor);
     let dtype_violation = match task.rules {
-        Some((rules, output)) => rules.check_dtype(output, actual.dtype, &mut details.warnings)?,
+        Some((rules, output)) => rules.check_dtype(output, &operands.actual, &mut details.warnings)?,
         None => None,
     };
-    let dtype_violation = dtype_violation.or_else(|| formula::unstated_narrowing(context, task, actual.dtype));
-    let tolerance = task.tolerance(actual.dtype).inspect_err(|_| {
+    let tolerance = task.tolerance(actual.dtype);
+    let dtype_violation =
+        dtype_violation.or_else(|| narrowing::beside_formula(context, task, tolerance.as_ref().ok(), actual.dtype));
+    let tolerance = match (tolerance, &dtype_violation) {
         // A wrong dtype is the likely reason why no tolerance applies.
-        details.warnings.extend(dtype_violation.clone().map(|message| Warning::new(WarningCode::SpecDtype, message)));
-    })?;
+        (Err(_), Some(violation)) if task.policy.error().is_none() => {
+            return Ok(Conclusion::Rejected(Reason::SpecMismatch, violation.clone()));
+        }
+        (tolerance, _) => defaults::for_golden(tolerance?, operands),
+    };
     details.tolerance = Some((&tolerance).into());
     let third_party = third_party(operands, task, &tolerance)?;
     let shape_violation = match task.rules {
@@ -150,7 +164,7 @@ fn conclude<'a>(
         return Ok(Conclusion::Rejected(Reason::SpecMismatch, violation));
     }
     pair.name = task.name;
-    details.warnings.extend(task.alignment.ambiguous_mask(operands));
+    details.warnings.extend(task.alignment.ambiguous_mask(operands)?);
     pair.third_party =
         third_party.map(|theirs| align_third_party(theirs, &pair, golden, task.alignment)).transpose()?;
     if task.alignment.has_unused_padding(operands) {
@@ -158,13 +172,23 @@ fn conclude<'a>(
         details.warnings.push(Warning::new(WarningCode::UnusedFlag, message));
     }
     let derived = formula::derived_pair(context, operands, (task, &tolerance), &mut details.warnings)?;
+    if tolerance.name == "baseline"
+        && let Some(violation) = narrowing::beside_baseline(&pair, task)?
+    {
+        return Ok(Conclusion::Rejected(Reason::DtypeMismatch, violation));
+    }
     let calibrated = tolerance.standard.calibrated(&pair)?;
     if calibrated.is_some() {
         pair.third_party = None;
     }
     let pair = derived.as_ref().map_or(&pair, |derived| &derived.pair);
     let standard = calibrated.as_deref().unwrap_or(&*tolerance.standard);
-    let mut conclusion = values::judge_values(pair, (&tolerance, standard), task.depth, details)?;
+    let (mut conclusion, comparison) = values::judge_values(pair, (&tolerance, standard), task.depth, details)?;
+    if matches!(conclusion, Conclusion::Pass(_))
+        && let Some(failure) = defaults::wrong_whole_numbers(context, operands, (task, &tolerance), details)?
+    {
+        return Ok(failure);
+    }
     if matches!(conclusion, Conclusion::Pass(_))
         && details.statistics.masked == 0
         && let Some(message) = formula::broken_claim(context, actual, task, &tolerance)?
@@ -172,7 +196,11 @@ fn conclude<'a>(
         return Ok(Conclusion::Rejected(Reason::InvariantViolated, message));
     }
     match (&mut conclusion, task.depth) {
-        (Conclusion::Pass(_), _) if let Some(derived) = &derived => derived.require_bounded()?,
+        (Conclusion::Pass(_), _) if let Some(derived) = &derived => {
+            derived.require_bounded()?;
+            comparison
+                .map_or(Ok(()), |comparison| defaults::require_conclusive(task.name, actual.dtype, &comparison))?;
+        }
         (Conclusion::Pass(_), Depth::Full { .. }) => {
             details.warnings.extend(formula::beyond_rounding(context, operands, task, &tolerance))
         }
@@ -187,10 +215,26 @@ fn conclude<'a>(
         }
         _ => {}
     }
-    if matches!(conclusion, Conclusion::Pass(_)) && details.statistics.compared == 0 {
-        require_stated_emptiness(operands, details)?;
+    match (&conclusion, details.statistics.compared) {
+        (Conclusion::Pass(_), 0) => require_stated_emptiness(operands, details)?,
+        (Conclusion::Pass(_), all) if details.statistics.nonfinite_counts.golden_nan == all => {
+            require_stated_nan(golden, task, &tolerance)?;
+        }
+        _ => {}
     }
     Ok(conclusion)
+}
+
+/// Two broken computations agree on NaN, so a golden of nothing else counts only where someone has asked for that.
+/// A generated case may be about NaN, and is one of many.
+fn require_stated_nan(golden: &Tensor, task: &Task, tolerance: &AppliedTolerance) -> Result<()> {
+    let is_generated = task.rules.is_some_and(|(rules, _)| rules.strictness == Strictness::GeneratedCase);
+    if is_generated || tolerance.name == "binary_equal" || tolerance.params.contains_key("equal_nan") {
+        return Ok(());
+    }
+    Err(Error::in_file(Reason::NothingCompared, golden.label(), "is NaN throughout, so no number was compared").with_fix(
+        "check the inputs and the golden; if NaN is the right result, pass `--param equal_nan=true`, or say so in the spec's tolerance",
+    ))
 }
 
 /// Most causes lie along an axis, which raw files without a shape do not have.
@@ -214,7 +258,7 @@ fn third_party<'a>(operands: &Operands<'a>, task: &Task, tolerance: &AppliedTole
 
 pub(crate) fn third_party_missing(name: &str) -> Error {
     Error::new(Reason::ThirdPartyMissing, format!("`{name}` has no third party's result"))
-        .with_fix("pass --third-party or --baseline with a tensor of that name; in a check, put it in third_party/")
+        .with_fix("pass --baseline with a tensor of that name, or --third-party for cross_check, or choose another standard; in a check, put it in third_party/")
 }
 
 fn shape_mismatch(ShapeDifference { fact, advice }: ShapeDifference, task: &Task, details: &Details) -> Conclusion {

@@ -1,8 +1,7 @@
 //! Checks an output's and its golden's shape and dtype against the spec's rules.
 
-use super::{Alignment, Operands};
+use super::{Alignment, Operand, Operands};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Warning, WarningCode};
-use crate::dtype::Dtype;
 use crate::spec::{Binding, Conformance, Inputs, OutputId};
 
 use crate::words::{DisplayEscaped, bracketed, series};
@@ -19,9 +18,9 @@ pub(crate) struct SpecRules<'a> {
 pub(crate) enum Strictness {
     /// A case means the default, so a disagreement fails. Its golden is checked against the rules too.
     Case,
-    /// The same, and the kernel was told each output's dtype. It may not get a looser tolerance by giving another.
+    /// The same, for a case that specchk made. The kernel was told each output's dtype.
     GeneratedCase,
-    /// A user who gave none may not have meant the defaults, so a disagreement with those is only a warning.
+    /// A user who gave none may not have meant the defaults, so a shape that disagrees with those is only a warning.
     CommandLine,
 }
 
@@ -41,20 +40,19 @@ impl SpecRules<'_> {
     pub(super) fn check_dtype(
         &self,
         output: OutputId,
-        dtype: Dtype,
+        actual: &Operand,
         warnings: &mut Vec<Warning>,
     ) -> Result<Option<String>> {
-        let warning = match self.binding.check_dtype(output, dtype) {
+        let dtype = actual.tensor.dtype;
+        // Written numbers do not say what type the kernel gave them in.
+        if actual.notation.has_implied_dtype && !self.is_case() && !self.inputs.has_dtypes() {
+            return Ok(None);
+        }
+        Ok(match self.binding.check_dtype(output, dtype) {
             Conformance::BadRule(error) if self.inputs.has_dtypes() => {
                 return Err(Error::caused_by(Reason::BadSpec, error));
             }
-            Conformance::Differs(difference) => {
-                let message = format!("the output is {dtype}, but {}", cite(&difference));
-                if self.is_case() || self.inputs.has_dtypes() {
-                    return Ok(Some(message));
-                }
-                Some(message)
-            }
+            Conformance::Differs(difference) => Some(format!("the output is {dtype}, but {}", cite(&difference))),
             found @ (Conformance::Fits | Conformance::Undecided(_) | Conformance::BadRule(_)) => {
                 if let Conformance::BadRule(error) = found {
                     warnings.push(Warning::new(
@@ -66,12 +64,7 @@ impl SpecRules<'_> {
                 (!allowed.is_empty() && !allowed.contains(&dtype))
                     .then(|| format!("the output is {dtype}, but the spec allows only {}", series(allowed, "and")))
             }
-        };
-        if self.strictness == Strictness::GeneratedCase {
-            return Ok(warning);
-        }
-        warnings.extend(warning.map(|message| Warning::new(WarningCode::SpecDtype, message)));
-        Ok(None)
+        })
     }
 
     /// How the shapes break the spec, if they do.

@@ -1,7 +1,7 @@
 //! Judges the values of an aligned pair, and then explains a failure or warns about a pass.
 
 use super::outcome::Statistics;
-use super::{Conclusion, Depth, Details};
+use super::{Conclusion, Depth, Details, defaults};
 use crate::causes;
 use crate::compare::{self, Comparison, Pair, Record, Standard, Test};
 use crate::diagnostic::{Error, Reason, Result, Warning, WarningCode};
@@ -11,17 +11,18 @@ use crate::tensor::unravel;
 use crate::tolerance::AppliedTolerance;
 use crate::words::{counted, percent, short, with_commas};
 
+/// With a pass goes the comparison that gave it.
 pub(super) fn judge_values(
     pair: &Pair,
     (tolerance, standard): (&AppliedTolerance, &dyn Standard),
     depth: Depth,
     details: &mut Details,
-) -> Result<Conclusion> {
+) -> Result<(Conclusion, Option<Comparison>)> {
     let (actual, golden, test) = (pair.actual.dtype, pair.golden.dtype, standard.criterion().test);
     if test == Test::Identical && actual != golden && !(actual.is_integer() && golden.is_integer()) {
         let message =
             format!("{actual} cannot equal a {golden} golden bit for bit; save both alike, or choose another standard");
-        return Ok(Conclusion::Rejected(Reason::DtypeMismatch, message));
+        return Ok((Conclusion::Rejected(Reason::DtypeMismatch, message), None));
     }
     if golden.is_complex() && !test.takes_complex() {
         let message = format!("steps between {actual} values cannot be counted to a {golden} golden");
@@ -29,20 +30,24 @@ pub(super) fn judge_values(
             Error::new(Reason::BadTolerance, message).with_fix("save a real golden, or choose another standard")
         );
     }
-    let (comparison, gathered) = match depth {
+    let (mut comparison, gathered) = match depth {
         Depth::VerdictOnly => (compare::compare(pair, standard, 0)?, None),
         Depth::Full { top } => causes::compare_and_gather(pair, (tolerance, standard), top)?,
     };
+    if let Some(tighter) = defaults::for_small_values(tolerance, actual, &mut comparison) {
+        details.tolerance = Some((&tighter).into());
+        return judge_values(pair, (&tighter, &*tighter.standard), depth, details);
+    }
     details.statistics = statistics(&comparison, pair, test);
     let Some((reason, message)) = comparison.violation.clone() else {
         if depth != Depth::VerdictOnly {
             details.warnings.extend(causes::pass_warnings(pair, standard, &comparison));
             details.warnings.extend(excused_by_third_party(&comparison.record));
         }
-        return Ok(Conclusion::Pass(pass_message(&details.statistics)));
+        return Ok((Conclusion::Pass(pass_message(&details.statistics)), Some(comparison)));
     };
     if reason == Reason::PaddingViolated {
-        return Ok(Conclusion::Rejected(reason, message));
+        return Ok((Conclusion::Rejected(reason, message), None));
     }
     if depth != Depth::VerdictOnly {
         let error = match causes::explain(pair, (tolerance, standard), &comparison, gathered) {
@@ -54,13 +59,11 @@ pub(super) fn judge_values(
         };
         details.warnings.extend(error.map(|error| Warning::new(WarningCode::NotDiagnosed, error.to_string())));
     }
-    Ok(Conclusion::Rejected(
-        reason,
-        match details.statistics.masked {
-            0 => message,
-            masked => format!("{message}, with {} masked", with_commas(masked)),
-        },
-    ))
+    let message = match details.statistics.masked {
+        0 => message,
+        masked => format!("{message}, with {} masked", with_commas(masked)),
+    };
+    Ok((Conclusion::Rejected(reason, message), None))
 }
 
 fn excused_by_third_party(record: &Record) -> impl Iterator<Item = Warning> {

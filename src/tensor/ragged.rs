@@ -89,6 +89,28 @@ impl Ragged {
         Ok(rows.windows(2).map(|pair| (pair[1] - pair[0]) as i64).collect())
     }
 
+    /// Of lists that have integers beside floats: the integers, with NaN in the place of each float.
+    pub(crate) fn integers_among_floats(&self) -> Result<Option<Tensor<'static>>> {
+        let integer = |leaf: &Leaf| match *leaf {
+            Leaf::Int(value) => Some(i128::from(value)),
+            Leaf::Unsigned(value) => Some(value.into()),
+            Leaf::Bool(_) | Leaf::Float(_) => None,
+        };
+        let mut integers =
+            self.leaves.iter().enumerate().filter_map(|(at, leaf)| Some((at, integer(leaf)?))).peekable();
+        if integers.peek().is_none() || self.dtype(0) != Dtype::Float64 {
+            return Ok(None);
+        }
+        if let Some((at, value)) = integers.find(|&(_, value)| value as f64 as i128 != value) {
+            let predicate = format!("holds {value} at {} beside floats, and float64 would round it", self.place_of(at));
+            return Err(Error::unreadable(&self.label, predicate)
+                .with_fix("keep the integers in a list of their own, or write this one as a float"));
+        }
+        let leaves = self.leaves.iter().map(|leaf| integer(leaf).map_or(Leaf::Float(f64::NAN), |_| *leaf)).collect();
+        let (label, shape, extent) = (self.label.clone(), self.shape.clone(), self.extent.clone());
+        Self { label, shape, extent, leaves }.to_tensor(Dtype::Float64, Scalar::Int(0)).map(Some)
+    }
+
     pub(crate) fn mask_tensor(&self) -> Result<Tensor<'static>> {
         self.check_size()?;
         Ok(Tensor::covering(self.extent.clone(), self.shape.clone()))

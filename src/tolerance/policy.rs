@@ -39,6 +39,8 @@ pub(crate) struct AppliedTolerance {
     pub source: String,
     /// An entry of the spec decided it, and no flag did.
     pub is_from_spec: bool,
+    /// It is an entry of the `default` preset.
+    is_from_default_preset: bool,
     /// The parameters that flags give.
     flagged_params: Vec<String>,
     /// A flag chose the standard for this output by name.
@@ -46,6 +48,33 @@ pub(crate) struct AppliedTolerance {
 }
 
 impl AppliedTolerance {
+    /// Whether the `default` preset applies, and no flag gives this parameter or `atol`.
+    pub(crate) fn is_default(&self, parameter: &str) -> bool {
+        self.is_from_default_preset && self.flagged_params.iter().all(|flag| flag != parameter && flag != "atol")
+    }
+
+    pub(crate) fn has_flagged_bound(&self) -> bool {
+        self.flagged_params.iter().any(|flag| flag == "rtol" || flag == "atol")
+    }
+
+    /// With these parameters and this built-in standard in place of its own. `why` is added to its source.
+    pub(crate) fn changed(&self, name: &str, numbers: &[(&'static str, f64)], dtype: Dtype, why: &str) -> Self {
+        let (standard, mut settings) = (Definition::named(name).expect("the name is built in"), Settings::default());
+        for parameter in standard.parameters {
+            self.params.get(parameter.name).into_iter().for_each(|value| settings.set(parameter.name, value.clone()));
+        }
+        numbers.iter().for_each(|&(name, value)| settings.set(name, Param::Number(value)));
+        Self {
+            standard: (standard.build)(&mut settings, dtype),
+            name: standard.name,
+            params: settings.into_used(),
+            source: format!("{}, {why}", self.source),
+            is_from_default_preset: false,
+            flagged_params: self.flagged_params.clone(),
+            ..*self
+        }
+    }
+
     /// Whether adding `--standard` with this name to the same command would take effect, and leave no flag over.
     pub(crate) fn gives_way_to(&self, name: &str) -> bool {
         let takes_all =
@@ -193,6 +222,7 @@ impl<'a> TolerancePolicy<'a> {
             params: settings.into_used(),
             source,
             is_from_spec,
+            is_from_default_preset: entry.is_some_and(|entry| PRESETS[0].has(entry)),
             flagged_params: self.flags.params.iter().map(|(name, _)| name.clone()).collect(),
             is_named_for_output: own.is_some(),
         })

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use super::Table;
+use super::table::Entry;
 use crate::yaml::Document;
 
 pub(crate) struct Preset {
@@ -23,6 +24,12 @@ pub(crate) static PRESETS: [Preset; 5] = presets!["default", "cann", "torch", "n
 impl Preset {
     pub(super) fn named(name: &str) -> Option<&'static Self> {
         PRESETS.iter().find(|preset| preset.name.eq_ignore_ascii_case(&name.trim().replace('_', "-")))
+    }
+
+    /// Whether this very entry is one of its own.
+    pub(super) fn has(&self, entry: &Entry) -> bool {
+        let mut entries = self.table.get().into_iter().flat_map(|table| &table.per_dtype);
+        entries.any(|(_, own)| own.as_ref().is_ok_and(|own| std::ptr::eq(own, entry)))
     }
 
     pub(crate) fn table(&self) -> &Table {

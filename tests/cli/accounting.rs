@@ -132,11 +132,14 @@ fn two_cases_whose_names_print_alike_are_refused() {
 }
 
 #[test]
-fn compare_warns_of_what_the_spec_declares_and_neither_side_has() {
+fn compare_owes_what_the_spec_declares_and_neither_side_has() {
     for absent in ["{name: z}", "{name: ys, role: tensor_list, list_length: {kind: fixed, value: 2}}"] {
         let names: &[&str] = if absent.contains("ys") { &["y", "ys_0"] } else { &["y"] };
         let scratch = repository(&format!("{{name: y}}, {absent}"), names);
-        scratch.json("compare out/op/c golden/op/c --tol specs/op.yaml").warns("output_absent");
+        for selection in ["", "--output *"] {
+            let report = scratch.json(&format!("compare out/op/c golden/op/c --tol specs/op.yaml {selection}"));
+            report.expect(&("pass ".repeat(names.len()) + "no_golden")).says("neither side");
+        }
         scratch.run("compare out/op/c golden/op/c --tol specs/op.yaml --output y --strict").exits(0);
     }
 }

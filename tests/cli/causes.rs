@@ -72,8 +72,9 @@ fn a_wrong_constant_is_offered_no_narrower_arithmetic() {
         let y: Vec<f64> = x.iter().map(|x| x * (1.0 + (x + 0.06 * x.powi(3)).tanh())).collect();
         let scratch = Scratch::new();
         scratch.vector("x.npy", "float32", &x).vector("y.npy", dtype, &y);
-        let report = scratch
-            .json(&format!("compare y.npy --dtype {dtype} --formula x*(1+np.tanh(x+0.058*x**3)) --input x=x.npy"));
+        let report = scratch.json(&format!(
+            "compare y.npy --dtype {dtype} --formula (x*(1+np.tanh(x+0.058*x**3))).astype(np.{dtype}) --input x=x.npy"
+        ));
         let causes = report.expect("tolerance_exceeded").only()["causes"].to_string();
         assert!(!causes.contains("--param") && !causes.contains("suggested_params"), "{causes}");
     }
@@ -193,7 +194,8 @@ fn a_wrong_factor_is_not_excused_as_a_narrow_accumulator() {
     let (scratch, x) = (Scratch::new(), draw(10, 400 * 50));
     let squares: Vec<f64> = x.chunks(50).map(|row| row.iter().map(|value| value * value).sum::<f64>() / 49.0).collect();
     scratch.tensor("x.npy", "float16", &[400, 50], &x).vector("y.npy", "bfloat16", &squares);
-    let report = scratch.json("compare y.npy --dtype bfloat16 --formula (x*x).mean(-1) --input x=x.npy");
+    let report =
+        scratch.json("compare y.npy --dtype bfloat16 --formula (x*x).mean(-1).astype(np.bfloat16) --input x=x.npy");
     let causes = report.expect("tolerance_exceeded").only()["causes"].to_string();
     assert!(!causes.contains("low_precision") && !causes.contains("suggested_params"), "{causes}");
 }

@@ -16,7 +16,12 @@ fn normals(seed: u64, count: usize) -> Vec<f64> {
 fn judge(formula: &str, (input, x): (&str, &[f64]), (dtype, y): (&str, &[f64])) -> Report {
     let scratch = Scratch::new();
     scratch.vector("x.npy", input, x).vector("y.npy", dtype, y);
-    scratch.json(&format!("compare y.npy --dtype {dtype} --input x=x.npy --input-dtype x={input} --formula {formula}"))
+    // An output may be narrower than its input only if something says so.
+    scratch.write("s.yaml", format!("inputs: [{{name: x}}]\noutputs: [{{name: y, dtype: {dtype}}}]"));
+    let spec = if dtype != input && dtype.contains("float") { "--spec s.yaml" } else { "" };
+    scratch.json(&format!(
+        "compare y.npy --dtype {dtype} --input x=x.npy --input-dtype x={input} --formula {formula} {spec}"
+    ))
 }
 
 const SIDE: usize = 12;
@@ -173,7 +178,8 @@ fn a_quantised_value_is_exact_except_at_a_boundary() {
 fn a_bound_that_cannot_be_computed_is_no_pass() {
     judge("1/(np.exp(x)-np.exp(x+1e-9))", ("float32", &[1.0]), ("float32", &[-3.7e8])).expect("unbounded");
     let scratch = Scratch::new();
-    scratch.vector("y.npy", "float32", &VALUES).json("compare y.npy y.npy --standard derived").expect("bad_tolerance");
+    scratch.vector("y.npy", "float32", &VALUES).vector("g.npy", "float32", &VALUES);
+    scratch.json("compare y.npy g.npy --standard derived").expect("bad_tolerance");
 }
 
 #[test]

@@ -229,7 +229,7 @@ fn float8_e4m3_by_name_is_doubted_if_it_holds_nan() {
         .write("sound_float8_e4m3.bin", [0x38, 0x78])
         .write("nan.json", "[1, NaN]")
         .write("inf.json", "[1, Infinity]");
-    scratch.json("compare y_float8_e4m3.bin nan.json").expect("pass").warns("dtype_in_name");
+    scratch.json("compare y_float8_e4m3.bin nan.json").expect("ambiguous_dtype").says("float8_e4m3fn");
     scratch.json("show y_float8_e4m3.bin").warns("dtype_in_name").says("float8_e4m3fn");
     scratch.json("show y_fp8_e4m3.bin --strict").expect("pass").has(json!({"dtype": "float8_e4m3fn", "max": 448}));
     scratch.expect_each(

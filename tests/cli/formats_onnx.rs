@@ -92,7 +92,7 @@ fn a_test_folder_has_inputs_and_outputs() {
 }
 
 #[test]
-fn another_pb_counts_only_beside_a_tensor_of_its_name() {
+fn another_pb_counts_if_it_is_a_golden_tensor_and_no_copy() {
     let scratch = with_fixtures();
     for side in ["o", "g"] {
         scratch.tensor(format!("{side}/y.npy"), "float32", &[2, 3], &DOUBLED);
@@ -100,7 +100,7 @@ fn another_pb_counts_only_beside_a_tensor_of_its_name() {
     }
     copy(&scratch, "onnx/scalar.pb", "g/z.pb");
     copy(&scratch, "onnx/scalar.pb", "g/y.pb");
-    scratch.json("compare o g").expect("pass");
+    scratch.json("compare o g").expect("pass no_output");
     copy(&scratch, "onnx/raw/output_1.pb", "o/z.pb");
     scratch.json("compare o g").expect("pass shape_mismatch");
     scratch.tensor("o/z.npy", "float32", &[], &[5.0]).json("compare o g").expect("pass pass");

@@ -147,12 +147,12 @@ fn in_a_folder_text_is_a_tensor_only_as_the_partner_of_a_binary_one() {
 }
 
 #[test]
-fn numbers_on_both_sides_are_noticed_whatever_their_extensions() {
+fn numbers_on_both_sides_are_compared_whatever_their_extensions() {
     for (ours, theirs) in [("z.txt", "z.csv"), ("z_float32.txt", "z.txt")] {
         let scratch = Scratch::new();
         scratch.vector("o/y.npy", "float32", &[1.0, 2.0]).vector("g/y.npy", "float32", &[1.0, 2.0]);
         scratch.write(format!("o/{ours}"), "1.5\n2\n3\n").write(format!("g/{theirs}"), "1.5\n2\n4\n");
-        assert!(scratch.run("compare o g --strict").exits(1).stdout.contains("passed_over"), "{ours}");
+        scratch.json("compare o g").expect("pass tolerance_exceeded");
     }
     let scratch = Scratch::new();
     scratch.write("o/z.txt", "1 3\n").write("g/z.pb", b"\x08\x02\x10\x01\x22\x08\0\0\x80\x3f\0\0\0\x40");

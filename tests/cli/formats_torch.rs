@@ -78,12 +78,13 @@ fn a_bare_tensor_goes_by_its_file_and_the_content_tells_the_format() {
 }
 
 #[test]
-fn a_number_is_compared_if_the_other_side_has_its_name() {
+fn a_number_in_a_golden_is_owed_and_one_in_an_output_is_compared_if_it_has_a_golden() {
     let scratch = with_fixtures();
     scratch.tensor("g/y.npy", "float32", &[2, 3], &BASE).tensor("other.npy", "float32", &[], &[0.5]);
-    for pair in ["torch/with_loss.pt g", "g torch/with_loss.pt", "torch/with_loss.pt g/y.npy"] {
+    for pair in ["torch/with_loss.pt g", "torch/with_loss.pt g/y.npy"] {
         scratch.json(&format!("compare {pair}")).expect("pass").warns("passed_over").says("with_loss.pt[loss]");
     }
+    scratch.expect_each("compare g torch/with_loss.pt", &[("", "no_output pass"), ("--output y", "pass")]);
     assert!(scratch.json("compare torch/with_loss.pt g --output y").expect("pass").warnings().is_empty());
     scratch.json("compare torch/with_attribute.pt torch/bare.pt").warns("passed_over").says("[y.scale]");
     scratch.tensor("g/loss.npy", "float32", &[], &[0.5]);

@@ -144,7 +144,8 @@ fn a_specs_formula_gets_none_for_a_default_of_none_and_loses_no_line() {
     let scratch = with_inputs();
     let spec = "inputs: [{name: b}]\nattributes: [{name: negates, type: bool, default: None}]\noutputs: [{name: y}]\nformula: ";
     scratch.write("s.yaml", format!("{spec}y = -b if negates else b"));
-    scratch.json("compare b.npy --spec s.yaml --input b=b.npy").expect("pass");
+    std::fs::copy(scratch.path("b.npy"), scratch.path("y.npy")).unwrap();
+    scratch.json("compare y.npy --spec s.yaml --input b=b.npy").expect("pass");
     scratch.write("s.yaml", format!("{spec}y = b * 2; np.maximum(y, 1)"));
     scratch.json("eval s.yaml --input b=b.npy").stopped_by("bad_formula").says("last line");
 }

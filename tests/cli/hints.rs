@@ -6,9 +6,10 @@ use crate::support::{Archive, Scratch, npy};
 fn a_slip_in_a_flag_names_its_fix() {
     let scratch = Scratch::new();
     scratch.tensor("y.npy", "float32", &[2, 3, 4], &[1.0; 24]).tensor("m.npy", "bool", &[2, 3], &[1.0; 6]);
+    scratch.tensor("g.npy", "float32", &[2, 3, 4], &[1.0; 24]);
     for (line, words) in [
-        ("compare y.npy y.npy --tol 1e-3", "--rtol 0.001"),
-        ("compare y.npy y.npy --mask m.npy", "reshape it to [2, 3, 1]"),
+        ("compare y.npy g.npy --tol 1e-3", "--rtol 0.001"),
+        ("compare y.npy g.npy --mask m.npy", "reshape it to [2, 3, 1]"),
         ("explain max_ulp", "parameter of `ulp`"),
         ("explain max_relative", "selects `allclose`"),
         ("explain bf16", "is a dtype"),

@@ -14,15 +14,15 @@ fn a_dtype_comes_from_the_flag_the_name_the_spec_and_the_partner_in_that_order()
     let scratch = Scratch::new();
     scratch.write("y_uint16.bin", [0; 8]).write("y.bin", [0; 8]).vector("g.npy", "float16", &[0.0; 4]);
     scratch.write("s.yaml", spec_allowing(&["bfloat16"])).write("two.yaml", spec_allowing(&["bfloat16", "int16"]));
-    for (words, dtype) in [
-        ("y_uint16.bin g.npy --tol s.yaml --dtype int16", "int16"),
-        ("y_uint16.bin g.npy --tol s.yaml", "uint16"),
-        ("y.bin g.npy --tol s.yaml", "bfloat16"),
-        ("y.bin g.npy --tol two.yaml", "float16"),
-        ("y.bin g.npy", "float16"),
+    for (words, dtype, outcome) in [
+        ("y_uint16.bin g.npy --tol s.yaml --dtype int16", "int16", "spec_mismatch"),
+        ("y_uint16.bin g.npy --tol s.yaml", "uint16", "spec_mismatch"),
+        ("y.bin g.npy --tol s.yaml", "bfloat16", "pass"),
+        ("y.bin g.npy --tol two.yaml", "float16", "spec_mismatch"),
+        ("y.bin g.npy", "float16", "pass"),
     ] {
         let report = scratch.json(&format!("compare {words} --standard allclose"));
-        report.expect("pass").has(json!({"dtype": dtype, "golden_dtype": "float16", "golden_dtype_source": null}));
+        report.expect(outcome).has(json!({"dtype": dtype, "golden_dtype": "float16", "golden_dtype_source": null}));
         assert!(report.only()["dtype_source"].is_string(), "{words}");
     }
 }

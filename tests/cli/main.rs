@@ -8,6 +8,7 @@ mod check;
 mod ci_page;
 mod cross_check;
 mod damaged;
+mod default_tolerances;
 mod derived;
 mod extremes;
 mod formats;

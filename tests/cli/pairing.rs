@@ -114,27 +114,69 @@ fn cross_check_needs_another_s_result() {
 }
 
 #[test]
-fn data_on_both_sides_that_is_not_read_gets_a_warning() {
-    for (name, content, warns) in [
-        ("loss.json", &b"0.25\n"[..], true),
-        ("z.dat", b"\0\0\x80\x3f", true),
-        ("z.csv", b"1.5,-2e3\r\nnan,4\r\n", true),
-        ("z.csv", b"a,b\n1.5,2\n3,4\n", true),
-        ("z.txt", b"(1.0+2.0j)\n(3.0-4.0j)\n", true),
-        ("z.dat", b"{\0\0\0", true),
-        ("z.txt", b"0x3f80 0x4000\n", true),
-        ("z.txt", b"True\nFalse\n", true),
-        ("plot.png", b"\x89PNG\0\0", false),
-        ("run.log", b"took 12 ms\n", false),
-        ("settings.json", b"{}", false),
+fn data_on_both_sides_that_is_not_read_must_be_identical() {
+    for (name, ours, theirs, is_data) in [
+        ("z.dat", &b"\0\0\x80\x3f"[..], &b"\0\0\x80\x40"[..], true),
+        ("z.dat", b"{\0\0\0", b"{\0\0\0\0", true),
+        ("z.out", b"0x3f80 0x4000\n", b"0x3f80 0x4001\n", true),
+        ("z.out", b"True\nFalse\n", b"True\nTrue\n", true),
+        ("y.txt", b"1 2 3 4\n", b"1.0 2.0 3.0 4.0\n", false),
+        ("plot.png", b"\x89PNG\0\0", b"\x89PNG\0\x01", false),
+        ("run.log", b"12\n", b"13\n", false),
+        ("settings.json", b"{}", b"{\"a\": 1}", false),
     ] {
         let scratch = repository("{name: y}", &["y"]);
-        scratch.write(format!("golden/op/c/{name}"), content).json("check out --strict").expect("pass");
-        scratch.write(format!("out/op/c/{name}"), content);
+        scratch.write(format!("golden/op/c/{name}"), theirs).json("check out --strict").expect("pass");
+        scratch.write(format!("out/op/c/{name}"), theirs).json("check out --strict").expect("pass");
+        scratch.write(format!("out/op/c/{name}"), ours);
         for line in ["check out", "compare out/op/c golden/op/c"] {
-            let report = scratch.json(line);
-            assert_eq!(report.expect("pass").warnings() == ["passed_over"], warns, "{name}");
+            assert_eq!(scratch.json(line).faults("error") == ["unreadable"], is_data, "{name}");
         }
+    }
+}
+
+#[test]
+fn a_golden_in_text_is_owed_an_output_and_compared_with_it() {
+    for (name, golden, wrong) in
+        [("z.json", "0.25\n", "0.5\n"), ("z.csv", "loss\n1.5\n", "loss\n2.5\n"), ("z.tsv", "1\t2\n", "1\t3\n")]
+    {
+        let scratch = repository("{name: y}", &["y"]);
+        scratch.write("golden/op/c/notes.txt", "made with seed 7\n").write(format!("golden/op/c/{name}"), golden);
+        let compare = "compare out/op/c golden/op/c";
+        scratch.expect_each("", &[("check out", "pass no_output"), (compare, "pass no_output")]);
+        scratch.json(&format!("{compare} --output y")).expect("pass");
+        scratch.write(format!("out/op/c/{name}"), golden).json(compare).expect("pass pass");
+        scratch.write(format!("out/op/c/{name}"), wrong).json(compare).expect("pass tolerance_exceeded");
+    }
+    let scratch = repository("{name: y}", &["y"]);
+    scratch
+        .write("golden/op/c/n.txt", "2 1")
+        .json("compare out/op/c golden/op/c --lengths golden/op/c/n.txt")
+        .expect("pass");
+}
+
+#[test]
+fn an_output_is_neither_its_golden_nor_its_input() {
+    let scratch = slightly_off();
+    std::fs::hard_link(scratch.path("g/scale.npy"), scratch.path("link.npy")).unwrap();
+    scratch.expect_each("compare", &[("g g", "same_file"), ("link.npy g/scale.npy", "same_file")]);
+    scratch.json("compare link.npy --formula abs(x) --input x=g/scale.npy").stopped_by("same_file").says("copy");
+    scratch.json("compare o/scale.npy g/scale.npy --formula abs(x) --input x=o/scale.npy --rtol 0.1").expect("pass");
+}
+
+#[test]
+fn flags_that_cannot_be_parsed_leave_no_earlier_pass() {
+    let scratch = slightly_off();
+    for flag in ["--report r.json", "--report=r.json"] {
+        scratch.run("compare o g --rtol 0.1 --report r.json").exits(0);
+        scratch.run(&format!("compare o g --rtoll 0.1 {flag}")).exits(2);
+        scratch.saved("r.json").stopped_by("incomplete");
+    }
+    scratch.run("compare o g --rtol 0.1 --report r.json").exits(0);
+    for line in ["merge r.json --report r.json --typo", "run --typo -- kernel --report r.json", "show --report r.json"]
+    {
+        scratch.run(line).exits(2);
+        scratch.saved("r.json").expect("pass");
     }
 }
 

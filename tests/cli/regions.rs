@@ -161,3 +161,11 @@ fn a_mask_that_is_added_to_scores_is_refused() {
     scratch.write("m.json", "[0, -50]").json("compare o g --mask m.json").expect("bad_usage");
     scratch.write("m.json", "[0, -1]").json("compare o g --mask m.json").expect("tolerance_exceeded");
 }
+
+#[test]
+fn extra_items_in_lists_are_padding_only_on_request() {
+    let scratch = Scratch::new();
+    scratch.write("o.json", "[[1, 2], [3, 0]]").write("g.json", "[[1, 2], [3]]");
+    scratch
+        .expect_each("compare o.json g.json", &[("", "shape_mismatch"), ("--prefix", "pass"), ("--padding 0", "pass")]);
+}

@@ -95,6 +95,7 @@ fn errors_about_files() {
         .write("y.bin", [0; 24])
         .write("z.bin", [0; 24]);
     scratch.vector("lost.npy", "float8_e4m3fn", &[1.0]).tensor("other.npy", "float32", &[3, 2], &[1.0; 6]);
+    scratch.vector("also_lost.npy", "float8_e4m3fn", &[1.0]);
     scratch.write("twice/y.npy", &whole).write("twice/y.json", "[1]").write("once/y.npy", &whole);
     let lines = [
         "compare b.npy a.npy",
@@ -106,7 +107,7 @@ fn errors_about_files() {
         "compare y.dat a.npy",
         "compare y.bin z.bin",
         "compare y.bin a.npy --dtype float16",
-        "compare lost.npy lost.npy",
+        "compare lost.npy also_lost.npy",
         "compare other.npy a.npy",
         "compare twice once",
         "compare a.npy a.npy",

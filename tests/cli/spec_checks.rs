@@ -74,12 +74,11 @@ fn given_inputs_bind_the_shape_and_the_dtype() {
 }
 
 #[test]
-fn with_only_defaults_a_disagreement_is_a_warning() {
-    for (dtype, shape, code) in [("float32", &[6][..], "spec_shape"), ("float64", &[6, 1], "spec_dtype")] {
-        let scratch = with_pair(SPEC, dtype, shape);
-        scratch.json(COMPARE).expect("pass").warns(code);
-        assert_eq!(scratch.json(&format!("{COMPARE} --strict"))["verdict"], "fail");
-    }
+fn with_only_defaults_a_wrong_shape_is_a_warning_and_a_wrong_dtype_fails() {
+    let scratch = with_pair(SPEC, "float32", &[6]);
+    scratch.json(COMPARE).expect("pass").warns("spec_shape");
+    assert_eq!(scratch.json(&format!("{COMPARE} --strict"))["verdict"], "fail");
+    with_pair(SPEC, "float64", &[6, 1]).json(COMPARE).expect("spec_mismatch");
     with_pair(SPEC, "float32", &[6]).json(&format!("{COMPARE} --attr copies=2")).expect("spec_mismatch");
 }
 
@@ -129,9 +128,16 @@ fn a_mistyped_section_does_not_turn_its_checks_off() {
 fn a_lone_dtype_binds_as_a_set_of_one_does() {
     for key in ["dtype: float16", "dtype_set: [float16]"] {
         let scratch = repository(&format!("{{name: y, {key}}}"), &["y"]);
-        scratch.json("compare out/op/c golden/op/c --tol specs/op.yaml").warns("spec_dtype");
+        scratch.json("compare out/op/c golden/op/c --tol specs/op.yaml").expect("spec_mismatch");
     }
     let scratch = repository("{name: y}", &["y"]);
     scratch.write("specs/op.yaml", scratch.read("specs/op.yaml").replace("name: x,", "name: x, dtype: T,"));
     scratch.json("check out --strict").expect("pass");
+}
+
+#[test]
+fn a_pair_with_no_name_must_have_a_dtype_that_some_output_allows() {
+    let spec = "outputs: [{name: p, dtype: float32}, {name: q, dtype: int32}]\ntolerance: {float32: {rtol: 0}, float16: {rtol: 0}}";
+    with_pair(spec, "float32", &[2]).json("compare a.npy g.npy --tol s.yaml").expect("pass");
+    with_pair(spec, "float16", &[2]).json("compare a.npy g.npy --tol s.yaml").expect("spec_mismatch");
 }

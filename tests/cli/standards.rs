@@ -361,7 +361,7 @@ fn complex_values_differ_by_the_modulus() {
         ("--rtol 0.499 --atol 0", [6.0, 13.0], [6.0, 8.0], OVER),
         ("--standard cosine", [1.0, 2.0], [2.0, 4.0], "pass"),
         ("--standard cosine", [1.0, 2.0], [1.0, -2.0], OVER),
-        ("--atol 9", [NAN, 2.0], [NAN, 2.0], "pass"),
+        ("--atol 9 --param equal_nan=true", [NAN, 2.0], [NAN, 2.0], "pass"),
         ("--atol 9", [NAN, 2.0], [NAN, 3.0], NONFINITE),
         ("--atol 9", [NAN, 2.0], [2.0, NAN], NONFINITE),
     ] {

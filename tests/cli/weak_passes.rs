@@ -77,6 +77,12 @@ fn a_mask_must_be_clear_and_not_the_output() {
     scratch
         .tensor("m.npy", "bool", &[1, 2], &[1.0, 0.0])
         .json("compare o.npy g.npy --mask m.npy")
+        .expect("bad_usage")
+        .says("[1, 2, 1] or to [1, 1, 2]");
+    scratch.tensor("square.npy", "float32", &[2, 2], &values).tensor("same.npy", "float32", &[2, 2], &values);
+    scratch
+        .vector("m.npy", "bool", &[1.0, 0.0])
+        .json("compare square.npy same.npy --mask m.npy")
         .warns("ambiguous_mask");
     scratch.tensor("m.npy", "bool", &[1, 2, 1], &[1.0, 0.0]).run("compare o.npy g.npy --mask m.npy --strict").exits(0);
     scratch.json("compare o.npy g.npy --mask ./o.npy").expect("bad_usage");

@@ -36,9 +36,9 @@ fn a_tolerance_that_zeros_or_a_constant_would_meet_is_weak() {
 #[test]
 fn a_golden_of_one_value_is_degenerate() {
     for value in [0.0, 2.5, f64::NAN] {
-        let mut golden = vec![value; 5000];
-        assert_eq!(on_itself(&golden, &Tolerance::default()), ["degenerate_golden"]);
-        assert_eq!(on_itself(&golden[..15], &Tolerance::default()), NONE);
+        let (mut golden, allows_nan) = (vec![value; 5000], Tolerance::default().param("equal_nan", true));
+        assert_eq!(on_itself(&golden, &allows_nan), ["degenerate_golden"]);
+        assert_eq!(on_itself(&golden[..15], &allows_nan), NONE);
         golden[4999] = 1.0;
         assert_eq!(on_itself(&golden, &Tolerance::default()), NONE);
     }

@@ -5,6 +5,7 @@ mod options;
 mod plan;
 mod trace;
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::call::Call;
@@ -15,6 +16,7 @@ use super::spec_names::SpecNames;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, InfoCode, Reason, Result, Severity, Verdict, WarningCode};
 use crate::discover::{Entry, Listing, Origin};
+use crate::files::FileId;
 use crate::formats::Role;
 use crate::judge::{Depth, SpecRules, Strictness};
 use crate::reference::Reference;
@@ -110,7 +112,13 @@ fn compare_listings(
         }
         (None, None) => return Err(no_golden(operator)),
     };
+    let input_names = call.tensors.named.iter().map(|(name, _)| name);
+    let untyped_inputs: Vec<_> =
+        input_names.filter(|name| call.inputs.dtypes_of(name).next().is_none()).cloned().collect();
+    let overwritten =
+        reference.iter().flatten().find_map(|reference| overwritten_input(reference, &call, &actual, options));
     let settings = JobSettings {
+        untyped_inputs: &untyped_inputs,
         rules: rules.as_ref(),
         requires_third_party: third_party.is_some(),
         formula: reference.as_ref().map(|reference| FormulaSource { reference, is_default: makes_golden, claims: &[] }),
@@ -120,12 +128,14 @@ fn compare_listings(
     let (has_third_party, third_party) = (third_party.is_some(), third_party.unwrap_or_default());
     let (mut outputs, found) = match (actual.single(), golden.single()) {
         (Some(ours), Some(theirs)) => {
-            diagnostics.extend(unpaired_extras([&actual, &golden], &Selection::new("--output", &options.outputs)));
+            diagnostics.extend(unpaired_extras(&actual, &Selection::new("--output", &options.outputs)));
             judge_single_pair(ours, theirs, third_party, settings, options)?
         }
         _ => judge_by_name([actual, golden, third_party], settings, options)?,
     };
     diagnostics.extend(found.into_iter().chain(policy.error().map(Diagnostic::from)));
+    let formula_decides = makes_golden || outputs.iter().any(|output| output.standard.as_deref() == Some("derived"));
+    diagnostics.extend(overwritten.filter(|_| formula_decides).map(Diagnostic::from));
     diagnostics.extend(unused_option_warnings(&outputs, has_third_party).chain(policy.unused_flags()));
     if has_case_file && outputs.iter().any(|output| output.verdict > Verdict::Pass) {
         let unread =
@@ -166,6 +176,22 @@ fn reference(
             )
         }
     }))
+}
+
+/// A kernel that has overwritten an input would be checked against the formula of its own result.
+fn overwritten_input(reference: &Reference, call: &Call, actual: &Listing, options: &CompareOptions) -> Option<Error> {
+    let place = |entry: &Entry| Some((FileId::of(entry.file()?)?, entry.member().map(str::to_owned)));
+    let selection = Selection::new("--output", &options.outputs);
+    let selected =
+        actual.entries.iter().filter(|entry| actual.single().is_some() || selection.includes(entry.name.as_str()));
+    let outputs: HashSet<_> = selected.filter_map(place).collect();
+    let (name, _) = call.tensors.named.iter().find(|(name, entry)| {
+        let is_shared =
+            options.inputs_in_outputs.contains(name) || place(entry).is_some_and(|own| outputs.contains(&own));
+        is_shared && reference.code.formula.reads(name)
+    })?;
+    let message = format!("the input `{name}` lies where an output does, so the kernel may have overwritten it");
+    Some(Error::new(Reason::SameFile, message).with_fix("copy the input before the kernel runs, and give that copy"))
 }
 
 /// Stands in for the goldens. Their values are worked out when each output's dtype and standard are known.

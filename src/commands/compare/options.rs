@@ -46,6 +46,10 @@ pub struct CompareOptions {
     pub(crate) formula: FormulaOptions,
     /// A mask that need not be a file, in place of `mask`.
     pub(crate) mask_origin: Option<Origin>,
+    /// The file that `lengths` came from. It may lie among the goldens.
+    pub(crate) lengths_file: Option<PathBuf>,
+    /// The inputs that share memory with an output.
+    pub(crate) inputs_in_outputs: Vec<String>,
 }
 
 pub(crate) const DEFAULT_TOP: usize = 10;
@@ -70,6 +74,8 @@ impl Default for CompareOptions {
             trace: false,
             formula: FormulaOptions::default(),
             mask_origin: None,
+            lengths_file: None,
+            inputs_in_outputs: Vec::new(),
         }
     }
 }

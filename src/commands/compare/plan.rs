@@ -9,10 +9,10 @@ use crate::commands::owed::{absent_members, absent_outputs};
 use crate::commands::pairing::Slot;
 use crate::commands::selection::Selection;
 use crate::commands::spec_names::{Declared, SpecNames, unused_standard};
-use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Warning, WarningCode, did_you_mean, nearest};
+use crate::diagnostic::{Diagnostic, Error, Reason, Result, Warning, WarningCode, did_you_mean, nearest};
 use crate::discover::{Entry, Listing, Origin, TensorName, TypeHints, UserHint};
+use crate::files::FileId;
 use crate::judge::Alignment;
-use crate::words::series;
 
 /// Whom a `--dtype` or a `--shape` with no name speaks of.
 #[derive(Clone, Copy, PartialEq)]
@@ -69,7 +69,7 @@ pub(super) fn judge_single_pair(
     let mut ledger = Ledger::of_slots(slots, &[], third_party.errors);
     // A container stands for all of an operator's outputs, even if it holds just one.
     if actual.member().is_some() && golden.member().is_some() && options.outputs.is_empty() && warnings.is_empty() {
-        ledger.report(absent_warning(ledger.slots(), settings));
+        owe_absent(&mut ledger, settings, options);
     }
     Ok(ledger.judge(settings, |slot| {
         let output_options = output_options(&slot, UnnamedHints::ForThisOutput, alignment(options), options);
@@ -141,14 +141,16 @@ pub(super) fn judge_by_name(
     }
     let (names, selection) = (settings.names, Selection::new("--output", &options.outputs));
     let mut ledger = Ledger::of_listings(listings, Some(names), &selection);
+    owe_absent(&mut ledger, settings, options);
     selection.check(ledger.slots().iter().map(|slot| slot.name.as_str()))?;
     check_named_hints(ledger.slots(), names, options)?;
     if options.outputs.is_empty() {
         let unused = names.unused_tolerances(ledger.slots().iter().map(|slot| &slot.name));
-        let absent = absent_warning(ledger.slots(), settings);
-        ledger.report(unused.into_iter().map(Diagnostic::from).chain(absent));
+        ledger.report(unused.into_iter().map(Diagnostic::from));
     }
     ledger.waive(Waiver::NotSelected(&selection));
+    let region_files = options.mask.iter().chain(&options.lengths_file).filter_map(|path| FileId::of(path));
+    ledger.waive(Waiver::RegionFiles(&region_files.collect()));
     let unnamed = if ledger.slots().len() == 1 { UnnamedHints::ForThisOutput } else { UnnamedHints::ForUntypedOutputs };
     let (alignment, progress) = (alignment(options), &settings.context.items);
     progress.add_total(ledger.slots().len() as u64);
@@ -159,24 +161,26 @@ pub(super) fn judge_by_name(
     }))
 }
 
-/// `compare` judges what it is given, so what the spec declares beyond that is only a warning.
-fn absent_warning(slots: &[Slot], settings: JobSettings) -> Option<Diagnostic> {
-    let spec = settings.names.spec?;
+/// Adds what the spec calls for and neither side has, so that only `--output` can leave it out.
+fn owe_absent(ledger: &mut Ledger, settings: JobSettings, options: &CompareOptions) {
+    let (Some(spec), slots) = (settings.names.spec, ledger.slots()) else { return };
     // One folder of several runs may keep each output in a subfolder. Beside outputs at the top, that is no stand-in.
     let has_top_level = slots.iter().any(|slot| slot.stands_for().is_some());
     let identify: fn(&Slot) -> _ = if has_top_level { Slot::stands_for } else { |slot| slot.declared.as_ref()?.id };
-    let mut absent = absent_outputs(slots, spec, identify);
-    match settings.rules.map(|rules| absent_members(slots, spec, &rules.binding)) {
+    let (mut absent, selection) = (absent_outputs(slots, spec, identify), Selection::new("--output", &options.outputs));
+    let is_selected_list = |slot: &Slot| {
+        selection.includes(slot.name.as_str()) && slot.stands_for().is_some_and(|id| spec.outputs()[id.index].is_list)
+    };
+    match settings
+        .rules
+        .filter(|_| slots.iter().any(is_selected_list))
+        .map(|rules| absent_members(slots, spec, &rules.binding))
+    {
         Some(Ok(members)) => absent.extend(members),
-        Some(Err(error)) => return Some(Diagnostic { severity: Severity::Warning, ..error.into() }),
+        Some(Err(error)) => ledger.report([error.into()]),
         None => {}
     }
-    let message = format!(
-        "the spec calls for {}, which neither side has",
-        series(absent.iter().map(|name| format!("`{name}`")), "and")
-    );
-    let fix = "save it on both sides, or select the others with --output".to_owned();
-    (!absent.is_empty()).then(|| Diagnostic::warning(WarningCode::OutputAbsent, message).with_fix(fix))
+    ledger.owe(absent, settings.names);
 }
 
 fn alignment(options: &CompareOptions) -> Alignment {
