@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+import sys
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,29 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(Collector(config), "specchk-collector")
 
 
+def _take_failures() -> list[Any]:
+    """The failed reports since the last call. There are none unless a test has imported specchk."""
+    failures: list[Any] = getattr(sys.modules.get("specchk._session"), "failures", [])
+    taken, failures[:] = failures[:], []
+    return taken
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call() -> None:
+    """Runs after the test's body, unless that has raised."""
+    for report in _take_failures():
+        if not report._was_read:
+            advice = "The test never looked at this report. Call its `raise_if_failed()`, or use `assert_close`."
+            pytest.fail(f"{report._native.problems()}\n\n{advice}", pytrace=False)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> None:
+    # A fixture's report may be meant for a later test.
+    if call.when != "call":
+        _take_failures()
+
+
 class Collector:
     """Under xdist each worker has one too. What it collects travels to the main process on pytest's own reports."""
 
@@ -40,6 +64,7 @@ class Collector:
         self.strict: bool = config.option.specchk_strict
         self.writes_reports = not hasattr(config, "workerinput")
         self.comparisons: list[tuple[str, str]] = []
+        self.expected_failures: set[str] = set()
         self.failed_tests: list[str] = []
         self.notes: list[str] = []
         # Until the run ends each file says so, or a run that is killed would leave an earlier pass standing.
@@ -50,7 +75,8 @@ class Collector:
 
         try:
             # The sort is stable, and makes the report the same however the workers took turns.
-            report = _native.Report.join(sorted(self.comparisons, key=lambda part: part[0]), gaps, self.strict)
+            parts = sorted(self.comparisons, key=lambda part: part[0])
+            report = _native.Report.join(parts, self.expected_failures, gaps, self.strict)
             for path in self.paths if self.writes_reports else []:
                 report.save(path)
         except Error as error:
@@ -81,6 +107,8 @@ class Collector:
         self.notes += [f"{report.nodeid}\n  {note}" for note in getattr(report, "specchk_notes", [])]
         if report.failed:
             self.failed_tests.append(report.nodeid)
+        elif report.skipped and hasattr(report, "wasxfail"):
+            self.expected_failures.add(report.nodeid)
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         from specchk import _native

@@ -51,13 +51,15 @@ def to_leaf(value: Any, label: str) -> Leaf | None:
         return to_path(value, label)
     if is_array(value):
         return to_array(value, label)
-    # In one array, a large integer beside a float would be compared with a tolerance.
+    # A tuple of several types holds several results, such as a count and a loss.
     if _is_numbers(value) and not (isinstance(value, tuple) and len(set(map(type, value))) > 1):
         try:
             return json.dumps(value)
         except TypeError:
-            # Complex numbers and numpy's scalars have a dtype of their own.
-            return to_array(value, label)
+            # Complex numbers and numpy's scalars have a dtype of their own. In float64 the integers among them would get a
+            # tolerance.
+            array = to_array(value, label)
+            return json.dumps(plain(value)) if array.dtype == "float64" else array
     if isinstance(value, (Mapping, list, tuple)):
         return None
     raise Error(

@@ -27,6 +27,8 @@ class Array(NamedTuple):
 
     dtype: str
     bits: NumpyArray
+    source: object = None
+    """The caller's own array, of which `bits` may be a copy."""
 
 
 def is_array(value: object) -> bool:
@@ -44,6 +46,7 @@ def to_array(value: Any, label: str) -> Array:
     if isinstance(value, np.ma.MaskedArray):
         raise Error(f"{label} is a masked array; pass its `.data`, and say what to compare with `mask=~array.mask`")
     convert: Callable[[Any], Array]
+    source = value
     if is_torch_tensor(value):
         # An error that an earlier kernel left on the device shows here. It is the kernel's, so it is not wrapped.
         value = value if value.is_cpu or value.is_meta else value.detach().cpu()
@@ -51,7 +54,7 @@ def to_array(value: Any, label: str) -> Array:
     else:
         convert = _from_numpy if isinstance(value, np.ndarray) else _from_other
     try:
-        return convert(value)
+        return Array(*convert(value)[:2], source)
     except (TypeError, ValueError, RuntimeError, BufferError) as cause:
         raise Error(f"{label} cannot be read: {cause}; convert it to a dense array of numbers first") from cause
 

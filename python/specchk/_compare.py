@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Callable
 from typing import NoReturn as Never
 
-from specchk import _arguments, _native, _session
+from specchk import _arguments, _memory, _native, _session
 from specchk._arguments import Side, StrPath
 from specchk._arrays import Array, dtype_name, is_torch_tensor
 from specchk._errors import Error
@@ -64,7 +64,7 @@ def compare(
         outputs: Compares only the outputs that match these globs.
         trace: Keeps the goldens' order, and names the first output that diverges.
         strict: Makes a warning fail.
-        equal_nan: Whether NaN matches NaN. It does by default.
+        equal_nan: Whether NaN matches NaN. It does by default, but a golden that is NaN throughout needs `True`.
         check_dtype: Fails if the golden has another dtype. `check_device`, `check_layout`, `check_stride` and
             `allow_subclasses=False` ask likewise. All are off, since a good golden is wider than the output.
 
@@ -88,9 +88,10 @@ def compare(
     asked = (check_dtype, check_device, check_layout, check_stride, not allow_subclasses)
     checks = [name for name, is_asked in zip(ATTRIBUTES, asked) if is_asked] if any(asked) else []
     call = _arguments.to_call(loaded, formula, inputs, attrs)
+    theirs = None if baseline is None else _arguments.to_side(baseline, "the baseline", loaded)
     options = {
         "tolerance": _arguments.to_tolerance(standard, preset, params, rtol=rtol, atol=atol),
-        "baseline": None if baseline is None else _arguments.to_side(baseline, "the baseline", loaded),
+        "baseline": theirs,
         "mask": None if mask is None else _arguments.only_leaf(mask, "the mask"),
         "lengths": lengths,
         "prefix": bool(prefix),
@@ -99,6 +100,13 @@ def compare(
         "outputs": _arguments.to_names(outputs, "`outputs`"),
         "trace": bool(trace),
         "differences": list(_differences(out, golden, checks)) if checks else [],
+        "shared": [
+            (name, role)
+            for role, side in [("golden", sides[1]), ("baseline", theirs)]
+            if side is not None
+            for name in _memory.shared_with_partners(sides[0], side)
+        ],
+        "shared_inputs": _memory.shared_inputs(sides[0], call["tensors"]) if call["tensors"] else [],
         "strict": bool(strict) or test.strict,
     }
     report = Report(_native.compare(*sides, loaded, call, options))
@@ -112,7 +120,7 @@ def compare(
             test.notes.append(save_comparison(folder, sides, spec, call, options))
         except (OSError, TypeError, ValueError) as cause:
             test.notes.append(f"the tensors could not be saved in {folder}: {cause}")
-    return report
+    return _session.watch(report)
 
 
 def assert_close(

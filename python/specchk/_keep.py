@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from specchk._arguments import Leaf, Side, StrPath
+from specchk import _native
+from specchk._arguments import Leaf, Side, StrPath, load_spec
 from specchk._arrays import Array, saved_form
 
 
@@ -51,13 +52,22 @@ def _save(folder: Path, name: str, side: Side) -> str:
 def save_comparison(
     folder: Path, sides: tuple[Side, Side | None], spec: StrPath | None, call: dict[str, Any], options: dict[str, Any]
 ) -> str:
-    """Saves the tensors of a comparison, and returns the command that compares them again."""
+    """Saves the tensors of a failed comparison, and returns the command that fails on them, if there is one."""
     folder.mkdir(parents=True, exist_ok=True)
-    words = ["specchk", "compare"]
-    words += [_save(folder, name, side) for name, side in zip(["output", "golden"], sides) if side is not None]
+    named = {"output": sides[0], "golden": sides[1], "baseline": options["baseline"], "mask": options["mask"]}
+    saved = {name: Path(_save(folder, name, side)) for name, side in named.items() if side is not None}
+    tensors = [(name, Path(_save(folder, f"input_{at}", leaf))) for at, (name, leaf) in enumerate(call["tensors"])]
+    # Files do not keep all that Python knows of an array, such as its strides or its device.
+    in_files = {**options, "baseline": saved.get("baseline"), "mask": saved.get("mask"), "differences": []}
+    again = _native.compare(
+        saved["output"], saved.get("golden"), load_spec(spec), {**call, "tensors": tensors}, in_files
+    )
+    if again.verdict != "fail":
+        return f"the tensors are in {folder}, but only Python can see this failure"
+
+    words = ["specchk", "compare", *(str(saved[name]) for name in ["output", "golden"] if name in saved)]
     tolerance, lengths = options["tolerance"], options["lengths"]
-    inputs = [(name, _save(folder, f"input_{number}", leaf)) for number, (name, leaf) in enumerate(call["tensors"])]
-    inputs += [*call["shapes"], *((name, "none") for name in call["absent"])]
+    inputs = [*tensors, *call["shapes"], *((name, "none") for name in call["absent"])]
     flags = [
         ("spec", spec),
         ("formula", call["formula"]),
@@ -67,7 +77,7 @@ def save_comparison(
         *(("standard", name) for name in tolerance["standards"]),
         ("preset", tolerance["preset"]),
         *(("param", f"{name}={value}") for name, value in tolerance["params"]),
-        *((name, _save(folder, name, options[name])) for name in ["baseline", "mask"] if options[name] is not None),
+        *((name, saved.get(name)) for name in ["baseline", "mask"]),
         ("lengths", _save(folder, "lengths", json.dumps(lengths)) if isinstance(lengths, list) else lengths),
         ("padding", options["padding"]),
         *(("output", name) for name in options["outputs"]),

@@ -30,11 +30,18 @@ class Report:
     __module__ = "specchk"
 
     def __init__(self, native: _native.Report) -> None:
-        self._native = native
+        self._content = native
         self._parsed: Fields | None = None
+        self._was_read = False
+
+    @property
+    def _native(self) -> _native.Report:
+        self._was_read = True
+        return self._content
 
     @property
     def _fields(self) -> Fields:
+        self._was_read = True
         if self._parsed is None:
             self._parsed = json.loads(self._native.render("json"), object_hook=Fields)
         return self._parsed

@@ -88,7 +88,7 @@ def run(
         report.raise_if_failed()
     if test.keep and not report.ok and any(case.folder for case in report.shrunk):
         test.notes.append(f"pass cases={str(folder)!r} to specchk.run")
-    return report
+    return _session.watch(report)
 
 
 def _launcher(kernel: Callable[..., Any], spec: _native.Spec, device: Any) -> Callable[..., tuple[str, Any]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,3 +30,14 @@ class RunningTest:
 
 NO_TEST = RunningTest(strict=False, collects=False, keep=None)
 current = NO_TEST
+
+failures: list[Report] = []
+"""The failed reports that the running test was given. The plugin fails the test if it never reads one of them."""
+
+
+def watch(report: Report) -> Report:
+    """Returns the report, and notes it if it has failed inside a test of pytest."""
+    if not report.ok and "PYTEST_CURRENT_TEST" in os.environ:
+        failures.append(report)
+        report._was_read = False
+    return report

@@ -178,6 +178,9 @@ pub(super) struct CompareArguments {
     pub trace: bool,
     /// What the `check_` options have found.
     pub differences: Vec<String>,
+    /// Each output that shares memory with its golden or its baseline, and which of those it is. A lone output has no name.
+    pub shared: Vec<(String, String)>,
+    pub shared_inputs: Vec<String>,
     pub strict: bool,
 }
 

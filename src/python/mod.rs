@@ -1,5 +1,6 @@
 //! The native half of the Python package. `python/specchk` converts arguments, and these functions call the commands.
 
+mod advice;
 mod arguments;
 mod array;
 mod kernel;
@@ -16,16 +17,16 @@ use crate::commands::eval::{EvalOptions, evaluate as run_formula};
 use crate::commands::generate::{CaseOptions, load_specs};
 use crate::commands::kernel::Kernel;
 use crate::commands::run::{RunOptions, run_specs, run_stored};
-use crate::diagnostic::{Diagnostic, Error, Reason};
+use crate::diagnostic::{Diagnostic, Error, Reason, Verdict};
 use crate::discover::read_lengths;
 use crate::dtype::Scalar;
-use crate::results::Report;
+use crate::results::{OutputReport, Report};
 use crate::spec::Spec;
 use crate::tensor::Ragged;
 use arguments::{CallArguments, CompareArguments, Lengths, RunArguments, Side, extract};
 use array::OwnedArray;
 use kernel::Function;
-use report::{NativeReport, exception_for, warnings_in};
+use report::{NativeReport, exception_for, reworded_warnings};
 use threads::{Workload, in_background, on_this_thread};
 
 #[pymodule]
@@ -98,6 +99,7 @@ fn compare(
             outputs: given.outputs,
             trace: given.trace,
             strict: given.strict,
+            inputs_in_outputs: given.shared_inputs,
             ..CompareOptions::default()
         };
         let golden = golden.map(|side| side.read("the golden")).transpose()?;
@@ -105,6 +107,15 @@ fn compare(
             compare_sides(context, (out.read("the output")?, golden, baseline.transpose()?), spec, &options)?;
         for difference in given.differences {
             report.add_diagnostic(Diagnostic::error(Reason::AttributeMismatch, difference));
+        }
+        for (name, role) in given.shared {
+            // A failure shows that the two differ, so it stands.
+            let has_passed =
+                |output: &&OutputReport| (name.is_empty() || output.name == name) && output.verdict == Verdict::Pass;
+            if let Some(output) = report.outputs.iter().find(has_passed) {
+                let error = Error::new(Reason::SameFile, format!("`{}` shares memory with its {role}", output.name));
+                report.add_diagnostic(error.with_fix(format!("copy the {role} before the kernel runs")).into());
+            }
         }
         Ok(report)
     })
@@ -152,7 +163,7 @@ fn evaluate(
         let (inputs, formula) = call.read()?;
         let (results, diagnostics) = run_formula(context, spec, &EvalOptions { formula, inputs, outputs, rounds })?;
         let arrays = results.into_iter().map(|(name, tensor)| Ok((name, OwnedArray::of(context, &tensor)?)));
-        Ok::<_, Error>((arrays.collect::<Result<_, Error>>()?, warnings_in(&diagnostics).collect()))
+        Ok::<_, Error>((arrays.collect::<Result<_, Error>>()?, reworded_warnings(diagnostics)))
     })??)
 }
 
@@ -165,9 +176,9 @@ fn shapes(spec: &Bound<NativeSpec>, call: &Bound<PyAny>) -> PyResult<(String, Ve
         spec.shapes(&formula.call(&inputs, Some(spec))?.inputs)
     })??;
     if shapes.diagnostics.iter().any(Diagnostic::is_error) {
-        return Err(exception_for(&<Report>::new("shape", false, Vec::new(), shapes.diagnostics)));
+        return Err(exception_for(<Report>::new("shape", false, Vec::new(), shapes.diagnostics)));
     }
-    Ok((serde_json::json!(shapes.outputs).to_string(), warnings_in(&shapes.diagnostics).collect()))
+    Ok((serde_json::json!(shapes.outputs).to_string(), reworded_warnings(shapes.diagnostics)))
 }
 
 #[pyfunction]

@@ -7,6 +7,7 @@ use std::time::Instant;
 use clap::ValueEnum;
 use pyo3::prelude::*;
 
+use super::advice::{Function, reword_page};
 use super::threads::{Caller, Workload, in_background, on_this_thread};
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Verdict};
@@ -22,17 +23,34 @@ mod exceptions {
 
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
-        exception_for(&Report::stopped("", false, error))
+        exception_for(Report::stopped("", false, error))
     }
 }
 
-pub(super) fn exception_for(report: &Report) -> PyErr {
-    exceptions::Error::new_err(text::diagnostics_only(report, TextStyle::default()).trim().to_owned())
+pub(super) fn exception_for(report: Report) -> PyErr {
+    let report = Function::Other.reword(report);
+    exceptions::Error::new_err(text::diagnostics_only(&report, TextStyle::default()).trim().to_owned())
 }
 
-pub(super) fn warnings_in(diagnostics: &[Diagnostic]) -> impl Iterator<Item = String> {
+/// The warnings of `evaluate` and `shapes`, which return no report.
+pub(super) fn reworded_warnings(diagnostics: Vec<Diagnostic>) -> Vec<String> {
+    warnings_in(&Function::Other.reword(Report::new("", false, Vec::new(), diagnostics)).diagnostics).collect()
+}
+
+fn warnings_in(diagnostics: &[Diagnostic]) -> impl Iterator<Item = String> {
     let warnings = diagnostics.iter().filter(|found| found.severity == Severity::Warning);
     warnings.map(|found| printable(&format!("[{}] {found}", found.rule_id)).to_string())
+}
+
+/// pytest counts the test as skipped, so each of its outputs is.
+fn as_expected_failure(mut report: Report) -> Report {
+    for output in &mut report.outputs {
+        output.message = format!("XFAIL: {}", output.message);
+        (output.verdict, output.reason, output.marker) =
+            (Verdict::Skip, Some(Reason::Marker), Some("XFAIL".to_owned()));
+        output.warnings.clear();
+    }
+    Report { verdict: Verdict::Pass, diagnostics: Vec::new(), ..report }
 }
 
 #[pyclass(name = "Report", frozen)]
@@ -49,6 +67,7 @@ impl NativeReport {
     ) -> PyResult<Self> {
         let started = Instant::now();
         let report = in_background(py, workload, work)?.unwrap_or_else(|error| Report::stopped(command, strict, error));
+        let report = if command == "run" { Function::Run } else { Function::Compare }.reword(report);
         Ok(Self(Report { elapsed_ms: started.elapsed().as_millis() as u64, ..report }))
     }
 }
@@ -61,13 +80,20 @@ impl NativeReport {
     }
 
     /// One report of a pytest run. `parts` are a test's id and a report's JSON, and `gaps` say what went unchecked.
+    /// `expected_failures` are the tests that are marked `xfail` and have failed.
     #[staticmethod]
-    fn join(parts: Vec<(String, String)>, gaps: Vec<String>, strict: bool) -> PyResult<Self> {
+    fn join(
+        parts: Vec<(String, String)>,
+        expected_failures: HashSet<String>,
+        gaps: Vec<String>,
+        strict: bool,
+    ) -> PyResult<Self> {
         let gap = |message| Error::new(Reason::Incomplete, message).with_fix("see pytest's output").into();
         let (mut outputs, mut diagnostics) = (Vec::new(), gaps.into_iter().map(gap).collect::<Vec<Diagnostic>>());
         let (mut verdict, mut elapsed_ms) = (Verdict::Pass, 0);
         for (test, text) in &parts {
             let Self(part) = Self::from_json(text)?;
+            let part = if expected_failures.contains(test) { as_expected_failure(part) } else { part };
             for mut output in part.outputs {
                 output.case = Some(output.case.map_or_else(|| test.clone(), |case| format!("{test}/{case}")));
                 outputs.push(output);
@@ -75,8 +101,11 @@ impl NativeReport {
             diagnostics.extend(part.diagnostics);
             (verdict, elapsed_ms) = (verdict.max(part.verdict), elapsed_ms + part.elapsed_ms);
         }
-        if parts.is_empty() && diagnostics.is_empty() {
-            let error = Error::new(Reason::NothingToCompare, "no test compared anything");
+        if verdict == Verdict::Pass
+            && outputs.iter().all(|output| output.verdict == Verdict::Skip)
+            && !diagnostics.iter().any(Diagnostic::is_error)
+        {
+            let error = Error::new(Reason::NothingToCompare, "no test compared anything that was not skipped");
             diagnostics.push(error.with_fix("call specchk.assert_close or specchk.run in a test").into());
         }
         let report = Report::new("check", strict, outputs, diagnostics);
@@ -117,7 +146,7 @@ impl NativeReport {
             true => text::diagnostics_only(report, quiet),
             false => text::results(report, quiet),
         })?;
-        let page = page.trim();
+        let page = reword_page(page.trim());
         let first_line = match report.diagnostics.iter().find(|found| found.is_error()) {
             Some(error) if !report.outputs.is_empty() => {
                 Some(printable(&format!("{}  {error}", error.verdict(false))).to_string())
@@ -128,13 +157,14 @@ impl NativeReport {
             },
             _ => None,
         };
-        Ok(first_line.map_or_else(|| page.to_owned(), |line| format!("{line}\n\n{page}")))
+        Ok(first_line.map_or_else(|| page.clone(), |line| format!("{line}\n\n{page}")))
     }
 
     fn render(&self, py: Python, format: &str) -> PyResult<String> {
         let (format, mut page) = (Format::from_str(format, false).map_err(Error::usage)?, Vec::new());
         on_this_thread(py, |_| format.write(&self.0, TextStyle::default(), &mut page))??;
-        Ok(String::from_utf8_lossy(&page).into_owned())
+        let page = String::from_utf8_lossy(&page);
+        Ok(if matches!(format, Format::Text) { reword_page(&page) } else { page.into_owned() })
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {

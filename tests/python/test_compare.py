@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 
 import ml_dtypes
 import numpy as np
@@ -108,7 +109,7 @@ def test_the_options_of_torch_work(golden):
 def test_a_doubtful_pass_warns_at_the_callers_line_and_fails_if_strict(golden):
     for sides, options, code in [
         ((golden * 1e-4, golden * 1e-4), {"rtol": 0, "atol": 0.1}, "weak_tolerance"),
-        ((golden, golden), {}, "same_file"),
+        ((golden * 0, golden * 0), {}, "degenerate_golden"),
     ]:
         with pytest.warns(specchk.SpecchkWarning, match=code) as caught:
             specchk.assert_close(*sides, **options)
@@ -183,3 +184,48 @@ def test_shapes_evaluate_and_pad(golden, specs):
     assert (padded.dtype, padded.tolist()) == (ml_dtypes.bfloat16, [[1, 2], [3, -1]])
     with pytest.raises(specchk.Error, match="300"):
         specchk.pad([[300], []], dtype="int8")
+
+
+def test_an_output_may_not_share_memory_with_what_checks_it(golden):
+    wide, square = golden.astype(np.float64), golden[:, :48] + golden[:, :48].T
+    for sides, options in [
+        ((golden, golden), {}),
+        ((golden[::-1], golden[::-1]), {}),
+        ((golden[1:], golden[:-1]), {"atol": 100}),
+        (({"y": square.T}, {"y": square}), {}),
+        ((golden[::-1], wide[::-1]), {"baseline": golden[::-1]}),
+        ((golden,), {"formula": "x * 1", "inputs": {"x": golden}}),
+        ((golden[0], wide[0]), {"formula": "x[0]", "inputs": {"x": golden}, "standard": "derived"}),
+    ]:
+        with pytest.raises(specchk.Error, match="copy the"):
+            specchk.compare(*sides, **options)
+    interleaved = np.stack([golden, golden], axis=-1)
+    specchk.assert_close(interleaved[..., 0], interleaved[..., 1])
+    specchk.assert_close(golden, wide, formula="x * 1", inputs={"x": golden})
+
+
+def test_an_integer_in_a_list_is_exact_beside_a_float():
+    for integer in int, np.int64:
+        assert specchk.compare([integer(10**9), 0.1 + 0.2], [integer(10**9), 0.3]).ok
+        assert not specchk.compare([[integer(10**9 + 1), 0.3]], [[integer(10**9), 0.3]]).ok
+    assert specchk.compare([1, 1e12 + 100], [1, 1e12]).ok
+
+
+def test_advice_names_the_options_of_the_function(golden, specs):
+    def message(function, *arguments, **options):
+        try:
+            return str(function(*arguments, **options))
+        except specchk.Error as error:
+            return str(error)
+
+    noisy = golden + np.random.default_rng(1).standard_normal(golden.shape, np.float32) * np.float32(1e-5)
+    for text, words in [
+        (message(specchk.compare, golden.flatten(), golden), "`flatten=True` would"),
+        (message(specchk.compare, noisy, golden), '`standard="allclose", rtol='),
+        (message(specchk.compare, golden, formula="x"), 'inputs={"x": ...}'),
+        (message(specchk.compare, golden * np.nan, golden * np.nan), 'params={"equal_nan": True}'),
+        (message(specchk.compare, noisy, golden, standard="baseline"), "pass baseline= with"),
+        (message(specchk.run, specs / "softmax.yaml", lambda x, axis: x, standard="baseline"), "help: choose another"),
+        (message(specchk.evaluate, formula="np.ones((10**6, 10**6))"), "use smaller inputs"),
+    ]:
+        assert words in text and not re.search(r"--(?!formula:)[a-z]|memory=", text), text

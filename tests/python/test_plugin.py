@@ -65,3 +65,43 @@ def test_a_bad_path_stops_the_run_and_an_unused_plugin_imports_nothing(pytester)
     pytester.makepyfile("import sys\ndef test_it(): assert not {'specchk', 'numpy'} & set(sys.modules)")
     assert pytester.runpytest_subprocess("--specchk-report", "r.doc").ret == pytest.ExitCode.USAGE_ERROR
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
+
+
+def test_a_failed_report_that_is_never_read_fails_its_test(pytester, specs):
+    pytester.makepyfile(
+        test_k=TESTS.split("def test_doubtful")[0]
+        + f"""
+@pytest.fixture(scope="module")
+def shared(): return specchk.compare(g * 2, g)
+def test_has_fixture(shared): pass
+def test_reads(): assert specchk.compare(g * 2, g).outputs[0].mismatches
+def test_drops_a_pass(): specchk.compare(g.copy(), g)
+def test_expects():
+    with pytest.raises(AssertionError): specchk.assert_close(g * 2, g)
+def test_drops_compare(): specchk.compare(g * 2, g)
+def test_drops_run(): specchk.run({str(specs / "softmax.yaml")!r}, lambda x, axis: x, count=2, shrink=False)
+"""
+    )
+    result = pytester.runpytest_subprocess()
+    result.assert_outcomes(passed=5, failed=2)
+    result.stdout.fnmatch_lines(
+        ["*never looked at this report*", "FAILED*test_drops_compare*", "FAILED*test_drops_run*"]
+    )
+
+
+def test_no_command_is_printed_for_a_failure_that_files_cannot_show(pytester):
+    body = "def test_it(): specchk.assert_close(g, np.asfortranarray(g), check_stride=True)"
+    pytester.makepyfile(test_k=TESTS.split("def test_good")[0] + body)
+    said = pytester.runpytest_subprocess("--specchk-keep", "kept").stdout.str()
+    assert "only Python can see this failure" in said and "  specchk compare" not in said
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_an_expected_failure_is_a_skip_in_the_report(pytester, workers):
+    body = "@pytest.mark.xfail\ndef test_known(): specchk.assert_close(g * 2, g)"
+    pytester.makepyfile(test_k=TESTS.split("def test_doubtful")[0] + body)
+    pytester.runpytest_subprocess("-n", workers, "--specchk-report", "r.json").assert_outcomes(passed=1, xfailed=1)
+    report = report_in(pytester)
+    assert (report["verdict"], [output["marker"] for output in report["outputs"]]) == ("pass", [None, "XFAIL"])
+    pytester.runpytest_subprocess("-k", "known", "--specchk-report", "r.json")
+    assert report_in(pytester)["verdict"] == "error"

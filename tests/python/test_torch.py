@@ -72,3 +72,10 @@ def test_a_named_tuple_of_numbers_is_compared():
     for file, loss in [("out.pt", 2.0), ("golden.pt", 3.0)]:
         torch.save({"y": torch.arange(3.0), "stats": Stats(1.0, loss)}, file)
     assert [output.name for output in specchk.compare("out.pt", "golden.pt").outputs if output.reason] == ["stats.1"]
+
+
+def test_a_tensor_that_had_to_be_copied_is_still_not_its_own_golden():
+    values = torch.randn(4, 8, dtype=torch.complex64)
+    specchk.assert_close(values.conj(), values.clone().conj())
+    with pytest.raises(specchk.Error, match="shares memory"):
+        specchk.assert_close(values.conj(), values.conj())
