@@ -6,8 +6,8 @@ use super::Entry;
 use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result, Warning, WarningCode};
 use crate::dtype::{Dtype, Scalar};
-use crate::formats::{Notation, StoredTensor};
-use crate::tensor::{Tensor, element_count};
+use crate::formats::StoredTensor;
+use crate::tensor::{Notation, Tensor, element_count};
 use crate::words::{DisplayEscaped, bracketed, counted, series};
 
 /// Where a dtype came from that the file's content does not state.

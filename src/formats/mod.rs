@@ -29,7 +29,7 @@ pub(crate) use onnx::summarize as summarize_proto;
 pub(crate) use raw::write as write_raw;
 pub(crate) use shards::{is_index as is_shard_index, read_index as read_shard_index};
 use stored::Content;
-pub(crate) use stored::{Notation, StoredTensor, TensorId};
+pub(crate) use stored::{StoredTensor, TensorId};
 
 const FORMATS: &[&Format] = &[
     &npy::FORMAT,

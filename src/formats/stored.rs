@@ -8,7 +8,7 @@ use crate::diagnostic::{Error, Reason, Result, Warning, WarningCode};
 use crate::dtype::{Dtype, Scalar};
 use crate::files::FileId;
 use crate::tensor::{
-    Encoding, Negated, Ragged, Storage, Tensor, element_count, offset_of, row_major_strides, validate_shape,
+    Encoding, Negated, Notation, Ragged, Storage, Tensor, element_count, offset_of, row_major_strides, validate_shape,
 };
 use crate::words::{DisplayEscaped, bracketed, counted, with_commas};
 
@@ -26,16 +26,6 @@ pub(crate) enum TensorId {
     Stored(FileId, u64),
     /// Its address, and its strides.
     InMemory(usize, Vec<u64>),
-}
-
-/// What is known of numbers that were written out, as text or as lists. The default is for binary data.
-#[derive(Clone, Default)]
-pub(crate) struct Notation {
-    pub is_lists: bool,
-    /// The dtype only follows from how the numbers are written.
-    pub has_implied_dtype: bool,
-    /// If some are integers and others floats: the integers, with NaN for the others.
-    pub integers: Option<Tensor<'static>>,
 }
 
 pub(super) enum Content {

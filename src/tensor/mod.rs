@@ -83,6 +83,16 @@ pub(crate) struct Tensor<'a> {
     layout: Order,
 }
 
+/// What is known of numbers that were written out, as text or as lists. The default is for binary data.
+#[derive(Clone, Default)]
+pub(crate) struct Notation {
+    pub is_lists: bool,
+    /// The dtype only follows from how the numbers are written.
+    pub has_implied_dtype: bool,
+    /// If some are integers and others floats: the integers, with NaN for the others.
+    pub integers: Option<Tensor<'static>>,
+}
+
 /// Memory that reading a tile may use.
 #[derive(Default)]
 struct Buffers {
