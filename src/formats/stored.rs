@@ -8,7 +8,7 @@ use crate::diagnostic::{Error, Reason, Result, Warning, WarningCode};
 use crate::dtype::{Dtype, Scalar};
 use crate::files::FileId;
 use crate::tensor::{
-    Encoding, Negated, Ragged, Storage, Tensor, element_count, offset_of, row_major_strides, validate_shape,
+    Encoding, Negated, Notation, Ragged, Storage, Tensor, element_count, offset_of, row_major_strides, validate_shape,
 };
 use crate::words::{DisplayEscaped, bracketed, counted, with_commas};
 
@@ -166,6 +166,16 @@ impl StoredTensor {
     /// Whether the dtype only follows from how the numbers are written.
     pub(crate) fn has_implied_dtype(&self) -> bool {
         matches!(self.content, Content::Lists(_) | Content::Text(_))
+    }
+
+    /// `is_typed` says that something else has given the dtype.
+    pub(crate) fn notation(&self, is_typed: bool) -> Result<Notation> {
+        let integers = match &self.content {
+            Content::Lists(lists) if !is_typed => lists.integers_among_floats()?,
+            _ => None,
+        };
+        let is_lists = matches!(self.content, Content::Lists(_));
+        Ok(Notation { is_lists, has_implied_dtype: self.has_implied_dtype() && !is_typed, integers })
     }
 
     /// How many values a raw file holds as this dtype, if a whole number.

@@ -23,6 +23,8 @@ pub(crate) enum Conclusion {
     Rejected(Reason, String),
     /// A marker with this word waives the output.
     Waived(String),
+    /// A generated case whose values rounding could hide. It says nothing of the kernel, and other cases must.
+    Inconclusive(String),
     /// A marker stands in for the tensor, and its word waives nothing.
     FailedMarker {
         word: String,
@@ -100,6 +102,7 @@ impl Outcome {
             Conclusion::Pass(message) => (Verdict::Pass, None, message),
             Conclusion::Rejected(reason, message) => (reason.verdict(), Some(reason), message),
             Conclusion::Waived(word) => (Verdict::Skip, Some(Reason::Marker), marker.insert(word).clone()),
+            Conclusion::Inconclusive(message) => (Verdict::Skip, Some(Reason::Inconclusive), message),
             Conclusion::FailedMarker { word, message } => {
                 marker = Some(word);
                 (Verdict::Fail, Some(Reason::Marker), message)

@@ -390,3 +390,14 @@ fn a_kept_case_that_was_edited_is_not_replaced() {
         ["mine"; 2]
     );
 }
+
+#[test]
+fn a_case_whose_values_rounding_hides_is_skipped_but_cannot_be_the_only_kind() {
+    let hidden = "(np.tanh(x) * 0.001 + 1e6) - 1e6";
+    let always = run(&with_kernel(&COPY.replace("x * 1", hidden), "zeros"), "specs --count 3");
+    assert_eq!((text_of(&always["verdict"]), always.faults("error")), ("error", vec!["inconclusive"]));
+    let spec = COPY.replace("x * 1", &format!("{hidden} if x.shape[1] == 1 else x * 1"));
+    let sometimes = run(&with_kernel(&spec, "if [ $n = 1 ]; then zeros; else right; fi"), "specs --count 20");
+    assert_eq!(sometimes["verdict"], "pass");
+    assert!(sometimes.outcomes().contains("inconclusive"), "{}", sometimes.outcomes());
+}

@@ -155,7 +155,21 @@ fn untested_values(outputs: &[OutputReport]) -> Option<Error> {
     };
     let is_swept = |output: &&OutputReport| output.case.as_ref().is_some_and(|case| case.contains("/sweep_"));
     let worst = outputs.iter().map(|output| output.verdict).max();
-    let operator = outputs[0].operator().filter(|_| worst == Some(Verdict::Pass))?;
+    let operator = outputs[0].operator().filter(|_| worst <= Some(Verdict::Pass))?;
+    let is_tested = |hidden: &OutputReport| {
+        let mut passed = outputs.iter().filter(|output| output.verdict == Verdict::Pass).filter(has_number);
+        passed.any(|output| (&output.name, output.dtype) == (&hidden.name, hidden.dtype))
+    };
+    if let Some(hidden) =
+        outputs.iter().find(|output| output.reason == Some(Reason::Inconclusive) && !is_tested(output))
+    {
+        let (case, dtype) = (hidden.case.as_deref()?, hidden.dtype?);
+        let message = format!("{case}: {}, and no other case tests it in {dtype}", hidden.message);
+        let fix = "give the inputs `test_values` for which the formula loses fewer digits, or give a tolerance";
+        return Some(Error::new(Reason::Inconclusive, message).with_fix(fix));
+    }
+    // An operator whose outputs were all waived by name is no mistake.
+    worst.filter(|&worst| worst == Verdict::Pass)?;
     let mut swept = outputs.iter().filter(is_swept).filter(|output| output.compared > 0).peekable();
     let (fact, fix) = if swept.peek().is_some() && !swept.any(|output| has_number(&output)) {
         ("every golden of its sweep is NaN or infinite", "give the inputs `test_values` for which the result is finite")
