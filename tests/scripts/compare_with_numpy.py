@@ -182,7 +182,7 @@ class Generator:
             f"np.{self.pick('arange linspace')}({self.pick('0 -2 0.5')}, {self.pick('3 7 -4')}, {self.pick('1 2 3')})",
             f"np.eye({number(0, 3)}, {number(1, 3)}, {number(-1, 1)})",
             f"np.tri({number(0, 3)}, {number(1, 3)}, {number(-1, 1)})",
-            f"np.diag({a}, {number(-2, 2)})",
+            f"np.diag({a}, {number(-2, 2)}).copy()",
             f"np.meshgrid({a}, {b}, indexing='{self.pick('xy ij')}', sparse={self.pick('True False')})[{number(0, 1)}]",
             f"np.take(np.partition({a}, {length // 2}, axis={axis}), {length // 2}, axis={axis})",
             f"np.frexp({a})[{number(0, 1)}]",
