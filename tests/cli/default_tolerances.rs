@@ -142,6 +142,11 @@ fn values_near_zero_may_have_the_errors_of_their_neighbours_under_baseline() {
     let golden: Vec<f64> = (0..50_000).map(|_| (0..4).map(|_| random.f64() - 0.5).sum()).collect();
     let noisy: Vec<f64> = golden.iter().map(|value| value + (random.f64() - 0.5) * 2e-3).collect();
     against_baseline(["bfloat16"; 2], [&noisy, &golden, &golden]).expect("pass");
+
+    let x = (-2000..2000).map(|step| f64::from(step) / 200.0);
+    let golden: Vec<f64> = x.clone().map(|x| x / (1.0 + (-2.0 * x).exp())).collect();
+    let cancelled: Vec<f64> = x.map(|x| x * f64::from(1.0 + (x as f32).tanh()) / 2.0).collect();
+    against_baseline(["bfloat16"; 2], [&cancelled, &golden, &golden]).expect("pass");
 }
 
 #[test]

@@ -81,9 +81,11 @@ impl SmallValues {
     }
 
     /// Where no gap parts them from the rest, another method may lose some of their digits, but not the leading ones.
-    fn violation(&self, limits: [f64; 2]) -> Option<String> {
+    /// It may also lose what float32 steps on values of the whole tensor's size cannot hold, as in the tail of a GELU.
+    fn violation(&self, limits: [f64; 2], whole: &Band) -> Option<String> {
         let (errors, size) = (self.own.figures(self.own.output), self.own.figures(self.own.zeros)[1]);
-        let harmless = if self.lie_apart { 0.0 } else { MAX_ROUNDING_SHARES[1] * size };
+        let cancelled = MAX_ROUNDINGS * f64::from(f32::EPSILON) * whole.figures(whole.zeros)[0];
+        let harmless = if self.lie_apart { 0.0 } else { cancelled.max(MAX_ROUNDING_SHARES[1] * size) };
         // Hardware may flush a subnormal value to zero.
         if errors[1] <= harmless.max(f32::MIN_POSITIVE.into()) {
             return None;
@@ -147,7 +149,7 @@ impl Standard for Baseline {
             unexplained_error(&whole).or_else(|| SmallValues::all_in(&bands).find_map(|some| some.unexplained_error()));
         let problem = match (measured.not_finite, unexplained) {
             (0, None) => {
-                let violations = SmallValues::all_in(&bands).filter_map(|some| some.violation(self.limits));
+                let violations = SmallValues::all_in(&bands).filter_map(|some| some.violation(self.limits, &whole));
                 let (errors, among_small_values) = (errors_to_match(&whole), violations.last());
                 return Ok(Some(Box::new(Self { errors, among_small_values, ..*self })));
             }
