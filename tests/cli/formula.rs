@@ -202,8 +202,9 @@ fn a_test_for_infinity_sees_an_overflow_of_the_dtype() {
 #[test]
 fn derived_allows_a_wider_comparison_only_of_what_a_kernel_may_keep_wide() {
     let scratch = Scratch::new();
-    scratch.vector("x.npy", "float32", &[f64::from(0.3f32)]).vector("h.npy", "float16", &[400.0]);
-    scratch.vector("no.npy", "int8", &[0.0]).vector("yes.npy", "int8", &[1.0]);
+    // Each test is true of the second element at any precision, so an output of zeros could not pass.
+    scratch.vector("x.npy", "float32", &[f64::from(0.3f32); 2]).vector("h.npy", "float16", &[400.0, f64::INFINITY]);
+    scratch.vector("no.npy", "int8", &[0.0, 1.0]).vector("yes.npy", "int8", &[1.0, 1.0]);
     for (test, for_no) in
         [("x==np.float32(0.3)", "tolerance_exceeded"), ("np.isinf(h*h)", "tolerance_exceeded"), ("h+0.1==h", "pass")]
     {

@@ -399,5 +399,5 @@ fn a_case_whose_values_rounding_hides_is_skipped_but_cannot_be_the_only_kind() {
     let spec = COPY.replace("x * 1", &format!("{hidden} if x.shape[1] == 1 else x * 1"));
     let sometimes = run(&with_kernel(&spec, "if [ $n = 1 ]; then zeros; else right; fi"), "specs --count 20");
     assert_eq!(sometimes["verdict"], "pass");
-    assert!(sometimes.outcomes().contains("inconclusive"), "{}", sometimes.outcomes());
+    assert!(sometimes.column("reason").contains("inconclusive"), "{}", sometimes.column("reason"));
 }
