@@ -5,7 +5,9 @@
 use std::io::{Write, sink};
 use std::path::Path;
 
-use crate::commands::check::{CheckOptions, check_repository, merge};
+use crate::commands::check::check_repository;
+use crate::commands::merge::merge;
+use crate::commands::suite::JudgeOptions;
 use crate::context::Context;
 use crate::discover::{Listing, header_of};
 use crate::formula::{Argument, Dialect, Formula, Limits, RoundingModel, Settings};
@@ -176,14 +178,9 @@ pub fn case(bytes: &[u8]) {
         with_file("specs/op.yaml", SPEC.as_bytes(), |_| ());
         with_file("golden/op/c/y.json", b"[[1,2,3],[4,5,6]]", |_| ());
         with_file("out/op/c/y.json", b"[[1,2,3],[4,5,0]]", |_| ());
-        let options = CheckOptions { top: 2, ..CheckOptions::new(Tolerance::default().preset("torch"), false) };
-        let report = check_repository(
-            &Context::default(),
-            &root.join("out"),
-            &root.join("golden"),
-            &root.join("specs"),
-            &options,
-        );
+        let settings = JudgeOptions { top: 2, ..JudgeOptions::new(Tolerance::default().preset("torch"), false) };
+        let [out, golden, specs] = ["out", "golden", "specs"].map(|folder| root.join(folder));
+        let report = check_repository(&Context::default(), [&out, &golden, &specs], &Default::default(), &settings);
         render(&report.expect("an invalid case does not stop a run"));
     });
 }

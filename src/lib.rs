@@ -28,8 +28,11 @@ mod formula;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod judge;
+mod kernel;
 mod lint;
 mod manual;
+mod operator;
+mod pairing;
 mod pysyntax;
 #[cfg(feature = "python")]
 mod python;
@@ -37,6 +40,7 @@ mod reference;
 mod report;
 mod results;
 mod rule;
+mod search;
 mod spec;
 mod tensor;
 mod tolerance;
@@ -49,6 +53,7 @@ pub use commands::compare::{CompareOptions, compare_arrays, compare_files};
 pub use compare::Padding;
 pub use compare::standards::Param;
 pub use diagnostic::{Diagnostic, Error, Reason, Severity, Verdict, Warning};
+pub use discover::Origin;
 pub use dtype::{Dtype, Scalar};
 pub use results::{Mismatch, NonfiniteCounts, OutputReport, Report, Summary};
 pub use spec::{Axis, Inputs, OutputShape, RankShape, ShapeBounds, Shapes, Spec, StaticDim};

@@ -72,19 +72,21 @@ def run(
         raise Error(f'`device` is {device!r}; give a device of torch, such as "cuda" or "cpu"')
     folder = test.next_folder() if keep is None else _arguments.to_path(keep, "`keep`")
     options = {
-        "count": count,
-        "seed": seed,
-        "filters": _arguments.to_names(filter, "`filter`"),
+        "paths": [path],
+        "root": None if cases is None else _arguments.to_path(cases, "`cases`"),
+        "specs": path,
+        "cases": {"count": count, "seed": seed, "filters": _arguments.to_names(filter, "`filter`")},
         "repeat": repeat,
-        "shrinks": bool(shrink),
+        "parallel": 1,
+        "no_shrink": not shrink,
         "keep": folder,
-        "cases": None if cases is None else _arguments.to_path(cases, "`cases`"),
+        "shard": None,
         "tolerance": _arguments.to_tolerance(standard, preset, params, rtol=rtol, atol=atol),
         "strict": bool(strict) or test.strict,
     }
     last_sizes: list[int] = []
     launch_golden = golden and _launcher(golden, loaded, device, last_sizes)
-    report = Report(_native.run(path, _launcher(kernel, loaded, device, last_sizes), launch_golden, options))
+    report = Report(_native.run(_launcher(kernel, loaded, device, last_sizes), launch_golden, options))
     test.add(report)
     if not report._native.has_verdicts:
         report.raise_if_failed()

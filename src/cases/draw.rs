@@ -1,10 +1,11 @@
-//! One attempt to design a case: its dtypes, ranks, optional inputs and values.
+//! One attempt to design a case: its dtypes, ranks, optional inputs, attributes and kind of values.
 //!
-//! Each choice goes through its values in shuffled rounds, so that any run of cases covers it. A design that turns out
+//! Each choice goes through its values in shuffled rounds, so that any run of cases covers it. A case that turns out
 //! to be illegal is drawn again, and each attempt gives up a little more of what was first chosen.
 
-use super::{Design, Fill, Maker, PlannedInput, Rejection, Sizes, Values};
-use crate::spec::InputDomain;
+use super::Maker;
+use crate::operator::{Attribute, Case, CaseInput, Fill, Input, Outline, Rejection, Values, random_stream};
+use crate::rule::Literal;
 
 const FILLS: [Fill; 8] =
     [Fill::Unit, Fill::Unit, Fill::Unit, Fill::Unit, Fill::Unit, Fill::Small, Fill::Large, Fill::Negative];
@@ -16,6 +17,15 @@ pub(super) const DROPS_EDGE: usize = 20;
 pub(super) const DROPS_RANK: usize = 28;
 pub(super) const TIES_SYMBOLS: usize = 34;
 pub(super) const DROPS_ATTRIBUTES: usize = 40;
+
+/// Which sizes are drawn.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sizes {
+    /// Around the edges of tiles, for a kernel.
+    TileEdges,
+    /// A few elements to an axis, for `lint` and for what a declared case leaves out.
+    Small,
+}
 
 /// One attempt at one case.
 pub(super) struct Draw<'m, 'a> {
@@ -29,7 +39,7 @@ pub(super) struct Draw<'m, 'a> {
     pub random: fastrand::Rng,
 }
 
-impl<'a> Draw<'_, 'a> {
+impl Draw<'_, '_> {
     pub(super) fn below(&mut self, count: usize) -> usize {
         self.random.u64(..count.max(1) as u64) as usize
     }
@@ -41,8 +51,10 @@ impl<'a> Draw<'_, 'a> {
     /// This case's turn among `count` values, for the choice that has this name.
     pub(super) fn turn(&self, choice: &str, count: usize) -> usize {
         let count = count.max(1);
-        let (mut random, mut order) =
-            (self.maker.random(&["round", choice, &(self.number / count).to_string()]), Vec::from_iter(0..count));
+        let (mut random, mut order) = (
+            random_stream(self.maker.seed, &["round", choice, &(self.number / count).to_string()]),
+            Vec::from_iter(0..count),
+        );
         (1..count).for_each(|at| order.swap(at, random.u64(..=at as u64) as usize));
         order[self.number % count]
     }
@@ -52,95 +64,53 @@ impl<'a> Draw<'_, 'a> {
         if self.attempt < given_up { self.turn(choice, count) } else { self.below(count) }
     }
 
-    /// Completes `start`, which may have some inputs and attributes already. `combination` fixes the dtypes, and
-    /// `is_present` may say whether an input is given.
-    pub(super) fn design(
-        &mut self,
-        start: &Design,
-        combination: Option<&[Option<crate::dtype::Dtype>]>,
-        is_present: &dyn Fn(&InputDomain) -> Option<bool>,
-    ) -> Result<Design, Rejection> {
-        let (maker, is_sweep) = (self.maker, combination.is_none());
-        let dtypes = combination
-            .unwrap_or_else(|| &maker.combinations[self.choose("dtypes", maker.combinations.len(), DROPS_ATTRIBUTES)]);
-        let (mut wanted, mut design) = (Vec::new(), Design { inputs: Vec::new(), ..start.clone() });
-        for (input, dtype) in maker.inputs.iter().zip(dtypes) {
-            let Some(dtype) = *dtype else { continue };
-            let given = start.inputs.iter().find(|given| given.name == input.name);
-            let rank = given.map_or_else(|| self.rank(input, start), |given| given.shapes.first().map_or(0, Vec::len));
-            wanted.push((input, dtype, given, rank));
-        }
-        for attribute in maker.attributes.iter().filter(|attribute| start.attribute(attribute.name).is_none()) {
-            let target = attribute
-                .axis_of
-                .and_then(|target| wanted.iter().find(|(input, ..)| target.is_none_or(|name| name == input.name)));
-            let value = if is_sweep || attribute.is_required() {
-                self.attribute(attribute, target.map(|wanted| wanted.3))?
-            } else {
-                Some(attribute.default.clone())
-            };
-            design.attributes.extend(value.map(|value| (attribute.name.to_owned(), value)));
-        }
-        let planned = |input: &InputDomain, dtype, shapes| PlannedInput {
-            name: input.name.to_owned(),
-            dtype,
-            shapes,
-            is_list: input.declaration.is_list(),
-        };
-        for &(input, dtype, ..) in &wanted {
-            let by_turn = !input.declaration.is_optional()
-                || is_sweep && self.choose(&format!("has {}", input.name), 3, DROPS_RANK) > 0;
-            design.inputs.extend(is_present(input).unwrap_or(by_turn).then(|| planned(input, dtype, Vec::new())));
-        }
-        let decided: Vec<_> = maker.semantic_cases_of(&design).into_iter().flat_map(|case| &case.inputs).collect();
-        wanted.retain(|(input, ..)| {
-            let by_rule = decided.iter().find(|(name, _)| *name == input.name).map(|(_, is_there)| *is_there);
-            is_present(input).or(by_rule).unwrap_or(design.inputs.iter().any(|own| own.name == input.name))
-        });
-        let width = wanted.first().map_or(4, |(_, dtype, ..)| dtype.width() as u64);
-        let prefix_length =
-            wanted.iter().map(|(input, _, _, rank)| rank.saturating_sub(input.axes.len())).max().unwrap_or(0);
-        let (mut symbols, mut prefix, edge) = self.first_sizes(start, prefix_length, width);
-        let shapes_seed = self.random.u64(..);
-        loop {
-            let mut solved = symbols.clone();
-            self.apply_test_values(&mut solved, start, &design)?;
-            maker.constraints.solve(maker.context, &mut solved, &design.attributes);
-            // Cutting a size down must not change the other choices.
-            self.random.seed(shapes_seed);
-            design.inputs.clear();
-            for &(input, dtype, given, rank) in &wanted {
-                let shapes = given.map_or_else(
-                    || self.shapes(input, rank, (&solved, &prefix), &design),
-                    |given| given.shapes.clone(),
-                );
-                design.inputs.push(planned(input, dtype, shapes));
-            }
-            // A constraint may tie other sizes to a long axis, so they get more room once small ones have failed.
-            let is_long = self.long_axis().is_some();
-            let limit = self.max_elements.saturating_mul(if is_long && self.attempt > 1 { 8 } else { 1 });
-            let hard_limit = self.max_elements.saturating_mul(if is_long { 16 } else { 4 });
-            let sizes = symbols.iter_mut().map(|(_, size)| size).chain(&mut prefix).enumerate();
-            // The size at a tile's edge is cut last, and only if the case is still far too large.
-            let may_cut = |&(position, ref size): &(usize, &mut u64)| {
-                **size > 2 && (Some(position) != edge || design.elements() > hard_limit)
-            };
-            match sizes.filter(may_cut).max_by_key(|(position, size)| (Some(*position) != edge, **size)) {
-                Some((_, size)) if design.elements() > limit => {
-                    *size = if *size > 9 { (*size / 4).max(3) } else { *size - 1 }
-                }
-                _ => break,
-            }
-        }
-        design.values = self.values(&design, is_sweep);
-        Ok(design)
+    /// A stream that is the same for each use of these words within this attempt.
+    pub(super) fn shared_stream(&self, choice: &str, name: &str) -> fastrand::Rng {
+        random_stream(self.maker.seed, &[choice, name, &self.number.to_string(), &self.attempt.to_string()])
     }
 
-    fn rank(&mut self, input: &InputDomain, start: &Design) -> usize {
+    /// Draws all that the outline leaves open.
+    pub(super) fn case(&mut self, outline: &Outline) -> Result<Case, Rejection> {
+        let (signature, start, is_free) = (self.maker.signature, &outline.start, outline.dtypes.is_none());
+        let dtypes = match &outline.dtypes {
+            Some(dtypes) => dtypes,
+            None => &signature.dtypes[self.choose("dtypes", signature.dtypes.len(), DROPS_ATTRIBUTES)],
+        };
+        let mut case = Case { inputs: Vec::new(), seed: self.maker.seed, ..start.clone() };
+        let mut ranked = Vec::new();
+        for (input, dtype) in signature.inputs.iter().zip(dtypes) {
+            let Some(dtype) = *dtype else { continue };
+            let (name, is_list) = (input.name.clone(), input.is_list);
+            ranked.push((input, CaseInput { name, dtype, shapes: Vec::new(), is_list }, self.rank(input, start)));
+        }
+        for attribute in signature.attributes.iter().filter(|own| start.attribute(&own.name).is_none()) {
+            let rank = ranked.iter().find(|(input, ..)| attribute.axis_of.contains(&input.name)).map(|own| own.2);
+            match is_free || attribute.is_required {
+                true if attribute.is_computed => {}
+                true => case.set(attribute, self.attribute(attribute, rank)),
+                false => case.set(attribute, attribute.default.clone()),
+            }
+        }
+        let stated =
+            |rules: &[(&str, bool)], input: &Input| rules.iter().find(|own| own.0 == input.name).map(|own| own.1);
+        for (input, unsized_input, _) in &ranked {
+            let by_turn =
+                !input.is_optional || is_free && self.choose(&format!("has {}", input.name), 3, DROPS_RANK) > 0;
+            case.inputs.extend(stated(&outline.presence, input).unwrap_or(by_turn).then(|| unsized_input.clone()));
+        }
+        let rules = [outline.presence.clone(), self.maker.operator.decided_inputs(&case)].concat();
+        ranked.retain(|(input, ..)| stated(&rules, input).unwrap_or(case.input(&input.name).is_some()));
+        case.inputs = self.sized_inputs(&ranked, Case { inputs: start.inputs.clone(), ..case.clone() })?;
+        case.values = self.values(&case, is_free);
+        Ok(case)
+    }
+
+    fn rank(&mut self, input: &Input, start: &Case) -> usize {
         let (least, greatest) = (*input.ranks.start(), *input.ranks.end());
-        let others = self.maker.inputs.iter().filter(|other| other.prefix == input.prefix && !input.prefix.is_empty());
+        let others =
+            self.maker.signature.inputs.iter().filter(|other| other.prefix == input.prefix && !input.prefix.is_empty());
         if let Some((other, given)) =
-            others.clone().find_map(|other| Some((other, start.inputs.iter().find(|given| given.name == other.name)?)))
+            [input].into_iter().chain(others.clone()).find_map(|own| Some((own, start.input(&own.name)?)))
         {
             return (given.shapes.first().map_or(0, Vec::len) + input.axes.len()).saturating_sub(other.axes.len());
         } else if !start.inputs.is_empty() {
@@ -162,25 +132,56 @@ impl<'a> Draw<'_, 'a> {
                 .chain((shortest..=longest).skip(usize::from(shortest == 0)).take(2).flat_map(|rank| [rank; 2]))
                 .collect(),
         };
-        let choice = format!("rank {}", input.prefix);
         if self.attempt < DROPS_RANK || input.prefix.is_empty() {
-            return ranks[self.choose(&choice, ranks.len(), DROPS_RANK)];
+            return ranks[self.choose(&format!("rank {}", input.prefix), ranks.len(), DROPS_RANK)];
         }
-        ranks[self
-            .maker
-            .random(&[&choice, &self.number.to_string(), &self.attempt.to_string()])
-            .u32(..ranks.len() as u32) as usize]
+        ranks[self.shared_stream("rank", &input.prefix).u32(..ranks.len() as u32) as usize]
     }
 
-    fn values(&mut self, design: &Design, is_sweep: bool) -> Values {
+    pub(super) fn leaves_unset(&mut self, attribute: &Attribute) -> bool {
+        attribute.may_be_unset() && self.choose(&format!("has {}", attribute.name), 3, DROPS_ATTRIBUTES) == 0
+    }
+
+    /// `rank` is that of the input whose axis it names.
+    fn attribute(&mut self, attribute: &Attribute, rank: Option<usize>) -> Literal {
+        let Attribute { name, default, listed, choices, near, .. } = attribute;
+        if !listed.is_empty() {
+            return listed[self.choose(name, listed.len(), DROPS_ATTRIBUTES)].clone();
+        }
+        // Only enumerated values are worth keeping through many attempts.
+        let given_up = if choices.is_empty() { ROUNDS_SIZES / 2 } else { DROPS_ATTRIBUTES };
+        if self.leaves_unset(attribute) || self.attempt >= given_up && !default.is_none() && self.below(2) == 0 {
+            return default.clone();
+        }
+        let mut candidates = match rank.map(|rank| rank.max(1) as i64) {
+            _ if !choices.is_empty() => choices.clone(),
+            Some(rank) if attribute.is_list => {
+                let axes = (0..rank).filter_map(|axis| [None, Some(axis), None, Some(axis - rank)][self.below(4)]);
+                let axes: Vec<Literal> = axes.map(Literal::Int).collect();
+                vec![Literal::List(if axes.is_empty() { [Literal::Int(-1)].into() } else { axes.into() })]
+            }
+            Some(rank) => [-1, 0].into_iter().chain(-rank..rank).map(Literal::Int).collect(),
+            None if attribute.is_list => {
+                let items = near.iter().map(|values| values.get(self.below(values.len())).cloned());
+                let varied = items.collect::<Option<Vec<_>>>().filter(|items| !items.is_empty());
+                let usual = Some(default.clone()).filter(|default| !default.is_none());
+                usual.into_iter().chain(varied.map(|items| Literal::List(items.into()))).collect()
+            }
+            None => near.concat(),
+        };
+        candidates.retain(|value| self.maker.operator.admits(name, value));
+        candidates.get(self.choose(name, candidates.len(), given_up)).unwrap_or(default).clone()
+    }
+
+    fn values(&mut self, case: &Case, is_free: bool) -> Values {
         let has_fill = self.attempt < ROUNDS_SIZES || self.attempt.is_multiple_of(2);
-        let fill = if is_sweep && self.sizes == Sizes::TileEdges && has_fill {
+        let fill = if is_free && self.sizes == Sizes::TileEdges && has_fill {
             FILLS[self.turn("values", FILLS.len())]
         } else {
             Fill::Unit
         };
         // The formula rejects a bound that is too high, so each size gets its turn, and then the least.
-        let sizes: Vec<u64> = design.inputs.iter().flat_map(|input| input.shapes.concat()).collect();
+        let sizes: Vec<u64> = case.inputs.iter().flat_map(|input| input.shapes.concat()).collect();
         let bound = match self.attempt % 4 {
             0 => sizes.get(self.turn("index bound", sizes.len())),
             1 => sizes.first(),
@@ -189,7 +190,7 @@ impl<'a> Draw<'_, 'a> {
         };
         Values {
             fill,
-            is_positive: self.attempt % 8 == 6 && design.inputs.iter().all(|input| input.dtype.is_integer()),
+            is_positive: self.attempt % 8 == 6 && case.inputs.iter().all(|input| input.dtype.is_integer()),
             index_bound: bound.copied().unwrap_or(2),
             has_only_indices: self.attempt % 2 == 1,
             ..Values::default()
@@ -202,19 +203,22 @@ mod tests {
     use super::*;
     use crate::context::Context;
     use crate::formula::Limits;
+    use crate::operator::SpecOperator;
     use crate::spec::Spec;
+    use crate::tolerance::Tolerance;
 
     #[test]
     fn sizes_are_cut_down_whether_or_not_the_dtypes_are_given() {
-        let (context, spec) =
-            (Context::default(), Spec::parse("matmul", include_str!("../../specs/matmul.yaml")).unwrap());
-        let maker = Maker::new(&context, &spec, None, 0, Limits::default()).unwrap();
-        for combination in [None, Some(&maker.combinations[0][..])] {
+        let (context, flags) = (Context::default(), Tolerance::default());
+        let spec = Spec::parse("matmul", include_str!("../../specs/matmul.yaml")).unwrap();
+        let operator = SpecOperator::lenient(&context, &spec, &flags, Limits::default());
+        let maker = Maker::new(&context, &operator, 0, Limits::default()).unwrap();
+        for dtypes in [None, Some(maker.signature.dtypes[0].clone())] {
             for attempt in 0..DROPS_ATTRIBUTES {
                 let (random, max_elements) = (fastrand::Rng::with_seed(attempt as u64), 4096);
                 let mut draw = Draw { maker: &maker, number: 0, attempt, sizes: Sizes::Small, max_elements, random };
-                let design = draw.design(&Design::default(), combination, &|_| None).ok().unwrap();
-                assert!(design.elements() <= max_elements, "{}", design.describe());
+                let case = draw.case(&Outline { dtypes: dtypes.clone(), ..Outline::default() }).ok().unwrap();
+                assert!(case.elements() <= max_elements, "{case}");
             }
         }
     }

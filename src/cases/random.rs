@@ -2,34 +2,33 @@
 
 use fastrand::Rng;
 
-use super::design::MAX_DAMPING;
-use super::{Design, Fill, Maker, PlannedInput, Rejection, Values};
+use super::Maker;
 use crate::diagnostic::{Error, Reason};
 use crate::dtype::{Dtype, Scalar};
 use crate::formula::{IntegerUse, standard_normal};
+use crate::operator::{Case, CaseInput, Fill, MAX_DAMPING, Rejection, Values};
 use crate::tensor::{element_count, unravel};
 
 impl Maker<'_> {
-    /// `None` if no formula reads the input.
-    pub(super) fn integer_use(&self, input: &str) -> Option<IntegerUse> {
-        let formula = &self.code.as_ref()?.formula;
-        formula.reads(input).then(|| formula.integer_use(input))
-    }
-
     pub(super) fn random_values(
         &self,
-        design: &Design,
-        &PlannedInput { ref name, dtype, .. }: &PlannedInput,
+        case: &Case,
+        &CaseInput { ref name, dtype, .. }: &CaseInput,
         shape: &[u64],
         random: &mut Rng,
     ) -> Result<Vec<Scalar>, Rejection> {
-        let (values, count) = (design.values, element_count(shape) as usize);
+        let (values, count) = (case.values, element_count(shape) as usize);
         let Some((least, greatest)) = dtype.integer_range() else { return Ok(floats(values, dtype, count, random)) };
-        let (is_wide, floats) =
-            (dtype.bits() >= 16, design.inputs.iter().filter(|own| !own.dtype.is_integer()).count());
+        let (is_wide, floats) = (dtype.bits() >= 16, case.inputs.iter().filter(|own| !own.dtype.is_integer()).count());
         // Where nothing shows an integer's purpose, small values are the ones that are legal whatever it is.
         let unknown = IntegerUse { is_position: is_wide && floats > 0, stores: true, ..IntegerUse::default() };
-        let used = self.integer_use(name).unwrap_or(unknown);
+        let used = self
+            .signature
+            .inputs
+            .iter()
+            .find(|input| input.name == *name)
+            .and_then(|input| input.integer_use)
+            .unwrap_or(unknown);
         let is_index = match (used.is_position, used.has_bit_fields) {
             (true, false) => dtype != Dtype::Bool,
             (true, true) => values.has_only_indices,
@@ -53,7 +52,7 @@ impl Maker<'_> {
         let large = 1 << (large_bits - (large_bits - 8) * values.damping / MAX_DAMPING);
         let (low, high) = match values.fill {
             _ if used.has_bit_fields || dtype == Dtype::Bool => (least, greatest),
-            Fill::Large if floats > 0 && floats + 1 == design.inputs.len() && values.damping == 0 => (least, greatest),
+            Fill::Large if floats > 0 && floats + 1 == case.inputs.len() && values.damping == 0 => (least, greatest),
             Fill::Large => (-large, large),
             _ if values.is_positive => (1, 7),
             Fill::Unit => (-128, 255),

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use super::delivery::ReportArgs;
 use super::flags::{self, Completions, FormulaArgs, InputArgs, ToleranceArgs};
 use super::invocation::Invocation;
-use crate::commands::compare::{CompareOptions, compare};
+use crate::commands::compare::{CompareOptions, compare, load_tolerances};
 use crate::diagnostic::{Error, Result, Verdict};
 use crate::discover::{Origin, read_lengths};
 use crate::tensor::parse_shape;
@@ -101,9 +101,13 @@ impl Args {
             .chain(self.formula.paths())
             .collect();
         self.reports.deliver(invocation, "compare", &inputs, || {
-            let (options, spec) = (self.options(invocation.strict)?, flags::spec(self.tol.as_deref())?);
-            let [golden, third_party] = [&self.golden, &options.third_party].map(|path| path.clone().map(Origin::Path));
-            compare(&invocation.context, (Origin::of_path(&self.out), golden, third_party), spec.as_ref(), &options)
+            let (options, spec) = (self.options(invocation.strict)?, load_tolerances(self.tol.as_deref())?);
+            compare(
+                &invocation.context,
+                (Origin::from(&self.out), self.golden.as_ref().map(Origin::from)),
+                spec.as_ref(),
+                &options,
+            )
         })
     }
 
@@ -115,14 +119,14 @@ impl Args {
             inputs,
             formula: self.formula.read(tensors)?,
             trace: self.trace,
-            third_party: self.third_party.clone().or(self.baseline.clone()),
+            third_party: self.third_party.as_ref().or(self.baseline.as_ref()).map(Origin::from),
             outputs: self.outputs.clone(),
             dtypes: per_output(&files.dtypes, str::parse)?,
             golden_dtypes: per_output(&files.golden_dtypes, str::parse)?,
             shapes: per_output(&files.shapes, flags::shape)?,
             flatten: files.flatten,
             lengths: region.lengths.as_deref().map(lengths).transpose()?,
-            mask: region.mask.clone(),
+            mask: region.mask.as_ref().map(Origin::from),
             prefix: region.prefix,
             padding: region.padding.parse()?,
             top: self.tolerance.top as usize,

@@ -7,17 +7,18 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap_lex::OsStrExt;
 
-use crate::commands::call::{FormulaOptions, InputTensors};
 use crate::commands::compare::DEFAULT_TOP;
+use crate::commands::suite::JudgeOptions;
 use crate::compare::standards::REGISTRY;
 use crate::diagnostic::{Error, Result};
 use crate::discover::{Entry, header_of};
 use crate::dtype::Dtype;
 use crate::formula::Limits;
-use crate::spec::{Inputs, Spec};
+use crate::pairing::{FormulaOptions, InputTensors};
+use crate::spec::Inputs;
 use crate::tensor::parse_shape;
 use crate::tolerance::{PRESETS, Tolerance};
-use crate::words::{DisplayEscaped, exact};
+use crate::words::DisplayEscaped;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Inputs of the operator")]
@@ -154,15 +155,6 @@ fn assignment<'a>(flag: &str, text: &'a str, example: &str) -> Result<(&'a str, 
     })
 }
 
-/// The spec that `--tol` names.
-pub(super) fn spec(path: Option<&Path>) -> Result<Option<Spec>> {
-    if let Some(number) = path.filter(|path| !path.exists()).and_then(|path| path.to_str()?.parse::<f64>().ok()) {
-        let fix = format!("pass --rtol {0} or --atol {0}", exact(number));
-        return Err(Error::usage("--tol takes a spec's file, not a number").with_fix(fix));
-    }
-    path.map(Spec::load).transpose()
-}
-
 /// Takes any text, and offers these names to a shell's completion.
 #[derive(Clone)]
 pub(super) struct Completions(pub Vec<&'static str>);
@@ -224,6 +216,10 @@ pub(super) struct ToleranceArgs {
 }
 
 impl ToleranceArgs {
+    pub(super) fn settings(&self, memory: &MemoryArgs, strict: bool) -> Result<JudgeOptions> {
+        Ok(JudgeOptions { tolerance: self.read()?, top: self.top as usize, limits: memory.read()?, strict })
+    }
+
     /// The flags as they were given, to give them again.
     pub(super) fn words(&self) -> Vec<String> {
         let singles =

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use super::delivery::ReportArgs;
 use super::invocation::Invocation;
-use crate::commands::check::merge;
+use crate::commands::merge::merge;
 use crate::diagnostic::Verdict;
 
 #[derive(clap::Args)]

@@ -86,7 +86,7 @@ Examples:
 /// Runs the `specchk` command with this process's arguments. It is public only for the binary's sake.
 #[doc(hidden)]
 pub fn run_command_line() -> ExitCode {
-    process::survive_file_size_limit();
+    process::start();
     let Cli { command, common } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(outcome) => {

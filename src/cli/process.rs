@@ -10,9 +10,9 @@ use crate::words::{DisplayEscaped, printable, without_log_commands};
 ///
 /// This is the first thing that the process does. If it was started to supervise a kernel, it does that and exits.
 #[allow(unsafe_code)]
-pub(super) fn survive_file_size_limit() {
+pub(super) fn start() {
     #[cfg(target_os = "linux")]
-    crate::commands::kernel::Program::supervise_if_asked(|| _ = catch_interrupts());
+    crate::kernel::Program::supervise_if_asked(|| _ = catch_interrupts());
     #[cfg(unix)]
     // SAFETY: ignoring a signal installs no code, and no other thread exists yet.
     unsafe {

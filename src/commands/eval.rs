@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::call::FormulaOptions;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Verdict};
 use crate::discover::refuse_to_replace;
 use crate::dtype::{Dtype, Scalar};
 use crate::files::{self, StagedFile};
 use crate::formats::write_npy;
+use crate::pairing::FormulaOptions;
 use crate::reference::check_against_rule;
 use crate::results::{HasVerdict, Report};
 use crate::spec::{Inputs, Spec};

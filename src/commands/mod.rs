@@ -1,18 +1,13 @@
-//! The logic of each command. Each takes options and gives a report, and none prints.
+//! Each command turns a request into calls of other modules, and gives a report. None prints.
+//!
+//! clap fills a request from flags, and the Python package fills the same type from a function's arguments.
 
-pub(crate) mod call;
 pub(crate) mod check;
 pub(crate) mod compare;
 pub(crate) mod eval;
 pub(crate) mod generate;
-mod job;
-pub(crate) mod kernel;
-mod ledger;
-mod owed;
+pub(crate) mod merge;
 pub(crate) mod pad;
-mod pairing;
 pub(crate) mod run;
-mod selection;
 pub(crate) mod show;
-mod spec_names;
-mod workers;
+pub(crate) mod suite;

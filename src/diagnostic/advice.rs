@@ -2,6 +2,15 @@
 
 use crate::words::shell_word;
 
+/// How the user calls specchk, which decides what a message tells them to write.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) enum FrontEnd {
+    #[default]
+    CommandLine,
+    #[cfg(feature = "python")]
+    Python,
+}
+
 /// Where the user gives the settings of one output.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) enum SettingsPlace {

@@ -1,6 +1,7 @@
 //! Diagnostics: what is wrong, where it is, and how to fix it. Nothing here prints.
 
 mod advice;
+mod finding;
 mod punctuation;
 mod reason;
 mod rule_id;
@@ -15,7 +16,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::words::DisplayEscaped;
-pub(crate) use advice::SettingsPlace;
+pub(crate) use advice::{FrontEnd, SettingsPlace};
+pub(crate) use finding::Finding;
 pub(crate) use punctuation::has_full_width_punctuation;
 pub use reason::{Reason, Verdict};
 pub(crate) use rule_id::RuleId;

@@ -6,33 +6,36 @@ use std::path::{Path, PathBuf};
 use super::{Entry, Listing};
 use crate::diagnostic::Result;
 
+/// A tensor file, a container or a folder. It converts from any path, as in `"mask.npy".into()`.
 #[derive(Clone)]
-pub(crate) enum Origin {
-    Path(PathBuf),
-    /// With the words that messages call them by.
-    #[cfg(feature = "python")]
-    Memory(&'static str, Box<Listing>),
+pub struct Origin {
+    /// The path, or the words by which messages call tensors in memory.
+    label: PathBuf,
+    in_memory: Option<Box<Listing>>,
+}
+
+impl<P: AsRef<Path>> From<P> for Origin {
+    fn from(path: P) -> Self {
+        Self { label: path.as_ref().to_owned(), in_memory: None }
+    }
 }
 
 impl Origin {
-    pub(crate) fn of_path(path: &Path) -> Self {
-        Self::Path(path.to_owned())
+    #[cfg(feature = "python")]
+    pub(crate) fn in_memory(label: &str, listing: Listing) -> Self {
+        Self { label: label.into(), in_memory: Some(Box::new(listing)) }
     }
 
     pub(crate) fn label(&self) -> &Path {
-        match self {
-            Self::Path(path) => path,
-            #[cfg(feature = "python")]
-            Self::Memory(label, _) => label.as_ref(),
-        }
+        &self.label
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.in_memory.is_none().then_some(&self.label)
     }
 
     pub(crate) fn list(self) -> Result<Listing> {
-        match self {
-            Self::Path(path) => Listing::of(&path),
-            #[cfg(feature = "python")]
-            Self::Memory(_, listing) => Ok(*listing),
-        }
+        self.in_memory.map_or_else(|| Listing::of(&self.label), |listing| Ok(*listing))
     }
 
     /// Fails unless there is just one tensor.

@@ -100,3 +100,9 @@ fn is_loop(folder: &Path, root: &Path) -> bool {
     let target = FileId::of(folder);
     above.any(|above| FileId::of(above) == target)
 }
+
+/// The folders in a folder, and its files. A link to nothing may have been a case, so it counts as a folder, and fails
+/// when it is read.
+pub(crate) fn folders_and_files(folder: &Path) -> Result<(Vec<Child>, Vec<Child>)> {
+    Ok(children(folder)?.into_iter().partition(|child| child.kind != ChildKind::File))
+}

@@ -3,17 +3,18 @@
 //! Nothing here opens a file or keeps state between calls.
 
 mod align;
-mod claims;
+pub(crate) mod claims;
 mod defaults;
 mod formula;
+mod invariants;
 mod narrowing;
 mod outcome;
+mod outcomes;
 mod rules;
 #[cfg(test)]
 mod tests;
 mod values;
 
-use crate::cases::claims::NamedClaim;
 use crate::causes;
 use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result, SettingsPlace, Warning, WarningCode};
@@ -23,8 +24,10 @@ use crate::tensor::{Notation, Tensor};
 use crate::tolerance::{AppliedTolerance, Reach, TolerancePolicy};
 pub(crate) use align::Alignment;
 use align::{ShapeDifference, align, align_third_party};
+use claims::NamedClaim;
 pub(crate) use formula::{FormulaTask, golden_from_formula};
 pub(crate) use outcome::{Conclusion, Details, OperandInfo, Outcome};
+pub(crate) use outcomes::Outcomes;
 pub(crate) use rules::{SpecRules, Strictness};
 
 /// An output or a golden.
@@ -123,7 +126,8 @@ impl<'a> Task<'a> {
 pub(crate) fn judge<'a>(context: &'a Context, operands: &Operands<'a>, task: &Task<'a>) -> Outcome {
     let mut details = Details::default();
     let conclusion = conclude(context, operands, task, &mut details).unwrap_or_else(Conclusion::Error);
-    Outcome { conclusion, details }
+    let sides = [&operands.actual.tensor, &operands.golden.tensor].map(OperandInfo::of);
+    Outcome { details, sides, ..Outcome::new(task.name, conclusion) }
 }
 
 /// Checks the dtype, the shapes and then the values. What it learns on the way stays in `details`, even after an error.
@@ -200,7 +204,7 @@ fn conclude<'a>(
     }
     if matches!(conclusion, Conclusion::Pass(_))
         && details.statistics.masked == 0
-        && let Some(message) = claims::broken_claim(context, operands, task, &tolerance)?
+        && let Some(message) = invariants::broken_claim(context, operands, task, &tolerance)?
     {
         return Ok(Conclusion::Rejected(Reason::InvariantViolated, message));
     }

@@ -5,15 +5,20 @@ use std::collections::BTreeMap;
 use crate::causes::Diagnosis;
 use crate::compare::Metrics;
 use crate::compare::standards::Param;
-use crate::diagnostic::{Error, Reason, Verdict, Warning};
+use crate::diagnostic::{Error, Finding, FrontEnd, Reason, Verdict, Warning};
 use crate::dtype::Dtype;
 use crate::results::{Mismatch, NonfiniteCounts, OutputReport};
 use crate::tensor::Tensor;
 use crate::tolerance::AppliedTolerance;
 
 pub(crate) struct Outcome {
+    pub name: String,
     pub conclusion: Conclusion,
     pub details: Details,
+    /// The output and the golden.
+    pub sides: [OperandInfo; 2],
+    /// Of the output's bits, if that was asked for.
+    pub hash: Option<u64>,
 }
 
 /// Each variant holds the outcome in one line.
@@ -21,6 +26,8 @@ pub(crate) enum Conclusion {
     Pass(String),
     /// The reason decides between a failure and an error.
     Rejected(Reason, String),
+    /// What became of the call as a whole, or of its repeats.
+    Found(Finding),
     /// A marker with this word waives the output.
     Waived(String),
     /// A generated case whose values rounding could hide. It says nothing of the kernel, and other cases must.
@@ -88,29 +95,38 @@ impl OperandInfo {
     }
 }
 
-impl From<Conclusion> for Outcome {
-    fn from(conclusion: Conclusion) -> Self {
-        Self { conclusion, details: Details::default() }
-    }
-}
-
 impl Outcome {
+    pub(crate) fn new(name: &str, conclusion: Conclusion) -> Self {
+        Self { name: name.to_owned(), conclusion, details: Details::default(), sides: Default::default(), hash: None }
+    }
+
+    pub(crate) fn verdict(&self) -> Verdict {
+        self.verdict_and_reason().0
+    }
+
+    pub(super) fn verdict_and_reason(&self) -> (Verdict, Option<Reason>) {
+        match &self.conclusion {
+            Conclusion::Pass(_) => (Verdict::Pass, None),
+            Conclusion::Rejected(reason, _) => (reason.verdict(), Some(*reason)),
+            Conclusion::Found(finding) => finding.verdict(),
+            Conclusion::Waived(_) => (Verdict::Skip, Some(Reason::Marker)),
+            Conclusion::Inconclusive(_) => (Verdict::Skip, Some(Reason::Inconclusive)),
+            Conclusion::FailedMarker { .. } => (Verdict::Fail, Some(Reason::Marker)),
+            Conclusion::Error(error) => (error.reason().verdict(), Some(error.reason())),
+        }
+    }
+
     /// The report, and the error that explains it if the output could not be checked.
-    pub(crate) fn into_report(self, name: &str, [actual, golden]: [OperandInfo; 2]) -> (OutputReport, Option<Error>) {
-        let (mut marker, mut error) = (None, None);
-        let (verdict, reason, message) = match self.conclusion {
-            Conclusion::Pass(message) => (Verdict::Pass, None, message),
-            Conclusion::Rejected(reason, message) => (reason.verdict(), Some(reason), message),
-            Conclusion::Waived(word) => (Verdict::Skip, Some(Reason::Marker), marker.insert(word).clone()),
-            Conclusion::Inconclusive(message) => (Verdict::Skip, Some(Reason::Inconclusive), message),
-            Conclusion::FailedMarker { word, message } => {
-                marker = Some(word);
-                (Verdict::Fail, Some(Reason::Marker), message)
+    pub(crate) fn into_report(self, front_end: FrontEnd) -> (OutputReport, Option<Error>) {
+        let ((verdict, reason), [actual, golden]) = (self.verdict_and_reason(), self.sides);
+        let (message, marker, error) = match self.conclusion {
+            Conclusion::Pass(message) | Conclusion::Rejected(_, message) | Conclusion::Inconclusive(message) => {
+                (message, None, None)
             }
-            Conclusion::Error(cause) => {
-                let cause = error.insert(cause);
-                (cause.reason().verdict(), Some(cause.reason()), cause.diagnostic().message.clone())
-            }
+            Conclusion::Found(finding) => (finding.words(front_end), None, None),
+            Conclusion::Waived(word) => (word.clone(), Some(word), None),
+            Conclusion::FailedMarker { word, message } => (message, Some(word), None),
+            Conclusion::Error(error) => (error.diagnostic().message.clone(), None, Some(error)),
         };
         let Details { tolerance, statistics, diagnosis, warnings } = self.details;
         let (standard, params, requirement, tolerance_source) = match tolerance {
@@ -121,8 +137,7 @@ impl Outcome {
             case: None,
             case_title: None,
             stderr: None,
-            hash: None,
-            name: name.to_owned(),
+            name: self.name,
             verdict,
             reason,
             marker,

@@ -7,7 +7,9 @@ use super::group::LintRule;
 use super::trials::Trials;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, RuleId, Severity, did_you_mean};
+use crate::operator::SpecOperator;
 use crate::spec::{RuleRunner, Spec};
+use crate::tolerance::Tolerance;
 use crate::words::{counted, excerpt};
 use crate::yaml::Field;
 
@@ -18,6 +20,9 @@ const MAX_PER_RULE: usize = 100;
 pub(super) struct Shared<'a> {
     pub spec: &'a Spec,
     pub context: &'a Context,
+    /// No flags, so that the spec's own tolerances apply.
+    pub tolerance: &'a Tolerance,
+    pub operator: OnceCell<SpecOperator<'a>>,
     pub trials: OnceCell<Result<Trials<'a>, &'static str>>,
     /// Only what the spec contains is checked, and no other section is asked for.
     pub is_short: bool,
@@ -65,8 +70,7 @@ impl<'a> Checker<'a> {
 
     /// The runs of the formula, or why there are none.
     pub(super) fn trials(&self) -> Result<&'a Trials<'a>, &'static str> {
-        let Shared { spec, context, trials, .. } = self.shared;
-        trials.get_or_init(|| Trials::run(context, spec)).as_ref().map_err(|reason| *reason)
+        self.shared.trials.get_or_init(|| Trials::run(self.shared)).as_ref().map_err(|reason| *reason)
     }
 
     /// The same for a stage that is skipped without them.

@@ -120,11 +120,13 @@ fn run_stages(document: Document, selected: &[u8], profile: Profile, results: &m
     }
     let spec = Spec::lenient(document)?;
     let runner = RuleRunner::new(&spec);
-    let context = Context::default();
+    let (context, tolerance) = (Context::default(), Default::default());
     let shared = Shared {
         has_errors: false.into(),
         spec: &spec,
         context: &context,
+        tolerance: &tolerance,
+        operator: OnceCell::new(),
         trials: OnceCell::new(),
         is_short: profile == Profile::Auto && spec.is_short(),
     };

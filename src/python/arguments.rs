@@ -7,9 +7,9 @@ use pyo3::types::{PyList, PyString, PyTuple};
 
 use super::array::BorrowedArray;
 use super::threads::Workload;
-use crate::commands::call::{FormulaOptions, InputTensors};
 use crate::diagnostic::{Error, Result};
 use crate::discover::{Entry, Listing, Origin};
+use crate::pairing::{FormulaOptions, InputTensors};
 use crate::rule::Literal;
 use crate::spec::Inputs;
 use crate::tensor::Ragged;
@@ -88,13 +88,13 @@ impl Side {
         }
     }
 
-    pub(super) fn read(self, label: &'static str) -> Result<Origin> {
+    pub(super) fn read(self, label: &str) -> Result<Origin> {
         let listing = match self {
-            Self::One(Leaf::File(path)) => return Ok(Origin::Path(path)),
+            Self::One(Leaf::File(path)) => return Ok(path.into()),
             Self::One(leaf) => Listing::of_one(leaf.read("output", label)?),
             Self::Named(leaves) => listing_of(leaves, label)?,
         };
-        Ok(Origin::Memory(label, Box::new(listing)))
+        Ok(Origin::in_memory(label, listing))
     }
 }
 
@@ -186,14 +186,7 @@ pub(super) struct CompareArguments {
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-pub(super) struct RunArguments {
-    pub count: usize,
-    pub seed: u64,
-    pub filters: Vec<String>,
-    pub repeat: u64,
-    pub shrinks: bool,
-    pub keep: Option<PathBuf>,
-    pub cases: Option<PathBuf>,
+pub(super) struct JudgeArguments {
     pub tolerance: ToleranceArguments,
     pub strict: bool,
 }

@@ -9,10 +9,11 @@ use pyo3::types::{PyDict, PyList};
 use super::arguments::listing_of;
 use super::array::OwnedArray;
 use super::threads::Caller;
-use crate::commands::kernel::{Ending, ExpectedOutput, Kernel, KernelCall, Launch};
 use crate::context::Context;
-use crate::diagnostic::{Reason, Result};
+use crate::diagnostic::{Finding, Result};
 use crate::formula::Argument;
+use crate::kernel::{Kernel, Launch, Session};
+use crate::operator::{Answer, Call, OutputSignature};
 use crate::rule::Literal;
 use crate::tensor::element_count;
 
@@ -29,36 +30,45 @@ impl<'a> Function<'a> {
 }
 
 impl Kernel for Function<'_> {
-    fn launch(&self, context: &Context, call: &KernelCall) -> Result<Launch> {
+    fn start(&self, _: &Context) -> Result<Box<dyn Session + '_>> {
+        Ok(Box::new(self))
+    }
+}
+
+impl Session for &Function<'_> {
+    fn call(&mut self, context: &Context, call: &Call, outputs: &OutputSignature) -> Result<Launch> {
         let mut inputs = Vec::new();
         for (name, argument) in &call.inputs {
             let members = argument.tensors().iter().map(|tensor| OwnedArray::of(context, tensor));
             inputs.push((name.clone(), members.collect::<Result<Vec<_>>>()?, matches!(argument, Argument::List(_))));
         }
-        let (launcher, attributes) = (self.launcher.clone(), call.attributes.clone());
-        let size = |output: &ExpectedOutput| Some(element_count(output.shape.as_ref()?) * output.dtype?.width() as u64);
-        let output_bytes: Vec<u64> = call.outputs.iter().filter_map(size).collect();
-        let (ending, stderr) = self.caller.call(move |py| {
+        let (launcher, attributes) = (self.launcher.clone(), call.case.attributes.clone());
+        let sizes = outputs
+            .tensors
+            .iter()
+            .filter_map(|own| Some(element_count(own.shape.as_ref()?) * own.dtype?.width() as u64));
+        let output_bytes: Vec<u64> = sizes.collect();
+        let (answer, stderr) = self.caller.call(move |py| {
             let (arrays, values) = (PyDict::new(py), PyDict::new(py));
             for (name, mut members, is_list) in inputs {
                 if is_list { arrays.set_item(name, members) } else { arrays.set_item(name, members.pop()) }?;
             }
-            attributes.iter().try_for_each(|(name, value)| values.set_item(name, to_python(py, value)?))?;
+            attributes.iter().try_for_each(|own| values.set_item(&own.name, to_python(py, &own.value)?))?;
             let (kind, result): (String, Bound<PyAny>) =
                 launcher.bind(py).call1((arrays, values, output_bytes))?.extract()?;
             Ok(match kind.as_str() {
                 "outputs" => match listing_of(result.extract()?, "the output") {
-                    Ok(listing) => (Ending::Outputs(listing), None),
-                    Err(error) => (Ending::Failed(Reason::Crashed, error.to_string()), None),
+                    Ok(listing) => (Answer::Outputs(listing), None),
+                    Err(error) => (Answer::Failed(Finding::Unusable(error)), None),
                 },
-                "rejected" => (Ending::Rejected(result.extract()?), None),
+                "rejected" => (Answer::Rejected(result.extract()?), None),
                 _ => {
                     let (summary, traceback): (String, String) = result.extract()?;
-                    (Ending::Failed(Reason::Crashed, format!("the kernel raised {summary}")), Some(traceback))
+                    (Answer::Failed(Finding::Raised(summary)), Some(traceback))
                 }
             })
         })?;
-        Ok(Launch { ending, stderr, scratch: None })
+        Ok(Launch { answer, stderr, scratch: None })
     }
 }
 

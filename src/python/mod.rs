@@ -11,19 +11,18 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 
-use crate::commands::check::CheckOptions;
 use crate::commands::compare::{CompareOptions, compare as compare_sides};
 use crate::commands::eval::{EvalOptions, evaluate as run_formula};
-use crate::commands::generate::{CaseOptions, load_specs};
-use crate::commands::kernel::Kernel;
-use crate::commands::run::{RunOptions, run_specs, run_stored};
+use crate::commands::run::RunRequest;
+use crate::commands::suite::JudgeOptions;
 use crate::diagnostic::{Diagnostic, Error, Reason, Verdict};
 use crate::discover::read_lengths;
 use crate::dtype::Scalar;
+use crate::kernel::Kernel;
 use crate::results::{OutputReport, Report};
 use crate::spec::Spec;
 use crate::tensor::Ragged;
-use arguments::{CallArguments, CompareArguments, Lengths, RunArguments, Side, extract};
+use arguments::{CallArguments, CompareArguments, JudgeArguments, Lengths, Side, extract};
 use array::OwnedArray;
 use kernel::Function;
 use report::{NativeReport, exception_for, reworded_warnings};
@@ -87,7 +86,8 @@ fn compare(
             tolerance: if baseline.is_some() { tolerance.or_baseline() } else { tolerance },
             inputs,
             formula,
-            mask_origin: given.mask.map(|mask| Side::One(mask).read("the mask")).transpose()?,
+            third_party: baseline.transpose()?,
+            mask: given.mask.map(|mask| Side::One(mask).read("the mask")).transpose()?,
             lengths: match given.lengths {
                 Some(Lengths::File(path)) => Some(read_lengths(&path)?),
                 Some(Lengths::Given(lengths)) => Some(lengths),
@@ -103,8 +103,7 @@ fn compare(
             ..CompareOptions::default()
         };
         let golden = golden.map(|side| side.read("the golden")).transpose()?;
-        let mut report =
-            compare_sides(context, (out.read("the output")?, golden, baseline.transpose()?), spec, &options)?;
+        let mut report = compare_sides(context, (out.read("the output")?, golden), spec, &options)?;
         for difference in given.differences {
             report.add_diagnostic(Diagnostic::error(Reason::AttributeMismatch, difference));
         }
@@ -122,25 +121,12 @@ fn compare(
 }
 
 #[pyfunction]
-fn run(spec: PathBuf, kernel: Py<PyAny>, golden: Option<Py<PyAny>>, options: &Bound<PyAny>) -> PyResult<NativeReport> {
-    let given: RunArguments = extract(options)?;
+fn run(kernel: Py<PyAny>, golden: Option<Py<PyAny>>, options: &Bound<PyAny>) -> PyResult<NativeReport> {
+    let (request, given): (RunRequest, JudgeArguments) = (extract(options)?, extract(options)?);
     NativeReport::of("run", given.strict, options.py(), Workload::UNKNOWN, |context, caller| {
         let (kernel, golden) = (Function::new(kernel, caller), golden.map(|golden| Function::new(golden, caller)));
-        let golden_program = golden.as_ref().map(|golden| golden as &dyn Kernel);
-        let options = RunOptions {
-            kernel: &kernel,
-            cases: CaseOptions { count: given.count, seed: given.seed, golden_program },
-            check: CheckOptions { filters: given.filters, ..CheckOptions::new(given.tolerance.read(), given.strict) },
-            repeat: given.repeat,
-            parallel: 1,
-            shrinks: given.shrinks,
-            keep: given.keep.as_deref(),
-            repeat_with: None,
-        };
-        match &given.cases {
-            Some(root) => run_stored(context, root, &spec, &options),
-            None => run_specs(context, load_specs(&[spec]), &options),
-        }
+        let settings = JudgeOptions::new(given.tolerance.read(), given.strict);
+        request.run(context, &settings, (&kernel, golden.as_ref().map(|golden| golden as &dyn Kernel)), None)
     })
 }
 

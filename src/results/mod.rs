@@ -2,6 +2,7 @@
 
 mod output;
 mod shrunk;
+mod suite;
 
 use std::collections::HashSet;
 
@@ -11,6 +12,7 @@ use crate::diagnostic::{Diagnostic, Error, Verdict};
 use crate::spec::OutputShape;
 pub use output::{Mismatch, NonfiniteCounts, OutputReport};
 pub(crate) use shrunk::{CallSummary, ShrunkCase};
+pub(crate) use suite::{Results, case_order, conclude, drop_repeated_faults};
 
 /// The result of one command.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,13 +29,13 @@ pub struct Report<Output = OutputReport> {
     /// How many outputs got each verdict.
     pub summary: Summary,
     /// Which share of a suite this is, for `merge`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) shard: Option<ShardStamp>,
     /// Under `--trace`, the name of the first output that diverges, if one does.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub first_divergence: Option<Option<String>>,
     /// In a `run`, the smallest failing case of each operator that failed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) shrunk: Option<Vec<ShrunkCase>>,
     /// How long the command took. Two runs on the same files differ only here.
     pub(crate) elapsed_ms: u64,

@@ -16,7 +16,7 @@ pub struct OutputReport {
     /// `OP/CASE` in a check.
     pub case: Option<String>,
     /// What the case is for, or what its inputs are.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub case_title: Option<String>,
     /// The output's name.
     pub name: String,
@@ -79,11 +79,8 @@ pub struct OutputReport {
     /// Reasons to doubt the result.
     pub warnings: Vec<Warning>,
     /// The end of what a kernel that crashed or timed out wrote to its standard error.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub stderr: Option<String>,
-    /// Of the output's bits, where launches are compared with each other.
-    #[serde(skip)]
-    pub(crate) hash: Option<u64>,
 }
 
 /// Counts of non-finite values on each side.

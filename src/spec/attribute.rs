@@ -1,20 +1,21 @@
 //! A declared attribute, and reading a value as its type.
 
-use super::Declaration;
 use super::call::AttributeValue;
 use super::constraint::Constraint;
+use super::{Declaration, Inputs};
 use crate::diagnostic::{Error, Result};
 use crate::rule::{Interval, Literal, Size};
+use crate::tensor::MAX_AXES;
 use crate::words::excerpt;
-use crate::yaml::{Document, Node};
+use crate::yaml::{Document, Field, Node};
 
 #[derive(Debug)]
-pub(super) struct Attribute {
+pub(crate) struct Attribute {
     pub name: String,
     pub declaration: Declaration,
     pub value_type: ValueType,
     pub is_list: bool,
-    pub constraint: Option<Constraint>,
+    pub(super) constraint: Option<Constraint>,
     pub default: Literal,
 }
 
@@ -61,6 +62,37 @@ impl Attribute {
             Error::usage(format!("the attribute `{}` is of type {declared}, and {written} is not", self.name))
                 .with_fix(format!("give a value such as `{}`", self.example()))
         })
+    }
+
+    /// Reads a value from the spec as the declared type.
+    pub(crate) fn value_in(&self, field: &Field) -> Result<Literal> {
+        field.node.map_or(Ok(Literal::None), |node| self.value_of(&AttributeValue::Node(node.clone())))
+    }
+
+    /// Its value in a call, whether or not that is legal.
+    pub(crate) fn value_among(&self, given: &Inputs) -> Result<Literal> {
+        let own = given.attributes.iter().rfind(|(name, _)| *name == self.name);
+        own.map_or(Ok(self.default.clone()), |(_, value)| self.value_of(value))
+    }
+
+    /// Whether its `machine_constraint` allows this value at some rank.
+    pub(crate) fn admits(&self, value: &Literal) -> bool {
+        self.constraint.as_ref().is_none_or(|constraint| constraint.violation(value, 0..=MAX_AXES).is_none())
+    }
+
+    /// The input whose rank its limits speak of.
+    pub(crate) fn target(&self) -> Option<&str> {
+        self.constraint.as_ref()?.target.as_deref()
+    }
+
+    /// What its fixed limits allow an integer.
+    pub(crate) fn integer_range(&self) -> Interval {
+        self.constraint.as_ref().map_or(Interval::ANY, Constraint::integer_range)
+    }
+
+    /// Every legal value, if there are few.
+    pub(crate) fn choices(&self) -> Vec<Literal> {
+        self.few_values().into_iter().flatten().filter_map(|text| self.parse_given(&text)).collect()
     }
 
     /// Whether the default, if there is one, is of the declared type.
@@ -118,8 +150,7 @@ impl Attribute {
         if self.value_type != ValueType::Int {
             return Literal::None;
         }
-        let range = self.constraint.as_ref().map_or(Interval::ANY, Constraint::integer_range);
-        Literal::Unset(Size::symbol(&self.name, usize::MAX, range))
+        Literal::Unset(Size::symbol(&self.name, usize::MAX, self.integer_range()))
     }
 
     /// A value of the declared type, for a message.

@@ -103,6 +103,14 @@ impl Spec {
         self.cases_in(CaseList::Boundary).chain(self.cases_in(CaseList::Extreme))
     }
 
+    /// Each with a name such as `boundary_02`.
+    pub(crate) fn named_cases(&self) -> impl Iterator<Item = (String, DeclaredCase<'_>)> {
+        let of_list = |(list, word)| {
+            self.cases_in(list).zip(1..).map(move |(case, number)| (format!("{word}_{number:02}"), case))
+        };
+        [(CaseList::Boundary, "boundary"), (CaseList::Extreme, "extreme")].into_iter().flat_map(of_list)
+    }
+
     /// The cases of one list that are written as mappings.
     pub(crate) fn cases_in(&self, list: CaseList) -> impl Iterator<Item = DeclaredCase<'_>> {
         self.root().get(list.key()).items().filter(Field::is_mapping).map(|case| {

@@ -170,7 +170,7 @@ pub(super) fn bad_spec(source: &Arc<Source>, span: Span, path: &str, message: St
 }
 
 impl Declaration {
-    pub(super) fn field(&self) -> Field<'_> {
+    pub(crate) fn field(&self) -> Field<'_> {
         Field::new(&self.source, &self.node, self.path.clone())
     }
 

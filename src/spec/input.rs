@@ -20,7 +20,7 @@ const DEFAULT_PREFIX_LENGTHS: RangeInclusive<usize> = 0..=8;
 const MAX_NAME_LENGTH: usize = 256;
 
 #[derive(Debug)]
-pub(super) struct Input {
+pub(crate) struct Input {
     pub name: String,
     pub declaration: Declaration,
     pub is_list: bool,
@@ -40,13 +40,13 @@ pub(super) struct Input {
 
 /// `shape.symbolic`.
 #[derive(Debug)]
-pub(super) struct SymbolicShape {
+pub(crate) struct SymbolicShape {
     pub prefix: Option<Arc<str>>,
     pub axes: Vec<(DeclaredAxis, Span)>,
 }
 
 #[derive(Debug)]
-pub(super) enum DeclaredAxis {
+pub(crate) enum DeclaredAxis {
     Constant(i64),
     Symbol(String, Interval),
 }
@@ -96,6 +96,11 @@ fn share_prefixes(inputs: &mut [Input]) {
 }
 
 impl Input {
+    pub(crate) fn symbols(&self) -> impl Iterator<Item = &str> {
+        let axes = self.symbolic.iter().flat_map(|shape| &shape.axes);
+        axes.filter_map(|(axis, _)| if let DeclaredAxis::Symbol(name, _) = axis { Some(&**name) } else { None })
+    }
+
     fn read(
         declaration: &Declaration,
         owner: usize,

@@ -5,7 +5,7 @@
 
 use super::symbols::size_range;
 use super::vocabulary::Vocabulary;
-use super::{ExpectationKind, InvariantKind, Role, Spec};
+use super::{ExpectationKind, Input, InvariantKind, Role, Spec};
 use crate::diagnostic::{Error, Reason, Result, did_you_mean, nearest};
 use crate::dtype::Dtype;
 use crate::rule::canonical_dtype;
@@ -217,8 +217,7 @@ impl Spec {
 
     /// The settings for a symbol or an input that does not exist.
     fn refuse_unknown_names(&self) -> Result<()> {
-        let inputs = self.input_domains()?;
-        let used: Vec<&str> = inputs.iter().flat_map(|input| input.symbols()).collect();
+        let used: Vec<&str> = self.inputs()?.iter().flat_map(Input::symbols).collect();
         for symbol in self.symbols().filter(|symbol| !used.contains(&symbol.name.text())) {
             // The whole format also lists the symbols of outputs.
             let name = symbol.name.text();

@@ -7,13 +7,13 @@
 mod attribute;
 mod bind;
 mod bounds;
+mod by_operator;
 mod call;
 mod cases;
 mod code;
 mod conform;
 mod constraint;
 mod declarations;
-mod domain;
 mod dtype_policy;
 mod input;
 mod keys;
@@ -34,10 +34,10 @@ use std::sync::{Arc, OnceLock};
 
 use crate::diagnostic::{Error, Reason, Result, Source};
 use crate::yaml::{Document, Field, Unread};
-use attribute::Attribute;
-pub(crate) use attribute::ValueType;
+pub(crate) use attribute::{Attribute, ValueType};
 pub(crate) use bind::Binding;
 pub use bounds::{ShapeBounds, StaticDim};
+pub(crate) use by_operator::SpecFiles;
 pub use call::Inputs;
 pub(crate) use cases::{
     CaseInputs, CaseList, DeclaredCase, Expectation, ExpectationKind, NamedValue, PatternError, PatternKind,
@@ -47,8 +47,8 @@ pub(crate) use code::PlacedFormula;
 pub(crate) use conform::Conformance;
 pub(crate) use constraint::is_plain_limit;
 pub(crate) use declarations::{Declaration, Declarations, Interface, Role, TensorSide};
-pub(crate) use domain::{AttributeDomain, AxisDomain, InputDomain};
 pub(crate) use dtype_policy::{Combination, ListedDtype};
+pub(crate) use input::DeclaredAxis;
 use input::{BadRankRange, Input};
 pub(crate) use list_length::{LengthKind, ListLength};
 pub(crate) use math::{FormulaKind, FormulaText, Invariant, InvariantKind};
@@ -56,7 +56,7 @@ use op::Classification;
 pub(crate) use output::{Output, ShapeRuleKind};
 pub(crate) use rule_text::RuleKind;
 pub(crate) use runner::{AttributeChoices, RuleRunner, ShapeMismatch, TrialCall};
-pub(crate) use search::{operator_name, specs_in};
+pub(crate) use search::{NamedSpec, load_specs, operator_name, specs_in};
 use section::Section;
 pub use shapes::{Axis, OutputShape, RankShape, Shapes};
 
@@ -139,6 +139,24 @@ impl Spec {
     /// Whether it is in the short form, which has neither `schema_version` nor `op`.
     pub(crate) fn is_short(&self) -> bool {
         !self.root().has_key("schema_version") && !self.root().has_key("op")
+    }
+
+    /// Fails if one of them cannot be read.
+    pub(crate) fn inputs(&self) -> Result<&[Input]> {
+        self.inputs.complete()
+    }
+
+    /// Fails if one of them cannot be read.
+    pub(crate) fn attributes(&self) -> Result<&[Attribute]> {
+        self.attributes.complete()
+    }
+
+    pub(crate) fn attribute(&self, name: &str) -> Option<&Attribute> {
+        self.attributes.get(name)
+    }
+
+    pub(crate) fn symbol_test_values(&self, name: &str) -> Field<'_> {
+        self.root().at("shape_constraints.symbols").get(name).get("test_values")
     }
 
     pub(crate) fn outputs(&self) -> &[Output] {

@@ -76,3 +76,30 @@ pub(crate) fn operator_name(path: &Path) -> String {
         stem => stem,
     }
 }
+
+pub(crate) struct NamedSpec {
+    pub name: String,
+    pub path: PathBuf,
+    pub spec: Spec,
+}
+
+/// The specs in these files and folders, and why others could not be used.
+pub(crate) fn load_specs(paths: &[PathBuf]) -> (Vec<NamedSpec>, Vec<Diagnostic>) {
+    let (files, mut diagnostics) = specs_in(paths);
+    let mut specs: Vec<NamedSpec> = Vec::new();
+    for path in files {
+        let name = operator_name(&path);
+        let loaded = Spec::load(&path).and_then(|spec| match specs.iter().find(|known| known.name == name) {
+            Some(twin) => {
+                let predicate = format!("and {} are both specs of `{name}`", twin.path.display_escaped());
+                Err(Error::in_file(Reason::BadSpec, &path, predicate).with_fix("rename one, or name only one"))
+            }
+            None => files::plain_name(&name, &format!("the operator of {}", path.display_escaped())).and(Ok(spec)),
+        });
+        match loaded {
+            Ok(spec) => specs.push(NamedSpec { name, path, spec }),
+            Err(error) => diagnostics.push(error.into()),
+        }
+    }
+    (specs, diagnostics)
+}

@@ -1,209 +1,102 @@
 //! `check`: every case of an operator repository, or of an ops-test-kit dump.
 
-mod case;
-mod case_file;
-mod expected_error;
-
 mod repository;
-mod shard;
-mod specs;
 mod ttk;
 
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::compare::DEFAULT_TOP;
-use super::ledger::Results;
-use super::selection::Selection;
-use super::spec_names::unused_standard;
+use super::compare::load_tolerances;
+use super::suite::JudgeOptions;
 use crate::context::Context;
-use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Verdict};
-use crate::discover::{Child, ChildKind, children};
+use crate::diagnostic::{Error, Result};
 use crate::files;
-
-use crate::formula::Limits;
-use crate::results::{OutputReport, Report, ShardStamp};
-use crate::tolerance::Tolerance;
-use crate::words::natural_order;
+use crate::judge::Outcomes;
+use crate::results::{Report, Results};
 use crate::yaml;
-pub(super) use case::{OpenCase, Operator, load_case_file};
-pub(super) use case_file::{CaseFile, Generated};
-pub(super) use expected_error::{ERROR_FILE, describe_error, judge_error, read_error_file, rejected_legal_case};
-pub(super) use repository::case_folders;
 pub(crate) use repository::check_repository;
-pub(crate) use shard::{Shard, merge};
-pub(super) use specs::SpecFiles;
-pub(crate) use ttk::check_dump;
 
-#[derive(Clone)]
-pub(crate) struct CheckOptions {
-    pub tolerance: Tolerance,
-    /// The spec of a dump, which has no folder of them.
-    pub tolerance_file: Option<PathBuf>,
-    pub filters: Vec<String>,
-    pub shard: Option<Shard>,
-    pub top: usize,
-    pub limits: Limits,
-    pub strict: bool,
-    /// The settings of `run` that decide what its cases are. All shards must agree on them.
-    pub case_settings: String,
-    /// Gives each report a hash of its output's bits.
-    pub hashes_outputs: bool,
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum FolderLayout {
+    /// specs/OP.yaml, golden/OP/CASE/ and OUT_ROOT/OP/CASE/
+    Repo,
+    /// The dump folder of CANN's ops-test-kit
+    Ttk,
 }
 
-impl CheckOptions {
-    pub(crate) fn new(tolerance: Tolerance, strict: bool) -> Self {
-        Self {
-            tolerance,
-            tolerance_file: None,
-            filters: Vec::new(),
-            shard: None,
-            top: DEFAULT_TOP,
-            limits: Limits::default(),
-            strict,
-            case_settings: String::new(),
-            hashes_outputs: false,
+#[derive(clap::Args)]
+pub(crate) struct CheckRequest {
+    /// The kernels' outputs, as OP/CASE/OUTPUT.npy, or a dump folder
+    out_root: PathBuf,
+    /// The goldens, in the same layout [default: golden]
+    golden_root: Option<PathBuf>,
+    /// The folder that holds OP.yaml or a spec.yaml for each operator [default: specs]
+    #[arg(long, value_name = "DIR")]
+    specs: Option<PathBuf>,
+    /// Check only the cases whose OP/CASE matches this glob
+    #[arg(long = "filter", value_name = "GLOB")]
+    filters: Vec<String>,
+    /// Check only share I of N, counted from 1; `merge` joins the reports
+    #[arg(long, value_name = "I/N")]
+    shard: Option<String>,
+    /// How the files are laid out
+    #[arg(long, value_enum, default_value = "repo", ignore_case = true)]
+    layout: FolderLayout,
+    /// With --layout ttk, a spec or a file of tolerances
+    #[arg(long, value_name = "SPEC")]
+    tol: Option<PathBuf>,
+}
+
+impl CheckRequest {
+    fn golden_root(&self) -> &Path {
+        self.golden_root.as_deref().unwrap_or(Path::new("golden"))
+    }
+
+    /// The files and folders that it reads.
+    pub(crate) fn inputs(&self) -> Vec<&Path> {
+        [&self.out_root, self.golden_root()]
+            .into_iter()
+            .chain(self.tol.as_deref())
+            .chain(self.specs.as_deref())
+            .collect()
+    }
+
+    pub(crate) fn check(&self, context: &Context, settings: &JudgeOptions) -> Result<Report> {
+        let tolerances = self.tol.as_ref().and_then(|file| files::read_text(file, yaml::MAX_MIB).ok());
+        let selection = settings.selection(&self.filters, self.shard.as_deref(), tolerances.unwrap_or_default())?;
+        match self.layout {
+            FolderLayout::Repo if self.tol.is_some() => {
+                Err(Error::usage("in a repository each operator's own spec gives its tolerances")
+                    .with_fix("pass --specs DIR in place of --tol, or add --layout ttk"))
+            }
+            FolderLayout::Repo => {
+                let specs = self.specs.as_deref().unwrap_or(Path::new("specs"));
+                check_repository(context, [&self.out_root, self.golden_root(), specs], &selection, settings)
+            }
+            FolderLayout::Ttk if self.golden_root.is_some() || self.specs.is_some() => {
+                Err(Error::usage("a dump folder holds its own goldens, and has no folder of specs")
+                    .with_fix("pass just the folder, and --tol SPEC if needed"))
+            }
+            FolderLayout::Ttk => {
+                let spec = load_tolerances(self.tol.as_deref())?;
+                ttk::check_dump(context, (&self.out_root, spec.as_ref()), &selection, settings)
+            }
         }
     }
-}
-
-/// The folders in a folder, and its files. A link to nothing may have been a case, so it counts as a folder, and fails
-/// when it is read.
-fn folders_and_files(folder: &Path) -> Result<(Vec<Child>, Vec<Child>)> {
-    Ok(children(folder)?.into_iter().partition(|child| child.kind != ChildKind::File))
-}
-
-/// Operator by operator, so that `add/x` comes before `add_v2/a`.
-fn case_order(left: &str, right: &str) -> std::cmp::Ordering {
-    let [left, right] = [left, right].map(|case| case.split_once('/').unwrap_or((case, "")));
-    natural_order(left.0, right.0).then_with(|| natural_order(left.1, right.1))
-}
-
-/// Narrows `cases` to the filters and then to the shard, in the report's order.
-/// `shared` gives, for a case that every shard's machine can see, its spec if it has one.
-pub(super) fn select<'a, Case: Send>(
-    cases: &mut Vec<(String, Case)>,
-    root: &Path,
-    options: &CheckOptions,
-    shared: impl Fn(&Case) -> Option<Option<&'a Path>>,
-) -> Result<Option<ShardStamp>> {
-    if cases.is_empty() {
-        return Err(Error::in_file(Reason::NothingToCompare, root, "holds no case")
-            .with_fix("a case is a folder OP/CASE under the golden root, or a folder of dumps with --layout ttk"));
-    }
-    let selection = Selection::new("--filter", &options.filters);
-    selection.check(cases.iter().map(|(name, _)| name.as_str()))?;
-    cases.retain(|(name, _)| selection.includes(name));
-    cases.par_sort_by(|left, right| case_order(&left.0, &right.0));
-    if let Some(twins) = cases.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        let message =
-            format!("two cases are both called `{}`, since bytes that are not UTF-8 are spelled out", twins[0].0);
-        return Err(Error::new(Reason::BadCase, message).with_fix("rename one of their folders"));
-    }
-    let Some(shard) = options.shard else { return Ok(None) };
-    let (names, mut specs): (Vec<&str>, Vec<_>) =
-        cases.iter().filter_map(|(name, case)| Some((name.as_str(), shared(case)?))).unzip();
-    specs.dedup();
-    // A spec that cannot be read is an error in the shards that need it.
-    let specs: Vec<String> = specs
-        .into_iter()
-        .flatten()
-        .chain(options.tolerance_file.as_deref())
-        .filter_map(|spec| files::read_text(spec, yaml::MAX_MIB).ok())
-        .collect();
-    let mut stamp = shard.stamp(names.into_iter().chain(specs.iter().flat_map(|text| text.lines())), options);
-    let unshared = cases.iter().filter(|(name, case)| !shard.owns(name) && shared(case).is_none());
-    stamp.left_to_others = unshared.map(|(name, _)| name.clone()).collect();
-    cases.retain(|(name, _)| shard.owns(name));
-    Ok(Some(stamp))
 }
 
 fn run_cases<Case: Sync>(
     context: &Context,
     cases: &[(String, Case)],
-    run: impl Fn(&Case) -> Results + Sync,
+    run: impl Fn(&Case) -> Outcomes + Sync,
 ) -> Results {
     context.items.add_total(cases.len() as u64);
     let results = cases.par_iter().map(|(name, case)| {
-        let (mut outputs, diagnostics) = run(case);
-        outputs.iter_mut().for_each(|output| output.case = Some(name.clone()));
+        let results = run(case).into_reports(context, Some(name));
         context.items.add_done(1);
-        (outputs, diagnostics)
+        results
     });
     let (outputs, diagnostics): (Vec<_>, Vec<_>) = results.unzip();
     (outputs.into_iter().flatten().collect(), diagnostics.into_iter().flatten().collect())
-}
-
-/// A `--standard NAME=STANDARD` that names none of the outputs. A shard sees only some of them, so it only warns.
-pub(super) fn unused_standard_in<'a>(
-    outputs: &'a [OutputReport],
-    declared: impl Iterator<Item = &'a str> + Clone,
-    options: &CheckOptions,
-) -> Option<Diagnostic> {
-    let error = unused_standard(&options.tolerance, outputs.iter().map(|output| output.name.as_str()).chain(declared))?;
-    let severity = if options.shard.is_some() { Severity::Warning } else { Severity::Error };
-    Some(Diagnostic { severity, ..error.into() })
-}
-
-/// The error for an operator that passes, though no number that it gave was compared.
-///
-/// A case that must be rejected, or that must give NaN, can pass alone. It cannot stand for the cases beside it.
-fn untested_values(outputs: &[OutputReport]) -> Option<Error> {
-    let has_number = |output: &&OutputReport| {
-        output.compared > output.nonfinite_counts.golden_nan + output.nonfinite_counts.golden_inf
-    };
-    let is_swept = |output: &&OutputReport| output.case.as_ref().is_some_and(|case| case.contains("/sweep_"));
-    let worst = outputs.iter().map(|output| output.verdict).max();
-    let operator = outputs[0].operator().filter(|_| worst <= Some(Verdict::Pass))?;
-    let is_tested = |hidden: &OutputReport| {
-        let mut passed = outputs.iter().filter(|output| output.verdict == Verdict::Pass).filter(has_number);
-        passed.any(|output| (&output.name, output.dtype) == (&hidden.name, hidden.dtype))
-    };
-    if let Some(hidden) =
-        outputs.iter().find(|output| output.reason == Some(Reason::Inconclusive) && !is_tested(output))
-    {
-        let (case, dtype) = (hidden.case.as_deref()?, hidden.dtype?);
-        let message = format!("{case}: {}, and no other case tests it in {dtype}", hidden.message);
-        let fix = "give the inputs `test_values` for which the formula loses fewer digits, or give a tolerance";
-        return Some(Error::new(Reason::Inconclusive, message).with_fix(fix));
-    }
-    // An operator whose outputs were all waived by name is no mistake.
-    worst.filter(|&worst| worst == Verdict::Pass)?;
-    let mut swept = outputs.iter().filter(is_swept).filter(|output| output.compared > 0).peekable();
-    let (fact, fix) = if swept.peek().is_some() && !swept.any(|output| has_number(&output)) {
-        ("every golden of its sweep is NaN or infinite", "give the inputs `test_values` for which the result is finite")
-    } else if outputs.iter().any(|output| output.verdict == Verdict::Skip)
-        && !outputs.iter().any(|output| has_number(&output))
-    {
-        ("every case that has one was skipped", "check that the kernel was built and run")
-    } else {
-        return None;
-    };
-    Some(Error::new(Reason::NothingCompared, format!("no value of `{operator}` was tested: {fact}")).with_fix(fix))
-}
-
-/// The diagnostics are sorted, so that merged shards list them as one run does.
-pub(super) fn conclude(
-    command: &str,
-    (outputs, mut diagnostics): Results,
-    shard: Option<ShardStamp>,
-    strict: bool,
-) -> Report {
-    let is_skipped = |output: &OutputReport| output.verdict == Verdict::Skip && output.compared == 0;
-    let is_explained = diagnostics.iter().any(|found| found.verdict(false) == Verdict::Error);
-    // A shard cannot know what the others compared.
-    if shard.is_none() && !is_explained && outputs.iter().all(is_skipped) {
-        let error = Error::new(Reason::NothingCompared, "every output was skipped, so nothing was checked");
-        diagnostics.push(error.with_fix("check that the kernels were built and run").into());
-    }
-    if shard.is_none() && !is_explained {
-        let operators = outputs.chunk_by(|left, right| left.operator() == right.operator());
-        diagnostics.extend(operators.filter_map(untested_values).map(Diagnostic::from));
-    }
-    diagnostics.sort_by(|left, right| {
-        let key = |found: &'_ Diagnostic| (found.severity, found.file.clone(), found.line, found.column);
-        key(left).cmp(&key(right)).then_with(|| (&left.rule_id, &left.message).cmp(&(&right.rule_id, &right.message)))
-    });
-    Report { shard, ..Report::new(command, strict, outputs, diagnostics) }
 }

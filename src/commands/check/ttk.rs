@@ -3,19 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{CheckOptions, conclude, folders_and_files, run_cases, select, unused_standard_in};
-use crate::commands::job::{Job, JobSettings, OutputOptions};
-use crate::commands::ledger::{Ledger, Results, out_of_place};
-use crate::commands::owed::absent_outputs;
-use crate::commands::pairing::Slot;
-use crate::commands::spec_names::{Declared, SpecNames};
+use super::run_cases;
+use crate::cases::Selection;
+use crate::commands::suite::JudgeOptions;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, SettingsPlace, WarningCode};
-use crate::discover::{Entry, Listing, TensorName};
+use crate::discover::{Entry, Listing, TensorName, folders_and_files};
 use crate::files;
 use crate::formats::looks_like_data;
-use crate::judge::{Alignment, Depth};
-use crate::results::Report;
+use crate::judge::{Alignment, Depth, Outcomes};
+use crate::pairing::{
+    Declared, Job, JobSettings, Ledger, OutputOptions, Slot, SpecNames, absent_outputs, out_of_place,
+};
+use crate::results::{Report, conclude};
 use crate::spec::{OutputId, Spec};
 use crate::tolerance::TolerancePolicy;
 use crate::words::{DisplayEscaped, natural_order, series};
@@ -27,11 +27,11 @@ struct Case {
     third_party: Vec<(u64, PathBuf)>,
 }
 
-pub(crate) fn check_dump(
+pub(super) fn check_dump(
     context: &Context,
-    root: &Path,
-    spec: Option<&Spec>,
-    options: &CheckOptions,
+    (root, spec): (&Path, Option<&Spec>),
+    selection: &Selection,
+    options: &JudgeOptions,
 ) -> Result<Report> {
     let (folders, files) = folders_and_files(root)?;
     let mut folders: Vec<(String, PathBuf)> = folders.into_iter().map(|folder| (folder.name, folder.path)).collect();
@@ -59,7 +59,7 @@ pub(crate) fn check_dump(
     });
     let mut cases: Vec<_> = cases.collect();
     strays.extend(beside.into_values().flatten().map(|(_, file)| file));
-    let shard = select(&mut cases, root, options, |_| None)?;
+    let shard = selection.apply(&mut cases, root, |_| None)?;
 
     let policy = TolerancePolicy::new(spec, &options.tolerance).with_fallback("cann");
     let names = SpecNames { spec, policy: &policy };
@@ -69,13 +69,13 @@ pub(crate) fn check_dump(
         ..JobSettings::new(context, names, Depth::Full { top: options.top })
     };
     let (outputs, mut diagnostics) = run_cases(context, &cases, |case| run_case(case, settings));
-    if shard.is_none() && options.filters.is_empty() {
+    if shard.is_none() && selection.filters.is_empty() {
         let found: Vec<TensorName> = outputs.iter().map(|output| TensorName::new(&output.name)).collect();
         diagnostics.extend(names.unused_tolerances(found.iter()).into_iter().map(Diagnostic::from));
         diagnostics.extend(policy.unused_flags());
     }
     diagnostics.extend(policy.error().map(Diagnostic::from).into_iter().chain(out_of_place(&strays)));
-    diagnostics.extend(unused_standard_in(&outputs, names.all().into_iter(), options));
+    diagnostics.extend(options.unused_standard(&outputs, names.all().into_iter(), shard.is_some()));
     Ok(conclude("check", (outputs, diagnostics), shard, options.strict))
 }
 
@@ -131,7 +131,7 @@ fn admit_partners(listing: &mut Listing) {
     }
 }
 
-fn run_case(case: &Case, settings: JobSettings) -> Results {
+fn run_case(case: &Case, settings: JobSettings) -> Outcomes {
     let mut listing = Listing::of_folder(&case.folder);
     admit_partners(&mut listing);
     // The root's own folders are cases of their own.

@@ -5,7 +5,7 @@ use ndarray::{ArrayView, Dimension};
 use super::options::DEFAULT_TOP;
 use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result};
-use crate::judge::{Alignment, Depth, OperandInfo, Operands, Task, judge};
+use crate::judge::{Alignment, Depth, Operands, Task, judge};
 use crate::results::OutputReport;
 use crate::tensor::{Element, Tensor};
 use crate::tolerance::{Tolerance, TolerancePolicy};
@@ -38,6 +38,6 @@ pub(crate) fn compare_tensors(actual: &Tensor, golden: &Tensor, tolerance: &Tole
     let (policy, alignment) = (TolerancePolicy::new(None, tolerance), Alignment::default());
     let task = Task::new("output", &policy, &alignment, Depth::Full { top: DEFAULT_TOP });
     let outcome = judge(&Context::default(), &operands, &task);
-    let (report, error) = outcome.into_report(task.name, [actual, golden].map(OperandInfo::of));
+    let (report, error) = outcome.into_report(Default::default());
     error.map_or(Ok(report), Err)
 }

@@ -8,17 +8,13 @@ mod trace;
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::call::Call;
-use super::job::{FormulaSource, JobSettings};
-use super::ledger::unpaired_extras;
-use super::selection::Selection;
-use super::spec_names::SpecNames;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, InfoCode, Reason, Result, Severity, Verdict, WarningCode};
 use crate::discover::{Entry, Listing, Origin};
 use crate::files::FileId;
 use crate::formats::Role;
 use crate::judge::{Depth, SpecRules, Strictness};
+use crate::pairing::{CallInputs, FormulaSource, Globs, JobSettings, SpecNames, unpaired_extras};
 use crate::reference::Reference;
 use crate::results::{OutputReport, Report};
 use crate::spec::{Inputs, Spec};
@@ -27,7 +23,7 @@ pub use arrays::compare_arrays;
 #[cfg(test)]
 pub(crate) use arrays::compare_tensors;
 pub use options::CompareOptions;
-pub(crate) use options::DEFAULT_TOP;
+pub(crate) use options::{DEFAULT_TOP, load_tolerances};
 use plan::{judge_by_name, judge_single_pair};
 
 /// Compares a kernel's outputs with their goldens. Each side is a tensor file, a container or a folder.
@@ -51,15 +47,14 @@ pub fn compare_files(
     spec: Option<&Spec>,
     options: &CompareOptions,
 ) -> Report {
-    let (output, golden) = (Origin::of_path(output.as_ref()), Origin::of_path(golden.as_ref()));
-    compare(&Context::default(), (output, Some(golden), options.third_party.clone().map(Origin::Path)), spec, options)
+    compare(&Context::default(), (output.into(), Some(golden.into())), spec, options)
         .unwrap_or_else(|error| Report::stopped("compare", options.strict, error))
 }
 
 /// Without a golden, the formula makes it.
 pub(crate) fn compare(
     context: &Context,
-    (output, golden, third_party): (Origin, Option<Origin>, Option<Origin>),
+    (output, golden): (Origin, Option<Origin>),
     spec: Option<&Spec>,
     options: &CompareOptions,
 ) -> Result<Report> {
@@ -67,7 +62,7 @@ pub(crate) fn compare(
     let (actual, golden) = rayon::join(|| output.list(), || golden.map(Origin::list).transpose());
     let (mut actual, mut golden) = (actual?, golden?);
     golden.iter_mut().for_each(|golden| actual.admit_pairs(golden));
-    let third_party = third_party.map(Origin::list).transpose()?;
+    let third_party = options.third_party.clone().map(Origin::list).transpose()?;
     // A formula's outputs may yet call for what is optional.
     if actual.entries.is_empty() && (golden.is_some() || actual.optional.is_empty()) {
         let error = Error::in_file(Reason::NothingToCompare, &label, "holds no tensor and no marker");
@@ -126,13 +121,14 @@ fn compare_listings(
     };
     let stored_order = options.trace.then(|| trace::StoredOrder::of(&golden));
     let (has_third_party, third_party) = (third_party.is_some(), third_party.unwrap_or_default());
-    let (mut outputs, found) = match (actual.single(), golden.single()) {
+    let outcomes = match (actual.single(), golden.single()) {
         (Some(ours), Some(theirs)) => {
-            diagnostics.extend(unpaired_extras(&actual, &Selection::new("--output", &options.outputs)));
+            diagnostics.extend(unpaired_extras(&actual, &Globs::new("--output", &options.outputs)));
             judge_single_pair(ours, theirs, third_party, settings, options)?
         }
         _ => judge_by_name([actual, golden, third_party], settings, options)?,
     };
+    let (mut outputs, found) = outcomes.into_reports(context, None);
     diagnostics.extend(found.into_iter().chain(policy.error().map(Diagnostic::from)));
     let formula_decides = makes_golden || outputs.iter().any(|output| output.standard.as_deref() == Some("derived"));
     diagnostics.extend(overwritten.filter(|_| formula_decides).map(Diagnostic::from));
@@ -155,7 +151,7 @@ fn compare_listings(
 fn reference(
     actual: &Listing,
     (operator, rules): (Option<&Spec>, Option<&SpecRules>),
-    call: &Call,
+    call: &CallInputs,
     options: &CompareOptions,
 ) -> Option<Result<Reference>> {
     let (code, limits) = (options.formula.code(operator)?, options.formula.limits);
@@ -179,9 +175,14 @@ fn reference(
 }
 
 /// A kernel that has overwritten an input would be checked against the formula of its own result.
-fn overwritten_input(reference: &Reference, call: &Call, actual: &Listing, options: &CompareOptions) -> Option<Error> {
+fn overwritten_input(
+    reference: &Reference,
+    call: &CallInputs,
+    actual: &Listing,
+    options: &CompareOptions,
+) -> Option<Error> {
     let place = |entry: &Entry| Some((FileId::of(entry.file()?)?, entry.member().map(str::to_owned)));
-    let selection = Selection::new("--output", &options.outputs);
+    let selection = Globs::new("--output", &options.outputs);
     let selected =
         actual.entries.iter().filter(|entry| actual.single().is_some() || selection.includes(entry.name.as_str()));
     let outputs: HashSet<_> = selected.filter_map(place).collect();

@@ -3,16 +3,14 @@
 use std::sync::Arc;
 
 use super::CompareOptions;
-use crate::commands::job::{Job, JobSettings, OutputOptions};
-use crate::commands::ledger::{Ledger, Results, Waiver};
-use crate::commands::owed::{absent_members, absent_outputs};
-use crate::commands::pairing::Slot;
-use crate::commands::selection::Selection;
-use crate::commands::spec_names::{Declared, SpecNames, unused_standard};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Warning, WarningCode, did_you_mean, nearest};
 use crate::discover::{Entry, Listing, Origin, TensorName, TypeHints, UserHint};
 use crate::files::FileId;
-use crate::judge::Alignment;
+use crate::judge::{Alignment, Outcomes};
+use crate::pairing::{
+    Declared, Globs, Job, JobSettings, Ledger, OutputOptions, Slot, SpecNames, Waiver, absent_members, absent_outputs,
+    unused_standard,
+};
 
 /// Whom a `--dtype` or a `--shape` with no name speaks of.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,7 +28,7 @@ pub(super) fn judge_single_pair(
     third_party: Listing,
     settings: JobSettings,
     options: &CompareOptions,
-) -> Result<Results> {
+) -> Result<Outcomes> {
     let names = settings.names;
     let declared = identify_pair(actual, golden, names, &options.outputs)?;
     let (known, mut warnings) = (names.all(), Vec::new());
@@ -111,7 +109,7 @@ fn identify_pair(actual: &Entry, golden: &Entry, names: SpecNames, selected: &[S
             Some(called(name))
         }
         patterns => {
-            let selection = Selection::new("--output", patterns);
+            let selection = Globs::new("--output", patterns);
             let candidates = if known.is_empty() { vec![actual.name.as_str()] } else { known };
             selection.check(candidates.iter().copied())?;
             let mut chosen = candidates.into_iter().filter(|name| selection.includes(name));
@@ -130,7 +128,7 @@ pub(super) fn judge_by_name(
     mut listings: [Listing; 3],
     settings: JobSettings,
     options: &CompareOptions,
-) -> Result<Results> {
+) -> Result<Outcomes> {
     for listing in &mut listings {
         // A lone file that is compared with a container or a folder is the output that was asked for.
         if let ([name], Some(entry)) = (&options.outputs[..], listing.single())
@@ -139,7 +137,7 @@ pub(super) fn judge_by_name(
             listing.entries = vec![entry.renamed(name)];
         }
     }
-    let (names, selection) = (settings.names, Selection::new("--output", &options.outputs));
+    let (names, selection) = (settings.names, Globs::new("--output", &options.outputs));
     let mut ledger = Ledger::of_listings(listings, Some(names), &selection);
     owe_absent(&mut ledger, settings, options);
     selection.check(ledger.slots().iter().map(|slot| slot.name.as_str()))?;
@@ -149,7 +147,8 @@ pub(super) fn judge_by_name(
         ledger.report(unused.into_iter().map(Diagnostic::from));
     }
     ledger.waive(Waiver::NotSelected(&selection));
-    let region_files = options.mask.iter().chain(&options.lengths_file).filter_map(|path| FileId::of(path));
+    let region_files =
+        options.mask.iter().filter_map(Origin::path).chain(options.lengths_file.as_deref()).filter_map(FileId::of);
     ledger.waive(Waiver::RegionFiles(&region_files.collect()));
     let unnamed = if ledger.slots().len() == 1 { UnnamedHints::ForThisOutput } else { UnnamedHints::ForUntypedOutputs };
     let (alignment, progress) = (alignment(options), &settings.context.items);
@@ -167,7 +166,7 @@ fn owe_absent(ledger: &mut Ledger, settings: JobSettings, options: &CompareOptio
     // One folder of several runs may keep each output in a subfolder. Beside outputs at the top, that is no stand-in.
     let has_top_level = slots.iter().any(|slot| slot.stands_for().is_some());
     let identify: fn(&Slot) -> _ = if has_top_level { Slot::stands_for } else { |slot| slot.declared.as_ref()?.id };
-    let (mut absent, selection) = (absent_outputs(slots, spec, identify), Selection::new("--output", &options.outputs));
+    let (mut absent, selection) = (absent_outputs(slots, spec, identify), Globs::new("--output", &options.outputs));
     let is_selected_list = |slot: &Slot| {
         selection.includes(slot.name.as_str()) && slot.stands_for().is_some_and(|id| spec.outputs()[id.index].is_list)
     };
@@ -197,7 +196,7 @@ fn output_options(slot: &Slot, unnamed: UnnamedHints, alignment: Alignment, opti
             may_be_larger: options.prefix,
         },
         alignment,
-        mask: options.mask_origin.clone().or_else(|| options.mask.clone().map(Origin::Path)),
+        mask: options.mask.clone(),
         is_alone: false,
         flags_apply_to_integers: options.outputs.iter().any(|name| name == slot.name.as_str()),
     }

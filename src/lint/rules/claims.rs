@@ -1,11 +1,12 @@
 //! Stages 11 and 12: the invariants and the cases' expectations, against what the formula computes.
 
 use super::{Checker, Group, rules};
-use crate::cases::claims::{Claim, ClaimTolerance, Subject, number, output_of};
-use crate::cases::{Case, Rejection};
+use crate::cases::Prepared;
 use crate::context::Context;
 use crate::dtype::Scalar;
 use crate::formula::{Argument, Arguments, Computed};
+use crate::judge::claims::{Claim, ClaimTolerance, Subject, number, output_of};
+use crate::operator::Rejection;
 use crate::reference::output_in;
 use crate::spec::{Invariant, InvariantKind, OutputId, Spec};
 use crate::tensor::Tensor;
@@ -47,7 +48,7 @@ const SLACK: f64 = 1e-9;
 /// One trial of one claim.
 struct Check<'c> {
     context: &'c Context,
-    case: &'c Case,
+    case: &'c Prepared<'c>,
     output: OutputId,
     /// How far a value of this size may be off.
     slack: &'c dyn Fn(f64) -> f64,
@@ -58,7 +59,7 @@ impl Check<'_> {
         &self,
         change: impl FnOnce(&mut Arguments<'static>) -> Option<()>,
     ) -> Option<(Computed, Arguments<'static>)> {
-        let reference = self.case.reference.as_ref()?;
+        let reference = self.case.expected.usable_reference()?;
         let mut arguments = reference.arguments.clone();
         change(&mut arguments)?;
         let evaluation = reference.run(self.context, &arguments, &reference.settings(None)).ok()?;
@@ -92,7 +93,7 @@ impl Check<'_> {
             );
             Some(())
         };
-        let reference = self.case.reference.as_ref()?;
+        let reference = self.case.expected.usable_reference()?;
         let plain = reference.output(self.context, self.output, None).ok().filter(|computed| computed.len() > 0)?;
         match invariant.kind? {
             InvariantKind::EqualsUnderSwap => {
@@ -128,16 +129,16 @@ impl Check<'_> {
                     number(&invariant.field.get("value"))?,
                     invariant.zero_input.written().or(invariant.field.get("input").written()),
                 );
-                let has_floats = self.case.design.inputs.iter().any(|input| !input.dtype.is_integer());
-                let is_data = |input: &&crate::cases::PlannedInput| {
+                let has_floats = self.case.call.case.inputs.iter().any(|input| !input.dtype.is_integer());
+                let is_data = |input: &&crate::operator::CaseInput| {
                     named.map_or(!has_floats || !input.dtype.is_integer(), |name| name == input.name)
                 };
-                let check = |input: &crate::cases::PlannedInput| {
+                let check = |input: &crate::operator::CaseInput| {
                     let (result, arguments) = self.result(|arguments| zero(arguments, &input.name))?;
                     let violation = self.violation(&Claim::Within(value, value), &result, &arguments);
                     Some(violation.map(|violation| format!("with {} all zero, {violation}", quoted(&input.name))))
                 };
-                self.case.design.inputs.iter().filter(is_data).filter_map(check).reduce(Option::or)
+                self.case.call.case.inputs.iter().filter(is_data).filter_map(check).reduce(Option::or)
             }
             _ => Some(self.violation(&Claim::of_invariant(invariant)?, &plain, &reference.arguments)),
         }
@@ -145,9 +146,10 @@ impl Check<'_> {
 }
 
 /// The spec's tolerance for an output, as a function of a value's size.
-fn inherited_slack(spec: &Spec, case: &Case, output: OutputId) -> impl Fn(f64) -> f64 + use<> {
+fn inherited_slack(spec: &Spec, case: &Prepared, output: OutputId) -> impl Fn(f64) -> f64 + use<> {
     let flags = Tolerance::default();
-    let dtype = spec.bind(&case.inputs).ok().and_then(|binding| binding.allowed_dtypes(output).first().copied());
+    let dtype =
+        spec.bind(&case.expected.inputs).ok().and_then(|binding| binding.allowed_dtypes(output).first().copied());
     let reach = Reach { flags_apply_to_integers: false, derived_is_default: false };
     let tolerance = dtype.and_then(|dtype| {
         TolerancePolicy::new(Some(spec), &flags).resolve([&spec.outputs()[output.index].name; 2], dtype, reach).ok()
@@ -175,7 +177,7 @@ fn check_invariants(spec: &Spec, checker: &mut Checker<'_>) {
             None | Some(InvariantKind::ShapeEqualsMacro | InvariantKind::NoLeakIntermediates) => continue,
             Some(_) => None,
         };
-        let run = |case: &Case| {
+        let run = |case: &Prepared| {
             let output = OutputId { index: output_of(spec, &invariant).filter(|_| rule.is_some())?, member: None };
             let (inherited, own) = match ClaimTolerance::of(&invariant) {
                 ClaimTolerance::Inherited => (Some(inherited_slack(spec, case, output)), Default::default()),
@@ -187,7 +189,7 @@ fn check_invariants(spec: &Spec, checker: &mut Checker<'_>) {
             };
             let violation =
                 Check { context: trials.maker.context, case, output, slack: &slack }.invariant(&invariant)?;
-            Some(violation.map(|violation| format!("for {}, {violation}", case.design.describe())))
+            Some(violation.map(|violation| format!("for {}, {violation}", case.call.case)))
         };
         let results: Vec<Option<String>> = trials.sweep.iter().filter_map(run).collect();
         has_checked |= !results.is_empty();
@@ -217,17 +219,17 @@ fn check_expectations(spec: &Spec, checker: &mut Checker<'_>) {
     let Some(trials) = checker.trials_or_skip() else { return };
     let mut has_checked = false;
     for (entry, made) in &trials.declared {
-        let (title, field) = (entry.case.title.quoted(), &entry.case.expectation.kind_field);
+        let (title, field) = (entry.title.quoted(), &entry.expectation.kind_field);
         let case = match made {
             Some(Ok(case)) => case,
             Some(Err(rejection)) if !rejection.is_past_limit() => {
-                has_checked |= entry.case.expects_error() && !matches!(rejection, Rejection::Fatal(_));
+                has_checked |= entry.expects_error() && !matches!(rejection, Rejection::Fatal(_));
                 continue;
             }
             _ => {
                 checker.report(
                     ExpectationRun::TooLarge,
-                    &entry.case.title,
+                    &entry.title,
                     format!("the case {title} is too large to run here"),
                     "`specchk gen` makes it, and checks it too",
                 );
@@ -237,16 +239,14 @@ fn check_expectations(spec: &Spec, checker: &mut Checker<'_>) {
         has_checked = true;
         // No declaration can state these, and a call with two sizes for one symbol does break one.
         let is_unstatable =
-            matches!(entry.case.expectation.error_type.text(), "null_input" | "out_of_memory" | "internal_error");
+            matches!(entry.expectation.error_type.text(), "null_input" | "out_of_memory" | "internal_error");
         let breaks_more = || {
-            spec.bind(&case.inputs).is_ok_and(|binding| !binding.diagnostics.is_empty())
-                || !trials.maker.has_listed_dtypes(&case.design)
+            spec.bind(&case.expected.inputs).is_ok_and(|binding| !binding.diagnostics.is_empty())
+                || !trials.maker.signature.has_dtypes_of(&case.call.case)
         };
-        if entry.case.expects_error() && !is_unstatable && !breaks_more() {
-            let message = format!(
-                "the case {title} expects an error, but nothing in the spec forbids {}",
-                case.design.describe()
-            );
+        if entry.expects_error() && !is_unstatable && !breaks_more() {
+            let message =
+                format!("the case {title} expects an error, but nothing in the spec forbids {}", case.call.case);
             checker.report(
                 ExpectationRun::BreaksNothing,
                 field,
@@ -255,8 +255,10 @@ fn check_expectations(spec: &Spec, checker: &mut Checker<'_>) {
             );
         }
         // The shape rules have been held against an empty result already.
-        if let Some(violation) =
-            case.false_expectation(spec, trials.maker.context).filter(|_| case.design.claim != Some(Claim::Empty))
+        if let Some(violation) = case
+            .expected
+            .false_expectation(trials.maker.context)
+            .filter(|_| case.expected.own_claim() != Some(&Claim::Empty))
         {
             checker.report(
                 ExpectationRun::False,

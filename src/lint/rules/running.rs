@@ -2,11 +2,12 @@
 
 use super::formula::FormulaRule;
 use super::{Checker, Group, rules};
-use crate::cases::{Case, Rejection};
+use crate::cases::Prepared;
 use crate::compare::{Pair, compare};
 use crate::diagnostic::Diagnostic;
 use crate::formula::ErrorKind;
 use crate::lint::trials::Trials;
+use crate::operator::Rejection;
 use crate::spec::{OutputId, Spec};
 use crate::tensor::Tensor;
 use crate::tolerance::{Reach, Tolerance, TolerancePolicy};
@@ -68,7 +69,7 @@ fn check_agreement(spec: &Spec, checker: &mut Checker<'_>) {
             }
             _ => continue,
         };
-        let (title, found) = (&entry.case.title, error.diagnostic().clone());
+        let (title, found) = (&entry.title, error.diagnostic().clone());
         checker.add_with_context(
             rule,
             &format!("{what} the case {}", title.quoted()),
@@ -80,12 +81,12 @@ fn check_agreement(spec: &Spec, checker: &mut Checker<'_>) {
         let Some(name) = aliasing.text().strip_prefix("inplace_with(").and_then(|rest| rest.strip_suffix(')')) else {
             continue;
         };
-        let difference = |case: &Case| {
+        let difference = |case: &Prepared| {
             let (input, id) =
-                (case.design.inputs.iter().find(|input| input.name == name)?, OutputId { index, member: None });
-            let shape = case.reference.as_ref()?.output(trials.maker.context, id, None).ok()?.shape;
+                (case.call.case.inputs.iter().find(|input| input.name == name)?, OutputId { index, member: None });
+            let shape = case.expected.usable_reference()?.output(trials.maker.context, id, None).ok()?.shape;
             let dtype = spec
-                .bind(&case.inputs)
+                .bind(&case.expected.inputs)
                 .ok()?
                 .allowed_dtypes(id)
                 .into_iter()
@@ -123,7 +124,7 @@ pub(super) fn has_run(trials: &Trials) -> bool {
 fn check(spec: &Spec, checker: &mut Checker<'_>) {
     let text = spec.math_semantics().formula;
     // Earlier stages report many of these mistakes under ids of their own.
-    if let Some(error) = crate::cases::refuse_mistakes(spec).err().filter(|_| !checker.spec_has_errors()) {
+    if let Some(error) = crate::operator::refuse_mistakes(spec).err().filter(|_| !checker.spec_has_errors()) {
         checker.add_as(RunningRule::NotApplied, error.into());
     }
     // An error in the text would only be found again.
@@ -147,7 +148,7 @@ fn check(spec: &Spec, checker: &mut Checker<'_>) {
         }
     };
     for input in spec.declared.inputs.iter().filter(|input| !spec.declared.outputs.has(input.name())) {
-        if trials.maker.code.as_ref().is_some_and(|code| !code.formula.reads(input.name())) {
+        if spec.formula().is_some_and(|code| code.is_ok_and(|code| !code.formula.reads(input.name()))) {
             checker.report(
                 RunningRule::UnusedInput,
                 &input.get("name"),
@@ -165,9 +166,8 @@ fn check(spec: &Spec, checker: &mut Checker<'_>) {
         return check_zeros(spec, trials, checker);
     }
     // An attribute with no value to try makes any formula fail.
-    let lacks_value = spec
-        .attribute_domains()
-        .is_ok_and(|all| all.iter().any(|attribute| attribute.default.is_none() && attribute.is_stuck()));
+    let lacks_value =
+        trials.maker.signature.attributes.iter().any(|attribute| attribute.default.is_none() && attribute.is_stuck());
     let fails = |rejection: &&Rejection| matches!(rejection, Rejection::Formula(ErrorKind::Invalid, _)) && !lacks_value;
     match (trials.rejections.iter().find(fails), trials.rejections.first()) {
         (Some(rejection), _) => checker.add_with_context(
@@ -199,15 +199,15 @@ fn check_zeros(spec: &Spec, trials: &Trials, checker: &mut Checker<'_>) {
         .unwrap_or(spec.root().get("tolerance"));
     for (index, output) in spec.outputs().iter().enumerate() {
         // The output's dtype, and whether zeros would pass.
-        let try_zeros = |case: &Case| {
+        let try_zeros = |case: &Prepared| {
             let id = OutputId { index, member: None };
             let computed = case
-                .reference
-                .as_ref()?
+                .expected
+                .usable_reference()?
                 .output(context, id, None)
                 .ok()
                 .filter(|computed| computed.largest_magnitude() > 0.0)?;
-            let dtype = *spec.bind(&case.inputs).ok()?.allowed_dtypes(id).first().unwrap_or(&computed.dtype);
+            let dtype = *spec.bind(&case.expected.inputs).ok()?.allowed_dtypes(id).first().unwrap_or(&computed.dtype);
             let tolerance = policy
                 .resolve([&output.name; 2], dtype, Reach { flags_apply_to_integers: false, derived_is_default: false })
                 .ok()?;

@@ -1,0 +1,150 @@
+//! What became of a call of a kernel, as facts. Each is worded here and nowhere else, for the front end in use.
+
+use std::time::Duration;
+
+use super::{FrontEnd, Reason, Verdict};
+use crate::words::{excerpt, short};
+
+/// An empty `expected` stands for an error of any type.
+#[derive(Debug, Clone)]
+pub(crate) enum Finding {
+    RejectedAsExpected {
+        given: String,
+    },
+    WrongError {
+        given: String,
+        expected: String,
+    },
+    RejectedLegalCase {
+        given: String,
+    },
+    AcceptedInvalidCase {
+        expected: String,
+    },
+    /// A saved case expects an error, and nothing shows that the kernel ran it.
+    NeverRun,
+    NothingGiven {
+        output: String,
+    },
+    TimedOut(Duration),
+    /// The signal's name.
+    Killed(String),
+    Exited(i32),
+    /// A function raised this exception.
+    #[cfg(feature = "python")]
+    Raised(String),
+    /// A function returned what is no tensor.
+    #[cfg(feature = "python")]
+    Unusable(super::Error),
+    /// `promise` is what the spec says under `bitwise_reproducible`.
+    BitsDiffer {
+        launch: u64,
+        promise: Option<bool>,
+    },
+}
+
+/// The return codes of CANN's aclnn functions, for a null pointer and for any other invalid argument.
+const ACLNN_NULL: &str = "161001";
+const ACLNN_INVALID: &str = "161002";
+
+/// The text starts with the error's type. An explanation may follow.
+fn names_error(text: &str, expected: &str) -> bool {
+    let given = text.split(|letter: char| letter.is_whitespace() || ":,;(".contains(letter)).next().unwrap_or_default();
+    match given {
+        "" => false,
+        _ if expected.is_empty() || given.eq_ignore_ascii_case(expected) || text == expected => true,
+        ACLNN_NULL => expected == "null_input",
+        ACLNN_INVALID => !matches!(expected, "null_input" | ACLNN_NULL),
+        _ => false,
+    }
+}
+
+impl Finding {
+    /// For a kernel that rejected a case which it must reject.
+    pub(crate) fn of_rejection(expected: &str, given: &str) -> Self {
+        match names_error(given, expected) {
+            true => Self::RejectedAsExpected { given: given.to_owned() },
+            false => Self::WrongError { given: given.to_owned(), expected: expected.to_owned() },
+        }
+    }
+
+    pub(crate) fn verdict(&self) -> (Verdict, Option<Reason>) {
+        let reason = match self {
+            Self::RejectedAsExpected { .. } => return (Verdict::Pass, None),
+            Self::WrongError { .. } => Reason::WrongError,
+            Self::RejectedLegalCase { .. } => Reason::RejectedValidInput,
+            Self::AcceptedInvalidCase { .. } => Reason::AcceptedInvalidInput,
+            Self::NeverRun | Self::NothingGiven { .. } => Reason::NoOutput,
+            Self::TimedOut(_) => Reason::TimedOut,
+            Self::Killed(_) | Self::Exited(_) => Reason::Crashed,
+            #[cfg(feature = "python")]
+            Self::Raised(_) | Self::Unusable(_) => Reason::Crashed,
+            Self::BitsDiffer { .. } => Reason::Nondeterministic,
+        };
+        (reason.verdict(), Some(reason))
+    }
+
+    pub(crate) fn words(&self, front_end: FrontEnd) -> String {
+        let error = |text: &str, if_empty: &str| {
+            if text.is_empty() { if_empty.to_owned() } else { format!("`{}`", excerpt(text)) }
+        };
+        let (no_type, no_rejection) = match front_end {
+            FrontEnd::CommandLine => ("an error file that names no error", "wrote no error file"),
+            #[cfg(feature = "python")]
+            FrontEnd::Python => ("a `specchk.Rejected` that names no error", "did not raise `specchk.Rejected`"),
+        };
+        let (named, wanted) = (|given| error(given, no_type), |expected| error(expected, "an error"));
+        match self {
+            Self::RejectedAsExpected { given } => format!("rejected with {}, as expected", named(given)),
+            Self::WrongError { given, expected } => {
+                format!("the kernel gave {}, and the case expects {}", named(given), wanted(expected))
+            }
+            Self::RejectedLegalCase { given } => format!("the kernel rejected a legal case with {}", named(given)),
+            Self::AcceptedInvalidCase { expected } => {
+                format!("the kernel {no_rejection}, and the case expects {}", wanted(expected))
+            }
+            Self::NeverRun => "the case expects an error, and has no folder among the outputs".to_owned(),
+            Self::NothingGiven { output } => format!("the kernel reported no error, and gave no `{output}`"),
+            Self::TimedOut(limit) => {
+                format!("the program was stopped after {} s; --timeout sets that limit", short(limit.as_secs_f64()))
+            }
+            Self::Killed(signal) => format!("the program died by {signal}"),
+            Self::Exited(code) => format!("the program exited with code {code}, and wrote no `error` file"),
+            #[cfg(feature = "python")]
+            Self::Raised(exception) => format!("the kernel raised {exception}"),
+            #[cfg(feature = "python")]
+            Self::Unusable(error) => error.to_string(),
+            Self::BitsDiffer { launch, promise } => {
+                let rest = match promise {
+                    Some(true) => ", and the spec says `bitwise_reproducible: true`",
+                    Some(false) => "",
+                    None => "; if that is intended, add `determinism: {bitwise_reproducible: false}` to the spec",
+                };
+                format!("launch {launch} gave other bits than launch 1{rest}")
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::names_error;
+
+    #[test]
+    fn only_the_expected_type_or_its_aclnn_code_counts() {
+        for (text, expected, counts) in [
+            ("shape_mismatch", "shape_mismatch", true),
+            ("SHAPE_MISMATCH: 3 is not 4", "shape_mismatch", true),
+            ("shape_mismatch_2", "shape_mismatch", false),
+            ("not a shape_mismatch", "shape_mismatch", false),
+            ("161002", "shape_mismatch", true),
+            ("161002", "null_input", false),
+            ("161001", "null_input", true),
+            ("161001", "shape_mismatch", false),
+            ("anything", "", true),
+            ("", "", false),
+        ] {
+            assert_eq!(names_error(text, expected), counts, "{text} for {expected}");
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Calls a kernel: a program, or a function in this process. Each kind is one file that implements [`Kernel`].
+
+mod error_file;
+mod golden;
+mod process;
+mod program;
+
+use tempfile::TempDir;
+
+use crate::context::Context;
+use crate::diagnostic::Result;
+use crate::operator::{Answer, Call, OutputSignature};
+pub(crate) use error_file::read_error_file;
+pub(crate) use program::{Program, Protocol};
+
+pub(crate) trait Kernel: Sync {
+    /// Does what is needed once before the calls, such as starting an interpreter. An error ends the whole run.
+    fn start(&self, context: &Context) -> Result<Box<dyn Session + '_>>;
+
+    /// What tells it from another kernel, if a run with it can be split into shards.
+    fn name(&self) -> String {
+        String::new()
+    }
+}
+
+/// A kernel that has started. It serves one call at a time, in order, until it is dropped.
+pub(crate) trait Session {
+    /// An error means that no case can run, so it ends the whole run.
+    fn call(&mut self, context: &Context, call: &Call, outputs: &OutputSignature) -> Result<Launch>;
+}
+
+/// What one call left.
+pub(crate) struct Launch {
+    pub answer: Answer,
+    /// The end of what the kernel said, if it failed.
+    pub stderr: Option<String>,
+    /// The folder of the outputs, which lasts as long as this does.
+    pub scratch: Option<TempDir>,
+}
+
+/// Keeps a session of one kernel open for one thread. It starts at the first call, and again after a crash.
+pub(crate) struct Runner<'a> {
+    context: &'a Context,
+    kernel: &'a dyn Kernel,
+    session: Option<Box<dyn Session + 'a>>,
+}
+
+impl<'a> Runner<'a> {
+    pub(crate) fn new(context: &'a Context, kernel: &'a dyn Kernel) -> Self {
+        Self { context, kernel, session: None }
+    }
+
+    pub(crate) fn call(&mut self, call: &Call, outputs: &OutputSignature) -> Result<Launch> {
+        let mut session = self.session.take().map_or_else(|| self.kernel.start(self.context), Ok)?;
+        let launch = session.call(self.context, call, outputs)?;
+        // After a crash or a timeout, nothing that the session holds can be trusted.
+        self.session = (!matches!(launch.answer, Answer::Failed(_))).then_some(session);
+        Ok(launch)
+    }
+}

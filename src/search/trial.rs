@@ -1,0 +1,119 @@
+//! One case against the kernel: its calls, and the verdict on them.
+
+use super::Search;
+use crate::cases::Prepared;
+use crate::context::Context;
+use crate::diagnostic::{Finding, Reason, Result, Verdict, Warning, WarningCode};
+use crate::judge::{Conclusion, Depth, Outcomes};
+use crate::kernel::{Launch, Runner};
+use crate::operator::Expected;
+use crate::words::DisplayEscaped;
+use crate::yaml::Node;
+
+/// Tries cases on one thread, with one session of each kernel.
+pub(super) struct Tester<'s> {
+    context: &'s Context,
+    search: &'s Search<'s>,
+    kernel: Runner<'s>,
+    golden: Option<Runner<'s>>,
+}
+
+pub(super) struct Trial<'a> {
+    pub prepared: Prepared<'a>,
+    /// The last call of the kernel, which is the one that `outcomes` speaks of if it failed.
+    pub launch: Launch,
+    pub launches: u64,
+    pub outcomes: Outcomes,
+}
+
+impl<'s> Tester<'s> {
+    pub(super) fn new(context: &'s Context, search: &'s Search<'s>) -> Self {
+        let golden = search.golden.map(|golden| Runner::new(context, golden));
+        Self { context, search, kernel: Runner::new(context, search.kernel), golden }
+    }
+
+    /// The way of a case, once [`Maker::prepare`](crate::cases::Maker::prepare) has made its call and run the reference.
+    pub(super) fn try_case<'a>(&mut self, prepared: Prepared<'a>, depth: Depth) -> Result<Trial<'a>> {
+        let prepared = self.with_goldens(prepared)?;
+        let launch = self.kernel.call(&prepared.call, &prepared.expected.outputs)?;
+        let outcomes = self.judge(&prepared.expected, &launch, depth)?;
+        self.repeat(Trial { prepared, launch, launches: 1, outcomes }, depth)
+    }
+
+    pub(super) fn with_goldens<'a>(&mut self, mut prepared: Prepared<'a>) -> Result<Prepared<'a>> {
+        self.golden.iter_mut().try_for_each(|golden| golden.make_goldens(&prepared.call, &mut prepared.expected))?;
+        Ok(prepared)
+    }
+
+    /// Calls the kernel again as often as is asked. The first call that does not pass decides.
+    fn repeat<'a>(&mut self, mut trial: Trial<'a>, depth: Depth) -> Result<Trial<'a>> {
+        let Prepared { call, expected } = &trial.prepared;
+        while trial.launches < self.launches_for(expected) && trial.outcomes.verdict() <= Verdict::Pass {
+            (trial.launch, trial.launches) = (self.kernel.call(call, &expected.outputs)?, trial.launches + 1);
+            let later = self.judge(expected, &trial.launch, Depth::VerdictOnly)?;
+            if later.verdict() > Verdict::Pass {
+                trial.outcomes =
+                    Outcomes { launch: Some(trial.launches), ..self.judge(expected, &trial.launch, depth)? };
+                break;
+            }
+            for (first, again) in trial.outcomes.each.iter_mut().zip(&later.each) {
+                // Taking the hash makes sure that it is said once.
+                if first.verdict() == Verdict::Pass && first.hash.take_if(|hash| Some(*hash) != again.hash).is_some() {
+                    let finding = Finding::BitsDiffer { launch: trial.launches, promise: promise_of(expected) };
+                    match promise_of(expected) {
+                        Some(false) => first
+                            .details
+                            .warnings
+                            .push(Warning::new(WarningCode::Nondeterministic, finding.words(self.context.front_end))),
+                        _ => first.conclusion = Conclusion::Found(finding),
+                    }
+                }
+            }
+        }
+        Ok(trial)
+    }
+
+    fn launches_for(&self, expected: &Expected) -> u64 {
+        self.search.repeat.max(if promise_of(expected) == Some(true) && expected.error.is_none() { 2 } else { 1 })
+    }
+
+    /// Explains a failure that was judged without a diagnosis. The kernel is not called again.
+    pub(super) fn diagnose(&self, trial: &mut Trial) -> Result<()> {
+        if trial.outcomes.failure() != Some(Reason::Nondeterministic) {
+            let again = self.judge(&trial.prepared.expected, &trial.launch, Depth::Full { top: self.search.top })?;
+            trial.outcomes = Outcomes { launch: trial.outcomes.launch, ..again };
+        }
+        Ok(())
+    }
+
+    fn judge(&self, expected: &Expected, launch: &Launch, depth: Depth) -> Result<Outcomes> {
+        let mut outcomes = expected.judge(self.context, &launch.answer, depth, self.launches_for(expected) > 1);
+        self.context.check_cancelled()?;
+        outcomes.stderr.clone_from(&launch.stderr);
+        let scratch = launch.scratch.as_ref().map(|scratch| scratch.path().display_escaped());
+        for outcome in &mut outcomes.each {
+            // The scratch folder is about to go, so its path would only make two reports differ.
+            (outcome.sides[0].file, outcome.sides[0].member) = (None, None);
+            let is_its_file = |file: &String| scratch.as_ref().is_some_and(|scratch| file.starts_with(scratch));
+            match &outcome.conclusion {
+                Conclusion::Rejected(Reason::NoOutput, _) => {
+                    outcome.conclusion = Conclusion::Found(Finding::NothingGiven { output: outcome.name.clone() })
+                }
+                // That file is the kernel's own work, so this is a failure, and can be shrunk.
+                Conclusion::Error(error)
+                    if error.reason() == Reason::Unreadable && error.diagnostic().file.iter().any(is_its_file) =>
+                {
+                    outcome.conclusion =
+                        Conclusion::Rejected(Reason::UnreadableOutput, error.diagnostic().message.clone());
+                }
+                _ => {}
+            }
+        }
+        Ok(Outcomes { scratch, ..outcomes })
+    }
+}
+
+/// What the spec says under `bitwise_reproducible`.
+fn promise_of(expected: &Expected) -> Option<bool> {
+    expected.names.spec?.root().at("determinism.bitwise_reproducible").node.and_then(Node::as_bool)
+}
