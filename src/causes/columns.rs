@@ -1,7 +1,7 @@
 //! Counts for each index of the last axis. A zone that is the same in every row can be confirmed from them.
 
 use super::column_sums::ColumnSums;
-use super::confirm::FitCounts;
+use super::counts::FitCounts;
 use super::decoded::flag_equal;
 use super::evidence::Evidence;
 use super::probe::MAX_ROW_LENGTH;

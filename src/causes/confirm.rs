@@ -4,15 +4,17 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Cause;
+use super::cause::Cause;
+use super::columns::ColumnCounts;
+use super::counts::{FitCounts, count_both};
 use super::decoded::{DecodedBlock, Decoder, flag_equal};
 use super::evidence::{Evidence, MIN_MISMATCHES};
-use super::kinds::{Check, Guess, REGISTRY, Specificity, ValueTest, View};
-use super::moments::{Moments, MomentsByPart};
+use super::guess::{Check, Guess, Specificity, View, is_plausible};
+use super::kinds::REGISTRY;
+use super::moments::Moments;
 use super::probe::MAX_ROW_LENGTH;
 use super::zone::Zone;
 use crate::compare::{Block, MismatchFlagger, OperandBlock, count_set, for_each_set, restrict};
-use crate::cpu::Cpu;
 use crate::diagnostic::Result;
 use crate::tensor::{BLOCK, Blocks, SweepBlock};
 
@@ -49,55 +51,30 @@ pub(super) struct ConfirmedCause {
     pub fit: f64,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct FitCounts {
-    pub explained: u64,
-    /// Right elements that would be wrong if the guess were true.
-    pub contradicted: u64,
-    /// For a zone: its elements, and how many of them hold the commonest wrong value.
-    pub size: u64,
-    pub filled: u64,
-    pub moments: MomentsByPart,
+/// Counts over every element, which spare a guess its pass.
+#[derive(Default)]
+pub(super) struct Tallies {
+    /// By the kind and the message of a guess. The message holds its numbers.
+    pub guesses: Vec<((&'static str, String), FitCounts)>,
+    pub columns: Option<ColumnCounts>,
 }
 
-impl FitCounts {
-    pub(super) fn plus(self, other: Self) -> Self {
-        Self {
-            explained: self.explained + other.explained,
-            contradicted: self.contradicted + other.contradicted,
-            size: self.size + other.size,
-            filled: self.filled + other.filled,
-            moments: std::array::from_fn(|part| self.moments[part].plus(other.moments[part])),
+impl Tallies {
+    fn of(&self, evidence: &Evidence, (kind, guess): (&str, &Guess), fill: Option<&[u8]>) -> Option<FitCounts> {
+        match &guess.check {
+            Check::Counted(_) => Some(FitCounts::default()),
+            Check::Zone(zone, _) => self.columns.as_ref()?.tally(evidence, zone, fill),
+            Check::Values(_) | Check::Everywhere(_) => {
+                let is_same = |(own, message): &(&str, String)| *own == kind && *message == (guess.describe)(None);
+                self.guesses.iter().find(|(key, _)| is_same(key)).map(|(_, tally)| *tally)
+            }
+            Check::View(_) | Check::Moments(..) => None,
         }
     }
-
-    pub(super) fn of_fits(decoded: &DecodedBlock, fits: &[bool]) -> Self {
-        let explained = count_both(fits, decoded.mismatches, true);
-        let mismatches_left =
-            decoded.block.active.map_or(fits.len() as u64 - count_set(fits), |active| count_both(active, fits, false));
-        Self { explained, contradicted: mismatches_left - (decoded.mismatch_count - explained), ..Self::default() }
-    }
-}
-
-/// How many are set in `flags` while being `wanted` in `others`.
-fn count_both(flags: &[bool], others: &[bool], wanted: bool) -> u64 {
-    let count = move |(flags, others): (&[bool], &[bool])| {
-        u64::from(flags.iter().zip(others).map(|(&flag, &other)| u16::from(flag & (other == wanted))).sum::<u16>())
-    };
-    Cpu::best().run(
-        #[inline(always)]
-        move || {
-            let mut total = 0;
-            for pieces in flags.chunks(BLOCK).zip(others.chunks(BLOCK)) {
-                total += count(pieces);
-            }
-            total
-        },
-    )
 }
 
 /// The causes that hold, from the first round in which any does.
-pub(super) fn confirm(evidence: &Evidence) -> Result<Vec<ConfirmedCause>> {
+pub(super) fn confirm(evidence: &Evidence, tallies: &Tallies) -> Result<Vec<ConfirmedCause>> {
     let mut waiting: Vec<(&'static str, Guess)> = Vec::new();
     for round in &REGISTRY {
         let guesses = round.causes.par_iter().flat_map_iter(|cause| {
@@ -107,10 +84,10 @@ pub(super) fn confirm(evidence: &Evidence) -> Result<Vec<ConfirmedCause>> {
         waiting.extend(guesses.collect::<Vec<_>>());
         if waiting.iter().filter(|(_, guess)| matches!(guess.check, Check::View(_))).count() > MAX_VIEWS {
             waiting.retain(|(_, guess)| guess.specificity < Specificity::Transform);
-            return confirmed_causes(evidence, waiting);
+            return confirmed_causes(evidence, tallies, waiting);
         }
         let due = waiting.extract_if(.., |(_, guess)| guess.specificity <= round.most_general);
-        let confirmed = confirmed_causes(evidence, due.collect())?;
+        let confirmed = confirmed_causes(evidence, tallies, due.collect())?;
         if !confirmed.is_empty() {
             return Ok(confirmed);
         }
@@ -119,13 +96,17 @@ pub(super) fn confirm(evidence: &Evidence) -> Result<Vec<ConfirmedCause>> {
 }
 
 /// Tries all the guesses in one pass, unless the scan has counted for them already.
-fn confirmed_causes(evidence: &Evidence, guesses: Vec<(&'static str, Guess)>) -> Result<Vec<ConfirmedCause>> {
+fn confirmed_causes(
+    evidence: &Evidence,
+    tallies: &Tallies,
+    guesses: Vec<(&'static str, Guess)>,
+) -> Result<Vec<ConfirmedCause>> {
     if guesses.is_empty() {
         return Ok(Vec::new());
     }
     let fill = evidence.commonest_wrong_bytes();
     let known: Vec<_> =
-        guesses.iter().map(|(kind, guess)| evidence.tallies.of(evidence, (kind, guess), fill.as_deref())).collect();
+        guesses.iter().map(|(kind, guess)| tallies.of(evidence, (kind, guess), fill.as_deref())).collect();
     let open = guesses.iter().zip(&known).filter(|(_, tally)| tally.is_none());
     let open: Vec<&Guess> = open.map(|((_, guess), _)| guess).collect();
     let mut counted =
@@ -180,53 +161,6 @@ fn is_beyond_chance(evidence: &Evidence, tally: &FitCounts, free_parameters: u64
     tally.explained >= 2 + MIN_MISMATCHES_PER_PARAMETER * free_parameters
         && right_elsewhere >= MIN_MISMATCHES as f64
         && surprise >= MIN_SURPRISE
-}
-
-/// A cheap trial on the samples, so that most guesses never cost a pass.
-pub(super) fn is_plausible(evidence: &Evidence, guess: &Guess) -> bool {
-    match &guess.check {
-        Check::View(_) | Check::Counted(_) | Check::Moments(..) => true,
-        Check::Zone(..)
-            if evidence.right_elements() * 50 < evidence.mismatches && evidence.commonest_wrong_bytes().is_none() =>
-        {
-            false
-        }
-        Check::Zone(zone, _) => {
-            let sample = evidence.some_mismatches(256);
-            let inside = sample.iter().filter(|point| zone.contains(point.position)).count();
-            let right_elements =
-                evidence.survey.elements.iter().filter(|point| point.is_right && zone.contains(point.position));
-            let each_stands_for = evidence.record.compared as f64 / evidence.survey.elements.len().max(1) as f64;
-            let contradicted = right_elements.count().saturating_sub(6) as f64 * each_stands_for;
-            inside as f64 >= 0.8 * sample.len() as f64
-                && contradicted <= evidence.mismatches as f64
-                && (evidence.has_sharp_edges(zone) || evidence.commonest_wrong_bytes().is_some())
-        }
-        Check::Values(test) | Check::Everywhere(test) => {
-            let (tally, mismatches) = tally_kept_blocks(evidence, test);
-            let allowed = if matches!(guess.check, Check::Everywhere(_)) { 0 } else { tally.explained };
-            tally.explained as f64 > guess.min_share.powi(2).min(0.7) * mismatches as f64
-                && tally.contradicted <= allowed
-        }
-    }
-}
-
-/// The counts for a test in the sampled blocks, and the mismatches there.
-fn tally_kept_blocks(evidence: &Evidence, test: &ValueTest) -> (FitCounts, u64) {
-    let (mut tally, mut mismatches) = (FitCounts::default(), 0);
-    evidence.for_each_kept_block(|decoded| {
-        let mut fits = vec![false; decoded.block.len];
-        test(decoded, &mut fits);
-        tally = tally.plus(FitCounts::of_fits(decoded, &fits));
-        mismatches += decoded.mismatch_count;
-    });
-    (tally, mismatches)
-}
-
-/// The share of the mismatches in the sampled blocks that a test explains.
-pub(super) fn share_explained(evidence: &Evidence, test: &ValueTest) -> f64 {
-    let (tally, mismatches) = tally_kept_blocks(evidence, test);
-    tally.explained as f64 / mismatches as f64
 }
 
 fn tally_all(evidence: &Evidence, guesses: &[&Guess], fill: Option<&[u8]>) -> Result<Vec<FitCounts>> {

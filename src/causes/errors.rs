@@ -1,8 +1,8 @@
 //! Measures of the errors themselves: their size beside rounding, and whether they have any structure.
 
 use super::evidence::{Evidence, median, quantile};
-use super::kinds::periodic;
 use super::moments::Moments;
+use super::stripes::stripes;
 use super::survey::Sample;
 use super::zone::{Pattern, Stripe, Zone};
 use crate::compare::LinearBound;
@@ -191,7 +191,7 @@ impl Evidence<'_> {
             let inside = sample.iter().filter(|point| zone.contains(point.position)).count();
             inside * 10 >= sample.len() * 8 && zone.share() < 0.55 && inside as f64 * -zone.share().ln() > 30.0
         };
-        crowds.chain(periodic::stripes(self)).any(is_confining)
+        crowds.chain(stripes(self)).any(is_confining)
     }
 }
 

@@ -4,8 +4,6 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::decoded::{DecodedBlock, Decoder, largest_golden_matching_zero};
-use super::preview::{Gathered, Tallies};
-use super::probe::Run;
 use super::spans::dense_spans;
 use super::survey::{Sample, Survey, unit_hash};
 use super::zone::Direction;
@@ -27,7 +25,8 @@ pub(super) struct Evidence<'a> {
     pub criterion: Criterion,
     pub mismatches: u64,
     pub survey: Survey,
-    pub tallies: Tallies,
+    /// The formula is known, so it has been tried already and is no advice.
+    pub has_formula: bool,
     /// The axes, and last the flat order.
     pub directions: Vec<Direction>,
     /// The bug shows even where the golden is near zero, so every right element lies outside it.
@@ -39,6 +38,18 @@ pub(super) struct Evidence<'a> {
     pub rounding_rmse: OnceLock<f64>,
     pub wrong_rows: OnceLock<Vec<Run>>,
     pub pairs_along_axes: OnceLock<Vec<Vec<[Sample; 2]>>>,
+}
+
+/// Consecutive elements of both sides.
+pub(super) struct Run {
+    pub actual: Vec<f64>,
+    pub golden: Vec<f64>,
+}
+
+impl Run {
+    pub(super) fn errors(&self) -> Vec<f64> {
+        self.actual.iter().zip(&self.golden).map(|(actual, golden)| actual - golden).collect()
+    }
 }
 
 /// How near an output must come to a prediction: the standard's allowance, plus the output's own rounding.
@@ -81,7 +92,7 @@ impl<'a> Evidence<'a> {
         pair: &Pair<'a>,
         (tolerance, standard): (&'a AppliedTolerance, &dyn Standard),
         record: &'a Record,
-        gathered: Option<Gathered>,
+        survey: Option<Survey>,
     ) -> Result<Self> {
         // Rearrangements are tried at random places, and the copy that this may take then serves every pass.
         let mut copy_error = None;
@@ -103,16 +114,13 @@ impl<'a> Evidence<'a> {
             criterion.test = Test::within(atol, FitTolerance::new(criterion.test, pair.actual.dtype).epsilon);
             mismatches = count_mismatches(&pair, criterion)?;
         }
-        let (mut survey, tallies) = match gathered {
-            Some(Gathered { survey, tallies }) => (survey, tallies),
-            None => (Survey::of(&pair, &criterion, record.compared, mismatches)?, Tallies::default()),
-        };
+        let mut survey = survey.map_or_else(|| Survey::of(&pair, &criterion, record.compared, mismatches), Ok)?;
         (survey.histogram.nonfinite_mismatches, survey.histogram.substitute_atol) =
             (record.nonfinite_mismatches, substitute_atol);
         if criterion.test.anywhere().linear_bound().is_some() {
             survey.histogram.agree_with(mismatches.saturating_sub(record.nonfinite_mismatches));
         }
-        Ok(Self { copy_error, tallies, ..Self::new(pair, record, tolerance, (criterion, mismatches), survey) })
+        Ok(Self { copy_error, ..Self::new(pair, record, tolerance, (criterion, mismatches), survey) })
     }
 
     /// The same pair, where only the errors beyond this bound count as mismatches.
@@ -149,7 +157,7 @@ impl<'a> Evidence<'a> {
             criterion,
             mismatches,
             survey,
-            tallies: Tallies::default(),
+            has_formula: false,
             directions,
             fails_at_zero_golden,
             copy_error: None,

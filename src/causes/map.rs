@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::AxisProfile;
 use super::column_sums::ColumnSums;
 use crate::compare::count_set;
 use crate::tensor::element_count;
@@ -25,6 +24,18 @@ pub struct ErrorMap {
     /// A finer picture for the HTML report: rows of shares, with 0 for no mismatch and 255 for nothing else.
     #[serde(skip)]
     pub(crate) heat: Vec<Vec<u8>>,
+}
+
+/// The share of mismatches along one axis.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct AxisProfile {
+    /// The axis.
+    pub axis: usize,
+    /// Its length.
+    pub size: u64,
+    /// A character for each index, or for each of up to 48 equal parts, as in the lines of the map.
+    pub line: String,
 }
 
 /// An axis cut into nearly equal cells.

@@ -2,16 +2,22 @@
 //!
 //! A survey of the whole pair draws a sample of its mismatches. Each cause guesses from that sample, and a guess
 //! is reported only once it has been confirmed on every element.
+//!
+//! Imports go one way: from `confirm` to `kinds`, from `kinds` to `guess`, and from there to the evidence.
 
+mod cause;
 mod column_sums;
 mod columns;
 mod confirm;
+mod counts;
 mod decoded;
 mod errors;
 mod evidence;
 mod fit;
+mod guess;
 mod histogram;
 pub(crate) mod kinds;
+mod least_squares;
 mod map;
 mod moments;
 mod offer;
@@ -21,65 +27,26 @@ mod profile;
 pub(crate) mod proofs;
 mod shapes;
 mod spans;
+mod stripes;
 mod survey;
 #[cfg(test)]
 mod tests;
 mod warnings;
 mod zone;
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-
-use crate::compare::standards::Param;
 use crate::compare::{Comparison, Pair, Standard};
 use crate::diagnostic::{Error, Result};
 use crate::tolerance::AppliedTolerance;
-use confirm::ConfirmedCause;
+pub use cause::Cause;
+use confirm::{ConfirmedCause, Tallies};
 use evidence::Evidence;
+use guess::Specificity;
 pub use histogram::Bin;
-use kinds::Specificity;
-pub use map::ErrorMap;
-use offer::Offer;
-use preview::Gathered;
-pub(crate) use preview::compare_and_gather;
-pub use profile::AxisProfile;
+pub use map::{AxisProfile, ErrorMap};
+pub(crate) use preview::{Gathered, compare_and_gather};
 pub(crate) use proofs::{Failure, prove};
 pub(crate) use shapes::explain_shapes;
 pub(crate) use warnings::pass_warnings;
-
-/// What the kernel probably did wrong.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Cause {
-    /// Such as `tail` or `transposed`.
-    pub kind: String,
-    /// How many mismatches lie in the named region, or vanish once the named transform is undone.
-    pub explains: u64,
-    /// The cause in the kernel author's terms.
-    pub message: String,
-    /// If rounding explains the failure, the parameters under which the output would pass, with `standard` if that changes.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub suggested_params: BTreeMap<String, Param>,
-}
-
-impl Cause {
-    fn new(kind: &str, explains: u64, message: String) -> Self {
-        Self { kind: kind.to_owned(), explains, message, suggested_params: BTreeMap::new() }
-    }
-
-    /// Whether it says which elements are wrong only in vague terms.
-    pub(crate) fn lacks_a_place(&self) -> bool {
-        matches!(
-            self.kind.as_str(),
-            "special_values" | "scattered_rows" | "axis_trend" | "value_dependent" | "missing_terms" | "extra_terms"
-        )
-    }
-
-    fn offering(self, offer: Offer) -> Self {
-        Self { suggested_params: offer.0.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(), ..self }
-    }
-}
 
 #[derive(Default)]
 pub(crate) struct Diagnosis {
@@ -96,11 +63,14 @@ pub(crate) fn explain(
     (tolerance, standard): (&AppliedTolerance, &dyn Standard),
     comparison: &Comparison,
     gathered: Option<Gathered>,
+    has_formula: bool,
 ) -> Result<Diagnosis> {
-    let evidence = Evidence::gather(pair, (tolerance, standard), &comparison.record, gathered)?;
+    let (survey, tallies) = gathered.map(|gathered| (gathered.survey, gathered.tallies)).unzip();
+    let mut evidence = Evidence::gather(pair, (tolerance, standard), &comparison.record, survey)?;
+    evidence.has_formula = has_formula;
     let mut causes = explain_large_errors(&evidence)?;
     if causes.is_empty() && evidence.mismatches > 0 {
-        causes = best_of(confirm::confirm(&evidence)?);
+        causes = best_of(confirm::confirm(&evidence, &tallies.unwrap_or_default())?);
     }
     // A standard for the whole counts only non-finite mismatches, and a cause cannot explain more than there are.
     if comparison.record.mismatches > 0 {
@@ -118,7 +88,7 @@ pub(crate) fn explain(
 fn explain_large_errors(evidence: &Evidence) -> Result<Vec<Cause>> {
     let Some(bound) = evidence.bound_between_classes() else { return Ok(Vec::new()) };
     let large = evidence.beyond(bound)?;
-    let mut confirmed = if large.mismatches > 0 { confirm::confirm(&large)? } else { Vec::new() };
+    let mut confirmed = if large.mismatches > 0 { confirm::confirm(&large, &Tallies::default())? } else { Vec::new() };
     confirmed.retain(|found| found.specificity < Specificity::Trend);
     let mut causes = best_of(confirmed);
     if let Some(cause) = causes.first_mut() {

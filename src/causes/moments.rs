@@ -1,7 +1,7 @@
 //! Sums of errors and goldens, for the causes that are statistics of the whole and not facts about each element.
 
 use super::decoded::DecodedBlock;
-use super::fit::sum_of;
+use super::least_squares::sum_of;
 use super::survey::Sample;
 use super::zone::Direction;
 use crate::compare::count_set;

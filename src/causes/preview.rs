@@ -7,10 +7,12 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::columns::{ColumnCounter, ColumnCounts};
-use super::confirm::{FitCounts, is_plausible};
+use super::confirm::Tallies;
+use super::counts::FitCounts;
 use super::decoded::{Decoder, Widener};
 use super::evidence::Evidence;
-use super::kinds::{Check, Guess, PREVIEWED, Specificity};
+use super::guess::{Check, Guess, Specificity, is_plausible};
+use super::kinds::PREVIEWED;
 use super::survey::{Survey, Surveyor, suits_f32, unit_hash};
 use crate::compare::{
     self, Block, Comparison, Criterion, MismatchFlagger, Observer, OperandBlock, Pair, Standard, Test, count_set,
@@ -35,33 +37,6 @@ const MAX_MISESTIMATE: u64 = 2;
 pub(crate) struct Gathered {
     pub(super) survey: Survey,
     pub(super) tallies: Tallies,
-}
-
-/// Counts over every element, which spare a guess its pass.
-#[derive(Default)]
-pub(super) struct Tallies {
-    /// By the kind and the message of a guess. The message holds its numbers.
-    guesses: Vec<((&'static str, String), FitCounts)>,
-    columns: Option<ColumnCounts>,
-}
-
-impl Tallies {
-    pub(super) fn of(
-        &self,
-        evidence: &Evidence,
-        (kind, guess): (&str, &Guess),
-        fill: Option<&[u8]>,
-    ) -> Option<FitCounts> {
-        match &guess.check {
-            Check::Counted(_) => Some(FitCounts::default()),
-            Check::Zone(zone, _) => self.columns.as_ref()?.tally(evidence, zone, fill),
-            Check::Values(_) | Check::Everywhere(_) => {
-                let is_same = |(own, message): &(&str, String)| *own == kind && *message == (guess.describe)(None);
-                self.guesses.iter().find(|(key, _)| is_same(key)).map(|(_, tally)| *tally)
-            }
-            Check::View(_) | Check::Moments(..) => None,
-        }
-    }
 }
 
 /// [`compare::compare`], with what the same pass could gather for a diagnosis.

@@ -1,6 +1,6 @@
 //! Reads a few more elements of a failing pair, at places that a guess chooses.
 
-use super::evidence::Evidence;
+use super::evidence::{Evidence, Run};
 use super::survey::{Sample, unit_hash};
 use super::zone::Direction;
 use crate::cpu::Cpu;
@@ -10,18 +10,6 @@ use crate::tensor::Tensor;
 pub(super) const MAX_ROW_LENGTH: u64 = 1 << 14;
 
 const SAMPLED_PAIRS: usize = 64;
-
-/// Consecutive elements of both sides.
-pub(super) struct Run {
-    pub actual: Vec<f64>,
-    pub golden: Vec<f64>,
-}
-
-impl Run {
-    pub(super) fn errors(&self) -> Vec<f64> {
-        self.actual.iter().zip(&self.golden).map(|(actual, golden)| actual - golden).collect()
-    }
-}
 
 /// `None` past the end of the tensor, which must be real and seekable.
 pub(super) fn values_at(tensor: &Tensor, start: u64, count: usize) -> Option<Vec<f64>> {

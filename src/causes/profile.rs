@@ -1,22 +1,8 @@
 //! How the mismatches are spread along each axis. The map runs all axes but the last together, which hides a bad head.
 
-use serde::{Deserialize, Serialize};
-
-use super::map::{Cut, Grid, letter};
+use super::map::{AxisProfile, Cut, Grid, letter};
 use super::zone::Direction;
 use crate::compare::count_set;
-
-/// The share of mismatches along one axis.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct AxisProfile {
-    /// The axis.
-    pub axis: usize,
-    /// Its length.
-    pub size: u64,
-    /// A character for each index, or for each of up to 48 equal parts, as in the lines of the map.
-    pub line: String,
-}
 
 const MAX_CELLS: u64 = 48;
 

@@ -1,6 +1,6 @@
 //! Explains an output whose shape is not its golden's, when it is the golden laid out another way.
 
-use super::Cause;
+use super::cause::Cause;
 use super::evidence::MIN_MISMATCHES;
 use super::kinds::{fractal_nz, transposed};
 use crate::compare::{Criterion, Pair, Standard, Test, count_mismatches};

@@ -1,6 +1,7 @@
 use ndarray::Array1;
 
 use super::*;
+use crate::diagnostic::Reason;
 use crate::diagnostic::Verdict;
 use crate::results::OutputReport;
 use crate::tolerance::Tolerance;

@@ -1,80 +1,114 @@
-//! Judges the values of an aligned pair, and then explains a failure or warns about a pass.
+//! The second step: one comparison of the values, and the verdict that follows from it.
 
+use super::expectation::Expectation;
 use super::outcome::Statistics;
-use super::{Conclusion, Depth, Details, defaults};
-use crate::causes;
-use crate::compare::{self, Comparison, Pair, Record, Standard, Test};
+use super::{Conclusion, Depth, Details, Operands, Task, defaults, invariants};
+use crate::causes::{self, Gathered};
+use crate::compare::{self, Comparison, Pair, Standard, Test};
 use crate::diagnostic::{Error, Reason, Result, Warning, WarningCode};
 use crate::dtype::Scalar;
 use crate::results::{Mismatch, NonfiniteCounts};
-use crate::tensor::unravel;
+use crate::tensor::{Tensor, unravel};
 use crate::tolerance::AppliedTolerance;
-use crate::words::{counted, percent, short, with_commas};
+use crate::words::{percent, short, with_commas};
 
-/// With a pass goes the comparison that gave it.
-pub(super) fn judge_values(
-    pair: &Pair,
-    (tolerance, standard): (&AppliedTolerance, &dyn Standard),
-    depth: Depth,
-    details: &mut Details,
-) -> Result<(Conclusion, Option<Comparison>)> {
-    let (actual, golden, test) = (pair.actual.dtype, pair.golden.dtype, standard.criterion().test);
-    if test == Test::Identical && actual != golden && !(actual.is_integer() && golden.is_integer()) {
-        let message =
-            format!("{actual} cannot equal a {golden} golden bit for bit; save both alike, or choose another standard");
-        return Ok((Conclusion::Rejected(Reason::DtypeMismatch, message), None));
-    }
-    if golden.is_complex() && !test.takes_complex() {
-        let message = format!("steps between {actual} values cannot be counted to a {golden} golden");
-        return Err(
-            Error::new(Reason::BadTolerance, message).with_fix("save a real golden, or choose another standard")
-        );
-    }
-    let (mut comparison, gathered) = match depth {
-        Depth::VerdictOnly => (compare::compare(pair, standard, 0)?, None),
-        Depth::Full { top } => causes::compare_and_gather(pair, (tolerance, standard), top)?,
-    };
-    if let Some(tighter) = defaults::for_small_values(tolerance, actual, &mut comparison) {
-        details.tolerance = Some((&tighter).into());
-        return judge_values(pair, (&tighter, &*tighter.standard), depth, details);
-    }
-    details.statistics = statistics(&comparison, pair, test);
-    let Some((reason, message)) = comparison.violation.clone() else {
-        if depth != Depth::VerdictOnly {
-            details.warnings.extend(causes::pass_warnings(pair, standard, &comparison));
-            details.warnings.extend(excused_by_third_party(&comparison.record));
-        }
-        return Ok((Conclusion::Pass(pass_message(&details.statistics)), Some(comparison)));
-    };
-    if reason == Reason::PaddingViolated {
-        return Ok((Conclusion::Rejected(reason, message), None));
-    }
-    if depth != Depth::VerdictOnly {
-        let error = match causes::explain(pair, (tolerance, standard), &comparison, gathered) {
-            Ok(diagnosis) => {
-                details.diagnosis = diagnosis;
-                details.diagnosis.copy_error.take()
-            }
-            Err(error) => Some(error),
-        };
-        details.warnings.extend(error.map(|error| Warning::new(WarningCode::NotDiagnosed, error.to_string())));
-    }
-    let message = match details.statistics.masked {
-        0 => message,
-        masked => format!("{message}, with {} masked", with_commas(masked)),
-    };
-    Ok((Conclusion::Rejected(reason, message), None))
+pub(super) struct Scan {
+    pub comparison: Comparison,
+    /// What the same pass has gathered for a diagnosis.
+    pub gathered: Option<Gathered>,
+    /// The tolerance that was applied instead, if the values are too small for the default.
+    pub tighter: Option<AppliedTolerance>,
 }
 
-fn excused_by_third_party(record: &Record) -> impl Iterator<Item = Warning> {
-    let kinds = [
-        (WarningCode::SharedNan, record.cross.shared_nan, "is NaN"),
-        (WarningCode::SharedInfinity, record.cross.shared_others, "is infinite, or else the golden is not finite,"),
-    ];
-    kinds.into_iter().filter(|&(_, count, _)| count > 0).map(|(code, count, fact)| {
-        let elements = counted(count, "element");
-        Warning::new(code, format!("the output {fact} in {elements} that only the third party's values excuse"))
-    })
+pub(super) fn scan(expectation: &Expectation, depth: Depth, details: &mut Details) -> Result<Scan> {
+    let pair = expectation.pair();
+    let compare = |tolerance: &AppliedTolerance, standard: &dyn Standard| match depth {
+        Depth::VerdictOnly => compare::compare(pair, standard, 0).map(|comparison| (comparison, None)),
+        Depth::Full { top } => causes::compare_and_gather(pair, (tolerance, standard), top),
+    };
+    let (mut comparison, mut gathered) = compare(&expectation.tolerance, expectation.standard())?;
+    let tighter = defaults::for_small_values(&expectation.tolerance, pair.actual.dtype, &mut comparison);
+    if let Some(tighter) = &tighter {
+        details.tolerance = Some(tighter.into());
+        (comparison, gathered) = compare(tighter, &*tighter.standard)?;
+    }
+    let standard = tighter.as_ref().map_or(expectation.standard(), |tighter| &*tighter.standard);
+    details.statistics = statistics(&comparison, pair, standard.criterion().test);
+    Ok(Scan { comparison, gathered, tighter })
+}
+
+/// An output passes if it meets its tolerance and its invariants, and if that proves something.
+pub(super) fn decide<'a>(
+    (operands, task): (&Operands<'a>, &Task<'a>),
+    (expectation, comparison): (&Expectation<'a>, &Comparison),
+    details: &mut Details,
+) -> Result<Conclusion> {
+    let (context, tolerance, masked) = (expectation.pair().context, &expectation.tolerance, details.statistics.masked);
+    if let Some((reason, message)) = comparison.violation.clone() {
+        let is_partial = masked > 0 && reason != Reason::PaddingViolated;
+        return Ok(Conclusion::Rejected(
+            reason,
+            if is_partial { format!("{message}, with {} masked", with_commas(masked)) } else { message },
+        ));
+    }
+    if let Some(failure) = defaults::wrong_whole_numbers(context, operands, (task, tolerance), details)? {
+        return Ok(failure);
+    }
+    if masked == 0
+        && let Some(message) = invariants::broken_claim(context, operands, task, tolerance)?
+    {
+        return Ok(Conclusion::Rejected(Reason::InvariantViolated, message));
+    }
+    if let Some(derived) = &expectation.derived {
+        derived.require_bounded()?;
+        if let Some(error) = defaults::inconclusive(task.name, operands.actual.tensor.dtype, comparison) {
+            return if task.is_generated_case() {
+                Ok(Conclusion::Inconclusive(error.diagnostic().message.clone()))
+            } else {
+                Err(error)
+            };
+        }
+    }
+    match details.statistics.compared {
+        0 => require_stated_emptiness(operands, details)?,
+        all if details.statistics.nonfinite_counts.golden_nan == all => {
+            require_stated_nan(&operands.golden.tensor, task, tolerance)?
+        }
+        _ => {}
+    }
+    Ok(Conclusion::Pass(pass_message(&details.statistics)))
+}
+
+/// Two broken computations agree on NaN, so a golden of nothing else counts only where someone has asked for that.
+/// A generated case may be about NaN, and is one of many.
+fn require_stated_nan(golden: &Tensor, task: &Task, tolerance: &AppliedTolerance) -> Result<()> {
+    if task.is_generated_case() || tolerance.name == "binary_equal" || tolerance.params.contains_key("equal_nan") {
+        return Ok(());
+    }
+    Err(Error::in_file(Reason::NothingCompared, golden.label(), "is NaN throughout, so no number was compared").with_fix(
+        "check the inputs and the golden; if NaN is the right result, pass `--param equal_nan=true`, or say so in the spec's tolerance",
+    ))
+}
+
+/// A comparison of no element passes only if a side has a shape that says so.
+fn require_stated_emptiness(operands: &Operands, details: &mut Details) -> Result<()> {
+    let is_masked = details.statistics.masked > 0;
+    if [&operands.actual, &operands.golden].iter().any(|side| side.tensor.len() == 0 && side.has_stated_shape) {
+        if is_masked {
+            let message = "the golden is empty, so the whole output counts as padding";
+            details.warnings.push(Warning::new(WarningCode::NothingCompared, message));
+        }
+        return Ok(());
+    }
+    let (predicate, fix) = if is_masked {
+        ("has no element in its valid region", "check the golden, the mask and the lengths")
+    } else {
+        (
+            "is empty, and so is its golden",
+            "if that is right, give its shape, or end its name with it, as in `y_shape_0x4`",
+        )
+    };
+    Err(Error::in_file(Reason::NothingCompared, operands.actual.tensor.label(), predicate).with_fix(fix))
 }
 
 fn statistics(comparison: &Comparison, pair: &Pair, test: Test) -> Statistics {

@@ -1,10 +1,10 @@
 //! Finds the axes on which a scale or an offset depends, and fits a line for each of their indices.
 
 use super::{Free, Line, LineTest};
-use crate::causes::confirm::share_explained;
-use crate::causes::evidence::{Evidence, MIN_MISMATCHES};
-use crate::causes::kinds::ValueTest;
-use crate::causes::probe::{MAX_ROW_LENGTH, Run};
+use crate::causes::counts::ValueTest;
+use crate::causes::counts::share_explained;
+use crate::causes::evidence::{Evidence, MIN_MISMATCHES, Run};
+use crate::causes::probe::MAX_ROW_LENGTH;
 use crate::causes::survey::{Sample, unit_hash};
 use crate::causes::zone::Direction;
 use crate::words::series;

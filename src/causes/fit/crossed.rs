@@ -2,9 +2,9 @@
 //! applied along the wrong axis: it is missing in one direction, and extra in the other.
 
 use super::{Free, Line, LineTest};
-use crate::causes::evidence::{Evidence, MIN_MISMATCHES};
-use crate::causes::kinds::ValueTest;
-use crate::causes::probe::{MAX_ROW_LENGTH, Run};
+use crate::causes::counts::ValueTest;
+use crate::causes::evidence::{Evidence, MIN_MISMATCHES, Run};
+use crate::causes::probe::MAX_ROW_LENGTH;
 use crate::causes::survey::Sample;
 use crate::causes::zone::Direction;
 

@@ -3,15 +3,14 @@
 
 pub(super) mod axes;
 pub(super) mod crossed;
-mod least_squares;
 
+use super::counts::ValueTest;
 use super::decoded::DecodedBlock;
 use super::evidence::{Evidence, FitTolerance, median};
-use super::kinds::ValueTest;
+use super::least_squares::{dot, least_squares, sum_of};
 use super::survey::Sample;
 use crate::cpu::Cpu;
 use crate::dtype::Lane;
-pub(super) use least_squares::{dot, least_squares, sum_of};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Line {

@@ -2,9 +2,6 @@ use super::{Definition, Guess, Specificity};
 use crate::causes::evidence::Evidence;
 use crate::words::{exact, percent, round_to_digits};
 
-/// The flags that the message suggests, unless one of them is in use already.
-pub(in crate::causes) const BOTH_CHECKS: &str = "--formula or --baseline";
-
 pub(in crate::causes) const DEFINITION: Definition = Definition {
     kind: "low_precision",
     manual: "The errors have no structure and are larger than rounding, but under a tenth of the golden's RMS. Typically a \
@@ -38,7 +35,11 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         32 => "a step used tf32 or 16 bits",
         _ => "a step used float32 or less",
     };
-    let check = if has_baseline { "--formula" } else { BOTH_CHECKS };
+    let check = match (has_baseline, evidence.has_formula) {
+        (true, _) => "--formula",
+        (false, true) => "--baseline",
+        (false, false) => "--formula or --baseline",
+    };
     let message = format!(
         "the errors show no structure, but the RMSE is {} times that of rounding the golden to {} ({} of its RMS), as \
          if {suspects}, or a small term were wrong; {check} can tell which",

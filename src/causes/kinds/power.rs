@@ -2,8 +2,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use super::{Check, Definition, Guess, Specificity};
 use crate::causes::decoded::DecodedBlock;
-use crate::causes::evidence::{Evidence, median};
-use crate::causes::probe::Run;
+use crate::causes::evidence::{Evidence, Run, median};
 use crate::cpu::Cpu;
 use crate::words::short;
 

@@ -1,8 +1,7 @@
 use super::{Check, Definition, Guess, Specificity};
 use crate::causes::decoded::DecodedBlock;
-use crate::causes::evidence::Evidence;
-use crate::causes::fit::dot;
-use crate::causes::probe::Run;
+use crate::causes::evidence::{Evidence, Run};
+use crate::causes::least_squares::dot;
 
 pub(super) const DEFINITION: Definition = Definition {
     kind: "rotation",

@@ -1,9 +1,9 @@
 use super::scale::factor_text;
 use super::{Check, Definition, Guess, Specificity};
 use crate::causes::decoded::DecodedBlock;
-use crate::causes::evidence::{Evidence, MIN_MISMATCHES};
-use crate::causes::fit::{Free, Line, LineTest, dot, least_squares, sum_of};
-use crate::causes::probe::Run;
+use crate::causes::evidence::{Evidence, MIN_MISMATCHES, Run};
+use crate::causes::fit::{Free, Line, LineTest};
+use crate::causes::least_squares::{dot, least_squares, sum_of};
 
 pub(super) const DEFINITION: Definition = Definition {
     kind: "row_affine",

@@ -1,5 +1,5 @@
 use super::{Check, Definition, Guess, Specificity};
-use crate::causes::confirm::share_explained;
+use crate::causes::counts::{ValueTest, share_explained};
 use crate::causes::decoded::DecodedBlock;
 use crate::causes::evidence::{Evidence, MIN_MISMATCHES};
 use crate::causes::zone::{index_text, slice_text};
@@ -49,7 +49,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         return Vec::new();
     }
     let length = evidence.row_length();
-    let in_rows: super::ValueTest = Box::new(move |decoded, fits| flag_rows(decoded, length, fits));
+    let in_rows: ValueTest = Box::new(move |decoded, fits| flag_rows(decoded, length, fits));
     let are_rows = evidence.pair.actual.len() >= 4 * length && share_explained(evidence, &in_rows) >= 0.9;
     if !are_rows && share > MAX_SHARE_IN_RUNS {
         return Vec::new();
@@ -62,7 +62,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         bracketed(index.map(|(at, axis)| if are_rows && axis.stride == 1 { ":".to_owned() } else { at.to_string() }))
     };
     let examples = series(positions.chunk_by(|left, right| !apart(left, right)).take(3).map(place), "and");
-    let (subject, test): (_, super::ValueTest) = match are_rows {
+    let (subject, test): (_, ValueTest) = match are_rows {
         true => (format!("about {} of the rows are far off, such as {examples}", percent(share)), in_rows),
         false => (format!("some runs are far off, such as those at {examples}"), Box::new(flag_runs)),
     };

@@ -3,7 +3,7 @@
 
 use super::{Definition, Guess, Specificity};
 use crate::causes::evidence::Evidence;
-use crate::causes::fit::dot;
+use crate::causes::least_squares::dot;
 use crate::causes::moments::Moments;
 use crate::causes::zone::Direction;
 use crate::words::{counted, exact, percent, round_to_digits};

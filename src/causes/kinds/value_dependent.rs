@@ -1,5 +1,6 @@
 use super::scale::factor_text;
 use super::{Definition, Guess, Specificity};
+use crate::causes::counts::ValueTest;
 use crate::causes::errors::neighbours_agree;
 use crate::causes::evidence::{Evidence, MIN_MISMATCHES, median, quantile};
 use crate::causes::fit::Free;
@@ -173,7 +174,7 @@ fn curve<'e>(evidence: &Evidence) -> Option<Guess<'e>> {
     };
     let message = "the error is a function of the golden's value, as if the kernel used another function or \
         another approximation of it, such as tanh for erf";
-    let test: super::ValueTest = Box::new(move |decoded, fits| {
+    let test: ValueTest = Box::new(move |decoded, fits| {
         for (at, fits) in fits.iter_mut().enumerate() {
             *fits = !decoded.mismatches[at] || follows(Sample::unplaced(decoded.actual[at], decoded.golden[at], true));
         }

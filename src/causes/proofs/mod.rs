@@ -7,7 +7,7 @@ mod precision;
 
 use std::cell::Cell;
 
-use super::Cause;
+use super::cause::Cause;
 use super::kinds::{golden_nonfinite, low_precision, rounding_noise, unwritten};
 use super::survey::unit_hash;
 use crate::compare::{Pair, Record};
@@ -106,9 +106,6 @@ pub(crate) fn prove(failure: &Failure, guessed: &mut Vec<Cause>) {
         return;
     }
     guessed.retain(|cause| cause.kind != rounding_noise::DEFINITION.kind);
-    for cause in guessed.iter_mut() {
-        cause.message = cause.message.replace(low_precision::BOTH_CHECKS, "--baseline");
-    }
     // Any formula gives a constant for some change, so that would prove nothing.
     if guessed.iter().any(|cause| cause.kind == unwritten::DEFINITION.kind) {
         return;

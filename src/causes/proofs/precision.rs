@@ -1,7 +1,7 @@
 //! The kernel is right, and rounds more than the tolerance expects.
 
 use super::{Failure, Trials};
-use crate::causes::Cause;
+use crate::causes::cause::Cause;
 use crate::causes::kinds::low_precision::MAX_RELATIVE_ERROR;
 use crate::causes::offer::{Offer, is_ruled_out};
 use crate::compare::standards::Param;

@@ -45,7 +45,7 @@ fn diagnose(pair: &Pair, shares_the_scan: bool) -> Diagnosis {
     let tolerance = TolerancePolicy::new(None, &flags).resolve(["output"; 2], Dtype::Float32, reach).unwrap();
     let applied = (&tolerance, &*tolerance.standard);
     let (comparison, gathered) = compare_and_gather(pair, applied, 1).unwrap();
-    explain(pair, applied, &comparison, gathered.filter(|_| shares_the_scan)).unwrap()
+    explain(pair, applied, &comparison, gathered.filter(|_| shares_the_scan), false).unwrap()
 }
 
 fn normal(rng: &mut fastrand::Rng) -> f64 {

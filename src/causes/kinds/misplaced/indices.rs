@@ -2,7 +2,7 @@
 
 use super::{Likeness, gathered};
 use crate::causes::evidence::Evidence;
-use crate::causes::kinds::{Guess, Specificity};
+use crate::causes::guess::{Guess, Specificity};
 use crate::causes::probe::values_at;
 use crate::causes::zone::Direction;
 use crate::tensor::Tensor;

@@ -2,7 +2,7 @@
 
 use super::{Likeness, gathered};
 use crate::causes::evidence::Evidence;
-use crate::causes::kinds::{Check, Guess, Specificity};
+use crate::causes::guess::{Check, Guess, Specificity};
 use crate::causes::probe::{MAX_ROW_LENGTH, values_at};
 use crate::tensor::Tensor;
 
@@ -28,7 +28,7 @@ pub(super) fn guess<'e>(evidence: &'e Evidence<'e>) -> Option<Guess<'e>> {
         );
         // The gaps between such rows hold whatever was there before.
         let guess = Guess::new(Specificity::Moved, check, message).explaining_part();
-        crate::causes::confirm::is_plausible(evidence, &guess).then_some(guess)
+        crate::causes::guess::is_plausible(evidence, &guess).then_some(guess)
     };
     let written = pitch_in(actual, golden).and_then(|pitch| {
         let source = move |position: u64| match (position / pitch, position % pitch) {

@@ -2,10 +2,9 @@
 
 use super::Likeness;
 use crate::causes::decoded::DecodedBlock;
-use crate::causes::evidence::Evidence;
-use crate::causes::fit::{dot, sum_of};
-use crate::causes::kinds::{Check, Guess, Specificity};
-use crate::causes::probe::Run;
+use crate::causes::evidence::{Evidence, Run};
+use crate::causes::guess::{Check, Guess, Specificity};
+use crate::causes::least_squares::{dot, sum_of};
 
 fn is_reordered(row: &Run, likeness: Likeness) -> bool {
     if !have_equal_sums(&row.actual, &row.golden, likeness) {

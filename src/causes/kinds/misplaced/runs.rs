@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::Likeness;
-use crate::causes::evidence::Evidence;
-use crate::causes::kinds::{Check, Guess, Specificity};
-use crate::causes::probe::Run;
+use crate::causes::evidence::{Evidence, Run};
+use crate::causes::guess::{Check, Guess, Specificity};
 use crate::tensor::unravel;
 use crate::words::bracketed;
 

@@ -4,7 +4,7 @@ use crate::cpu::Cpu;
 
 /// The sum of `term` over the pairs for which it is finite.
 #[inline(always)]
-pub(in crate::causes) fn sum_of(left: &[f64], right: &[f64], term: impl Fn(f64, f64) -> f64 + Copy) -> f64 {
+pub(super) fn sum_of(left: &[f64], right: &[f64], term: impl Fn(f64, f64) -> f64 + Copy) -> f64 {
     const LANES: usize = 16;
     let finite = move |left, right| Some(term(left, right)).filter(|term| term.abs() < f64::INFINITY).unwrap_or(0.0);
     Cpu::best().run(
@@ -23,12 +23,12 @@ pub(in crate::causes) fn sum_of(left: &[f64], right: &[f64], term: impl Fn(f64, 
     )
 }
 
-pub(in crate::causes) fn dot(left: &[f64], right: &[f64]) -> f64 {
+pub(super) fn dot(left: &[f64], right: &[f64]) -> f64 {
     sum_of(left, right, |left, right| left * right)
 }
 
 /// The weights that bring the sum of the terms nearest to `target`. A term that adds nothing to the earlier ones gets 0.
-pub(in crate::causes) fn least_squares<const N: usize>(terms: [&[f64]; N], target: &[f64]) -> [f64; N] {
+pub(super) fn least_squares<const N: usize>(terms: [&[f64]; N], target: &[f64]) -> [f64; N] {
     let mut products = [[0.0; N]; N];
     for (row, column) in (0..N).flat_map(|row| (0..=row).map(move |column| (row, column))) {
         products[row][column] = dot(terms[row], terms[column]);

@@ -1,0 +1,41 @@
+//! A cause, as a report gives it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::offer::Offer;
+use crate::compare::standards::Param;
+
+/// What the kernel probably did wrong.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Cause {
+    /// Such as `tail` or `transposed`.
+    pub kind: String,
+    /// How many mismatches lie in the named region, or vanish once the named transform is undone.
+    pub explains: u64,
+    /// The cause in the kernel author's terms.
+    pub message: String,
+    /// If rounding explains the failure, the parameters under which the output would pass, with `standard` if that changes.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub suggested_params: BTreeMap<String, Param>,
+}
+
+impl Cause {
+    pub(super) fn new(kind: &str, explains: u64, message: String) -> Self {
+        Self { kind: kind.to_owned(), explains, message, suggested_params: BTreeMap::new() }
+    }
+
+    /// Whether it says which elements are wrong only in vague terms.
+    pub(crate) fn lacks_a_place(&self) -> bool {
+        matches!(
+            self.kind.as_str(),
+            "special_values" | "scattered_rows" | "axis_trend" | "value_dependent" | "missing_terms" | "extra_terms"
+        )
+    }
+
+    pub(super) fn offering(self, offer: Offer) -> Self {
+        Self { suggested_params: offer.0.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(), ..self }
+    }
+}
