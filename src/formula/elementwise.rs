@@ -25,6 +25,8 @@ pub(super) enum Rounding {
     /// Division and roots, which hardware may build from an approximate reciprocal.
     Quotient,
     Function,
+    /// A sine or a cosine.
+    Periodic,
     /// Its relative error grows with the exponent of its result.
     Exponential,
     /// It is usually computed as the logarithm of 1 plus something, so its error has a fixed part.
@@ -177,6 +179,11 @@ impl<F> Operation<F> {
                     }
                 },
             );
+            // The ends of a wide range of angles may give the same value, and hide the peak between them.
+            let spread = model.sigmas * operand.errors.total();
+            if self.rounding == Rounding::Periodic && spread > 1.0 {
+                change = change.max(spread.min(2.0));
+            }
             let error = change / model.sigmas;
             let own_share =
                 if operand.errors.shared == 0.0 { 1.0 } else { (operand.errors.own / operand.errors.total()).max(0.0) };
@@ -191,7 +198,7 @@ impl<F> Operation<F> {
             Rounding::Sum => a.value.magnitude() + b.value.magnitude(),
             Rounding::Product => size,
             Rounding::Quotient => 4.0 * size,
-            Rounding::Function => function * size,
+            Rounding::Function | Rounding::Periodic => function * size,
             Rounding::Exponential => (function + 2.0 * LN_2 * exponent_of(size).abs()) * size,
             Rounding::LogOfSum => function * (size + 1.0),
         };

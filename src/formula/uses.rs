@@ -27,13 +27,15 @@ struct Sources {
     input: bool,
     /// `np.arange` or `range`.
     counter: bool,
+    /// The size of an array.
+    size: bool,
 }
 
 impl std::ops::BitOr for Sources {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
-        Self { input: self.input || other.input, counter: self.counter || other.counter }
+        Self { input: self.input || other.input, counter: self.counter || other.counter, size: self.size || other.size }
     }
 }
 
@@ -48,7 +50,7 @@ const POSITION_KEYWORDS: &str = "indices repeats reps shift axis shape k minleng
 const COMPARISONS: &str =
     "np.searchsorted np.isin np.equal np.not_equal np.less np.less_equal np.greater np.greater_equal";
 /// Their results are facts about an array, and not its values.
-const DESCRIBE: &str = "len np.shape np.ndim np.size np.zeros_like np.ones_like np.empty_like np.iinfo np.result_type \
+const DESCRIBE: &str = "np.ndim np.zeros_like np.ones_like np.empty_like np.iinfo np.result_type \
     np.argsort np.argmax np.argmin np.argpartition np.nonzero np.flatnonzero np.argwhere np.count_nonzero np.bincount";
 
 fn lists(names: &str, name: &str) -> bool {
@@ -58,13 +60,22 @@ fn lists(names: &str, name: &str) -> bool {
 impl Formula {
     pub(crate) fn integer_use(&self, input: &str) -> IntegerUse {
         let mut tracer = Tracer::default();
-        tracer.variables.insert(input, Sources { input: true, counter: false });
+        tracer.variables.insert(input, Sources { input: true, ..Sources::default() });
         // A loop can carry a value back to an earlier line, so the text is read until nothing new is found.
         loop {
             let known = tracer.variables.clone();
-            self.program.statements.iter().for_each(|(statement, _)| tracer.statement(statement, false));
+            for (statement, _) in &self.program.statements {
+                tracer.gathered.clear();
+                tracer.statement(statement, false);
+            }
             if known == tracer.variables {
-                return tracer.found;
+                // A kernel that loses an update shows it only where places repeat, whatever else is stored there.
+                let (found, is_plain) = (tracer.found, !tracer.accumulates);
+                return IntegerUse {
+                    stores: found.stores && is_plain,
+                    must_differ: found.must_differ && is_plain,
+                    ..found
+                };
             }
         }
     }
@@ -73,14 +84,15 @@ impl Formula {
 #[derive(Default)]
 struct Tracer<'a> {
     variables: HashMap<&'a str, Sources>,
-    /// The arrays that the current statement reads at the input's positions.
+    /// The arrays that the current statement or loop has read at the input's positions.
     gathered: Vec<&'a str>,
+    /// Some place is read and then written in a loop, or is added to by `np.add.at`.
+    accumulates: bool,
     found: IntegerUse,
 }
 
 impl<'a> Tracer<'a> {
     fn statement(&mut self, statement: &'a Statement, is_in_loop: bool) {
-        self.gathered.clear();
         match &statement.kind {
             StatementKind::Assign(targets, value) => {
                 let sources = self.expr(value);
@@ -118,8 +130,9 @@ impl<'a> Tracer<'a> {
                 let accumulates =
                     is_in_loop && matches!(&owner.kind, ExprKind::Name(name) if self.gathered.contains(&name.as_str()));
                 let places = self.position(index);
-                self.found.stores |= places.input && !accumulates;
-                self.found.must_differ |= places.input && !accumulates && !places.counter;
+                self.accumulates |= places.input && accumulates;
+                self.found.stores |= places.input;
+                self.found.must_differ |= places.input && !places.counter;
                 self.assign(owner, sources, is_in_loop);
             }
             _ => {}
@@ -143,8 +156,9 @@ impl<'a> Tracer<'a> {
     }
 
     fn operation(&mut self, left: Sources, operator: Operator, right: &'a Expr) -> Sources {
-        let both = left | self.expr(right);
-        let is_remainder = operator == Operator::Mod && matches!(right.kind, ExprKind::Literal(_));
+        let right = self.expr(right);
+        // The remainder by an array's size is a position in it.
+        let (both, is_remainder) = (left | right, operator == Operator::Mod && !right.size && !right.input);
         // A field that is cut out of a word is in range whatever the word holds.
         if operator == Operator::BitAnd || is_remainder {
             self.found.has_bit_fields |= both.input;
@@ -164,7 +178,11 @@ impl<'a> Tracer<'a> {
             ExprKind::Name(name) => self.variables.get(name.as_str()).copied().unwrap_or_default(),
             ExprKind::Attribute(owner, name) => {
                 let sources = self.expr(owner);
-                if lists("shape dtype ndim size itemsize", name) { Sources::default() } else { sources }
+                if lists("shape dtype ndim size itemsize", name) {
+                    Sources { size: true, ..Sources::default() }
+                } else {
+                    sources
+                }
             }
             ExprKind::Subscript(owner, index) => {
                 if let (true, ExprKind::Name(name)) = (self.position(index).input, &owner.kind) {
@@ -233,8 +251,10 @@ impl<'a> Tracer<'a> {
         }
         match name {
             "np.put_along_axis" if positions.input => (self.found.stores, self.found.must_differ) = (true, true),
+            "np.add.at" => self.accumulates |= positions.input,
+            "len" | "np.shape" | "np.size" => return Sources { size: true, ..Sources::default() },
             ".view" => self.found.has_bit_fields |= values.input,
-            "range" | "np.arange" => return Sources { input: false, counter: true },
+            "range" | "np.arange" => return Sources { counter: true, ..Sources::default() },
             _ if lists(COMPARISONS, name) => return self.comparison(values),
             _ if lists(DESCRIBE, name) => return Sources::default(),
             _ => {}
@@ -267,6 +287,10 @@ mod tests {
             ("y[np.arange(4), q] -= 1", "position stores"),
             ("y = table[(q >> 4) & 15]", "bits"),
             ("y = table[q // 16 % 16]", "bits"),
+            ("n = 2 ** bits\ny = table[q // n % n]", "bits"),
+            ("for t in range(4):\n    old = y[q[t]]\n    y[q[t]] = old + x[t]", "position"),
+            ("for t in range(4):\n    if x[t] > y[q[t]]:\n        y[q[t]] = x[t]\n        at[q[t]] = t", "position"),
+            ("np.add.at(y, q, x)\nseen[q] = 1", "position"),
             ("y = table[q >> 4]", "position bits"),
         ] {
             let found = Formula::parse(text, Dialect::Formula).unwrap().integer_use("q");

@@ -40,7 +40,7 @@ const NOTES: &str = "description desc doc note notes comment comments semantics 
 const SPEC: &[(&str, Form)] = &[
     ("inputs", List(&INPUT)),
     ("attributes", List(&ATTRIBUTE)),
-    ("outputs", List(&Any)),
+    ("outputs", List(&OUTPUT)),
     ("shape_constraints", Keys(&[("symbols", Named(&SYMBOL)), ("global_constraints", List(&Text))])),
     (
         "dtype_policy",
@@ -61,6 +61,16 @@ const INPUT: Form = Keys(&[
     ("role", OneOf(Role::NAMES)),
     ("data_distribution", OneOf(&["normal"])),
     ("name dtype shape rank_range list_length", Any),
+    ("layout supported_layouts unsupported_layouts unsupported_dtypes contiguous aliasing", Any),
+]);
+const OUTPUT: Form = Keys(&[
+    ("dtype_set", OneOrMore(&Dtype)),
+    ("optional", Bool),
+    (
+        "name role dtype shape rank_range list_length shape_rule shape_rule_kind shape_bounds dtype_rule dtype_rule_kind",
+        Any,
+    ),
+    ("shape_rule_description dtype_rule_description data_dependent_shape", Any),
     ("layout supported_layouts unsupported_layouts unsupported_dtypes contiguous aliasing", Any),
 ]);
 const ATTRIBUTE: Form =
@@ -129,6 +139,7 @@ impl Spec {
             // A lone word at the top, such as an author's name, is a note unless it is a key that lost its indent.
             let name = key.text();
             let is_setting = names(SPEC).any(|own| nearest(name, [own]).is_some())
+                || name.contains("constraint")
                 || !matches!(name, "name" | "id" | "kind" | "type") && Keys(SPEC).home_of(name, "").is_some();
             if is_setting || value.written().is_none() && !value.has_anchor() {
                 self.check_entry(SPEC, &key, &value)?;
@@ -150,7 +161,7 @@ impl Spec {
         }
         let takes_values = names(keys).any(|own| own == "test_values");
         let fix = match (name, near, Keys(keys).home_of(name, "")) {
-            ("dtypes", ..) if takes_values => "did you mean `dtype_set`?".to_owned(),
+            ("dtypes", ..) if names(keys).any(|own| own == "dtype_set") => "did you mean `dtype_set`?".to_owned(),
             ("values" | "enum" | "choices", ..) if takes_values => "did you mean `test_values`?".to_owned(),
             (_, Some(near), _) => format!("did you mean `{near}`?"),
             (_, _, Some(home)) => format!("move it under `{home}`"),
@@ -221,7 +232,12 @@ impl Spec {
         for symbol in self.symbols().filter(|symbol| !used.contains(&symbol.name.text())) {
             // The whole format also lists the symbols of outputs.
             let name = symbol.name.text();
-            if self.symbol_test_values(name).exists() || used.iter().any(|own| own.eq_ignore_ascii_case(name)) {
+            let is_of_output =
+                !self.is_short() || self.declared.outputs.iter().any(|output| output.get("shape").exists());
+            if !is_of_output
+                || self.symbol_test_values(name).exists()
+                || used.iter().any(|own| own.eq_ignore_ascii_case(name))
+            {
                 let message = format!("no input's shape has the symbol {}", symbol.name.quoted());
                 return mistake(&symbol.name, message, did_you_mean(name, &used));
             }

@@ -82,7 +82,9 @@ pub(super) fn refuse_misplaced(root: &Field<'_>, outputs: &HashSet<&str>) -> Res
 
     // Inside the section, a key that names a setting, an output or a dtype is no note, even with a mistyped value.
     let classify_inside = |name: &str, value: &Field<'_>| match classify(name, value, 3) {
-        Unread::Unknown if is_more_than_a_note(value) && is_setting_key(name) => {
+        Unread::Unknown
+            if is_more_than_a_note(value) && (is_setting_key(name) || nearest(name, ["rtol", "atol"]).is_some()) =>
+        {
             Unread::Mistake(IN_AN_ENTRY.to_owned())
         }
         Unread::Unknown if is_more_than_a_note(value) && outputs.contains(name) => {

@@ -319,3 +319,14 @@ fn equal_integers_that_are_in_doubt_stay_in_doubt_when_added() {
         judge(formula, ("float32", &[0.75, 0.75]), ("int32", &[sum])).expect(outcome);
     }
 }
+
+#[test]
+fn an_angle_that_rounding_moves_by_a_period_may_have_any_cosine() {
+    let (scratch, mut angles) = (Scratch::new(), vec![0.5; 64]);
+    angles.extend((0..64).map(|number| f64::from(1e8 + 4096.0 * number as f32)));
+    let cosines: Vec<f64> = angles.iter().map(|&angle| f64::from(angle as f32 * 1.1).cos()).collect();
+    scratch.vector("x.npy", "float32", &angles).vector("y.npy", "float32", &cosines);
+    scratch.json("compare y.npy --formula np.cos(x*1.1) --input x=x.npy").expect("pass");
+    scratch.vector("y.npy", "float32", &[&[0.87], &cosines[1..]].concat());
+    scratch.json("compare y.npy --formula np.cos(x*1.1) --input x=x.npy").expect("tolerance_exceeded");
+}

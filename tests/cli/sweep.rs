@@ -88,6 +88,16 @@ fn values_are_only_changed_as_far_as_the_result_needs() {
 }
 
 #[test]
+fn a_float_that_may_be_left_out_is_also_zero() {
+    let text = spec(
+        "",
+        "y = x if low is None else np.maximum(x, low)",
+        "attributes: [{name: low, type: float32, default: null}]",
+    );
+    assert!(cases(&text, "--count 24").iter().any(|case| case["attrs"]["low"] == 0.0));
+}
+
+#[test]
 fn what_the_sweep_cannot_vary_is_an_error() {
     let attribute = |keys: &str| format!("attributes: [{{name: mode, {keys}}}]");
     for (inputs, formula, more, words) in [
@@ -125,6 +135,9 @@ fn a_key_or_a_value_that_would_not_apply_is_refused() {
         ("shape_constraints: {symbols: {n: {range: [1, 8]}}}".to_owned(), "did you mean `N`?"),
         ("shape_constraints: {global_constraints: N > 2}".to_owned(), "must be a list"),
         ("dtype_policy: {supported_combinations: [{inputs: {z: float16}}]}".to_owned(), "`z` is not an input"),
+        ("constraints: N > 2".to_owned(), "`constraints` is not a key"),
+        ("shape_constraints: {symbols: {NN: {range: [1, 8]}}}".to_owned(), "no input's shape has"),
+        ("semantic_cases: [{when: input.x.dtype == 'fp16'}]".to_owned(), "never matches"),
         ("broadcast: {kind: never}".to_owned(), "`none`"),
         ("semantic_cases: [{when: attr.flag}]".to_owned(), "cannot be read"),
         (case("synthesize: {shape: {x: [2]}}"), "did you mean `shapes`?"),
@@ -144,6 +157,7 @@ fn a_key_or_a_value_that_would_not_apply_is_refused() {
         ("min: 0", "`min` is not a key"),
     ];
     let specs = sections.into_iter().map(|(more, words)| (spec("", "y = x", &more), words));
+    let specs = specs.chain([(COPY.replace("{name: y,", "{name: y, dtypes: [float64],"), "`dtype_set`?")]);
     for (text, words) in
         specs.chain(inputs.map(|(keys, words)| (spec(&format!("{{name: b, {keys}}}"), "y = x + b", ""), words)))
     {
@@ -160,7 +174,12 @@ fn a_constraint_is_met_or_is_prose_or_is_refused() {
     let with = |text: &str| {
         spec("{name: b, optional: true}", "y = x", &format!("shape_constraints: {{global_constraints: [{text:?}]}}"))
     };
-    for text in ["N % 8 == 0", "N % 8 == 0; the unit has 8 lanes", "len(x) % 8 == 0 or b is not None and N < 0"] {
+    for text in [
+        "N % 8 == 0",
+        "N % 8 == 0; the unit has 8 lanes",
+        "y.shape[0] % 8 == 0 and N > 0",
+        "len(x) % 8 == 0 or b is not None and N < 0",
+    ] {
         assert!(cases(&with(text), "--count 6").iter().all(|case| shape(case, "x")[0] % 8 == 0), "{text}");
     }
     for text in ["N is even", "N must be >= 8", "N 必须 >= 8", "contiguous", "T = N * 2", "rank(y) <= 8", "b.ndim >= 1"]

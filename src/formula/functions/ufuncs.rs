@@ -106,8 +106,8 @@ ufuncs! {
         "log2" FUNCTION.float(|a, _| a.log2()).complex(|a, _| a.ln() / LN_2);
         "log10" FUNCTION.float(|a, _| a.log10()).complex(|a, _| a.ln() / LN_10);
         "log1p" FUNCTION.float(|a, _| a.ln_1p());
-        "sin" FUNCTION.float(|a, _| a.sin()).complex(|a, _| a.sin());
-        "cos" FUNCTION.float(|a, _| a.cos()).complex(|a, _| a.cos());
+        "sin" rounds(Rounding::Periodic).float(|a, _| a.sin()).complex(|a, _| a.sin());
+        "cos" rounds(Rounding::Periodic).float(|a, _| a.cos()).complex(|a, _| a.cos());
         "tan" FUNCTION.float(|a, _| a.tan());
         "arcsin" FUNCTION.float(|a, _| a.asin());
         "arccos" FUNCTION.float(|a, _| a.acos());

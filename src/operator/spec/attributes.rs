@@ -60,7 +60,7 @@ fn near(attribute: &spec::Attribute, usual: Option<&Literal>) -> Vec<Literal> {
     let (constraint, range) = (attribute.declaration.constraint(), attribute.integer_range());
     let limits = constraint.limits().map(|limit| limit.node.and_then(|node| node.as_f64()));
     let (low, high) = (limits[0].or(limits[1]).unwrap_or(f64::MIN), limits[2].or(limits[3]).unwrap_or(f64::MAX));
-    let floats = |around: f64, values: &[f64]| {
+    let floats = |around: f64, values: &[f64]| -> Vec<Literal> {
         let within = |&value: &f64| match value {
             _ if value == around => value,
             _ if value <= low => low.midpoint(around),
@@ -88,7 +88,10 @@ fn near(attribute: &spec::Attribute, usual: Option<&Literal>) -> Vec<Literal> {
             floats(value, &[value, value, 0.25_f64.copysign(value), 1.5_f64.copysign(value)])
         }
         (Some(&Literal::Float(value)), _) => floats(value, &[value, value, value * 0.5, value * 4.0]),
-        (None, ValueType::Float) if (low..high).contains(&0.75) => floats(0.75, &[0.25, 0.75, 1.5]),
+        (None, ValueType::Float) if (low..high).contains(&0.75) => {
+            // A kernel may take 0 for a value that was not given.
+            floats(0.75, &[0.25, 0.75, 1.5]).into_iter().chain([Literal::Float(0.0)]).collect()
+        }
         (None, ValueType::Float) => {
             let start = if low > f64::MIN { low } else { high - 2.0 };
             [0.25, 0.5, 0.75].map(|share| Literal::Float(start + share * (high - start).min(2.0))).to_vec()

@@ -2,6 +2,8 @@
 //!
 //! The format allows prose among them. A text that looks like code and cannot be evaluated is a mistake, and no prose.
 
+use std::cell::LazyCell;
+
 use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result, did_you_mean, nearest};
 use crate::dtype::Dtype;
@@ -29,7 +31,15 @@ pub(super) struct Equation<'a> {
 struct Constraint<'a> {
     formula: Formula,
     field: Field<'a>,
-    reads_tensor: bool,
+    needs: Needs,
+}
+
+/// How much of a call must be known to check a constraint.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Needs {
+    Sizes,
+    Inputs,
+    Outputs,
 }
 
 pub(super) const SETTINGS: Settings = Settings {
@@ -46,11 +56,14 @@ const IF_PROSE: &str = "if it is only a remark, move it to `shape_constraints.no
 fn expression(spec: &Spec, known: &[&str], field: &Field, text: &str) -> Result<Option<Formula>> {
     let (problem, fix) = match Formula::parse(text.trim(), Dialect::Constraint) {
         Ok(formula) if formula.ends_in_expression() => {
-            let Some(name) = formula.free_names().find(|name| !known.contains(name)).map(str::to_owned) else {
+            let is_output = |name: &str| !known.contains(&name) && spec.declared.outputs.has(name);
+            let Some(name) =
+                formula.free_names().find(|name| !known.contains(name) && !is_output(name)).map(str::to_owned)
+            else {
                 return Ok(Some(formula));
             };
-            // A fact about an output follows from the inputs, and does not choose them.
-            if spec.declared.outputs.has(&name) {
+            // The whole format may name the sizes of an output, and those follow from the inputs.
+            if formula.free_names().any(is_output) {
                 return Ok(None);
             }
             (format!("`{name}` is no symbol of an input, no input and no attribute"), did_you_mean(&name, known))
@@ -91,8 +104,12 @@ impl<'a> Constraints<'a> {
                 false
             }
             Ok(Some(formula)) => {
-                let reads_tensor = formula.free_names().any(|name| spec.declared.inputs.has(name));
-                constraints.checks.push(Constraint { formula, field: field.clone(), reads_tensor });
+                let needs = match formula.free_names().any(|name| spec.declared.inputs.has(name)) {
+                    _ if formula.free_names().any(|name| !known.contains(&name)) => Needs::Outputs,
+                    true => Needs::Inputs,
+                    false => Needs::Sizes,
+                };
+                constraints.checks.push(Constraint { formula, field: field.clone(), needs });
                 true
             }
             Ok(None) => false,
@@ -130,11 +147,16 @@ impl<'a> Constraints<'a> {
         self.checks.iter().any(|check| check.formula.reads(name))
     }
 
-    /// Checks those that read a tensor, or else the others. One that cannot be evaluated for this case, as when it
+    /// Checks those with these needs. One that cannot be evaluated for this case, as when it
     /// reads an absent input, does not apply to it.
-    pub(super) fn check(&self, context: &Context, scope: &Arguments, with_tensors: bool) -> Result<(), Rejection> {
-        let mut checks = self.checks.iter().filter(|check| check.reads_tensor == with_tensors);
-        let Some(Constraint { field, .. }) = checks.find(|check| matches!(check.holds(context, scope), Ok(false)))
+    pub(super) fn check(
+        &self,
+        context: &Context,
+        needs: Needs,
+        scope: impl Fn() -> Arguments<'static>,
+    ) -> Result<(), Rejection> {
+        let (mut checks, scope) = (self.checks.iter().filter(|check| check.needs == needs), LazyCell::new(scope));
+        let Some(Constraint { field, .. }) = checks.find(|check| matches!(check.holds(context, &scope), Ok(false)))
         else {
             return Ok(());
         };
@@ -148,7 +170,8 @@ impl<'a> Constraints<'a> {
         context: &Context,
         mut scopes: impl Iterator<Item = Arguments<'static>>,
     ) -> Vec<Error> {
-        let mut open: Vec<_> = self.checks.iter().map(|check| (check, None)).collect();
+        let mut open: Vec<_> =
+            self.checks.iter().filter(|check| check.needs != Needs::Outputs).map(|check| (check, None)).collect();
         while !open.is_empty()
             && let Some(scope) = scopes.next()
         {

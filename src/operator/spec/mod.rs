@@ -26,7 +26,7 @@ use crate::spec::{
 };
 use crate::tolerance::{Tolerance, TolerancePolicy};
 use crate::yaml::Field;
-use constraints::Constraints;
+use constraints::{Constraints, Needs};
 use semantic::SemanticCase;
 
 pub(crate) struct SpecOperator<'a> {
@@ -155,7 +155,7 @@ impl<'a> SpecOperator<'a> {
         let illegal = |found| Err(Rejection::Illegal(Error::caused_by(Reason::NotGenerated, found)));
         let binding = self.spec.bind(&case.to_inputs()).map_err(Rejection::Illegal)?;
         binding.diagnostics.iter().find(|found| found.is_error()).cloned().map_or(Ok(()), illegal)?;
-        self.constraints.check(self.context, &self.scope_of(case), false)?;
+        self.constraints.check(self.context, Needs::Sizes, || self.scope_of(case))?;
         self.semantic_cases_of(case).into_iter().try_for_each(|own| own.check(case))?;
         (0..self.spec.outputs().len()).try_for_each(|index| {
             match binding.check_element_count(OutputId { index, member: None }, 0) {
@@ -194,12 +194,18 @@ impl Operator for SpecOperator<'_> {
             ..Expected::new(self.outputs(), call.full_name().into(), Listing::default(), self.source)
         };
         if expected.error.is_none() {
-            self.constraints.check(self.context, &self.scope_of_call(call), true)?;
+            self.constraints.check(self.context, Needs::Inputs, || self.scope_of_call(call))?;
         }
         if let Some(code) = self.code.clone().filter(|_| expected.error.is_none()) {
             let binding = spec.bind(&expected.inputs).map_err(Rejection::Illegal)?;
             let reference = self.run_formula(call, &binding, code, limits)?;
             let present = reference.present_outputs(self.context, Some(spec)).map_err(Rejection::Fatal)?;
+            let output = |&id: &OutputId| {
+                let name = reference.name_of(id);
+                Some((name.clone(), Argument::Tensor(reference.output(self.context, id, None).ok()?.to_tensor(&name))))
+            };
+            let with_outputs = || present.iter().filter_map(output).chain(self.scope_of_call(call)).collect();
+            self.constraints.check(self.context, Needs::Outputs, with_outputs)?;
             expected.golden =
                 Listing::of_entries(present.into_iter().map(|id| Entry::computed(&reference.name_of(id))).collect());
             expected.reference = Some(Ok(reference));

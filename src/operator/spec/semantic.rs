@@ -3,11 +3,13 @@
 use super::SpecOperator;
 use super::constraints::SETTINGS;
 use crate::diagnostic::{Reason, Result, did_you_mean};
+use crate::dtype::Dtype;
 use crate::formula::{Argument, Arguments, Dialect, Formula};
 use crate::operator::{Case, Rejection};
 use crate::rule::Literal;
-use crate::spec::Spec;
-use crate::yaml::Field;
+use crate::spec::vocabulary::Vocabulary;
+use crate::spec::{Attribute, Spec, ValueType};
+use crate::yaml::{Field, quoted};
 
 pub(super) struct SemanticCase<'a> {
     field: Field<'a>,
@@ -45,6 +47,18 @@ fn facts(spec: &Spec, case: &Case) -> Arguments<'static> {
     attributes.chain(inputs).chain(bools).map(|(name, value)| (name, Argument::Literal(value))).collect()
 }
 
+/// Whether a dtype or an attribute can be this text.
+fn may_occur(spec: &Spec, word: &str) -> bool {
+    let has_value = |attribute: &Attribute| {
+        let (text, is_text) =
+            (Literal::Text(word.into()), matches!(attribute.value_type, ValueType::Text | ValueType::Any));
+        is_text && attribute.choices().is_empty() || attribute.choices().contains(&text)
+    };
+    Vocabulary::Dtype.has(word)
+        || Dtype::all().any(|dtype| dtype.name() == word)
+        || spec.attributes().unwrap_or_default().iter().any(has_value)
+}
+
 impl<'a> SemanticCase<'a> {
     pub(super) fn read_all(spec: &'a Spec) -> Result<Vec<Self>> {
         let known = facts(spec, &Case::default());
@@ -58,6 +72,13 @@ impl<'a> SemanticCase<'a> {
                 let fix = "compare `attr.NAME`, `input.NAME.dtype` or `input.NAME.is_present` with a value";
                 when.error(Reason::BadSpec, "this condition of `semantic_cases` cannot be read", fix)
             })?;
+            if let Some(word) = when.text().split(['"', '\'']).skip(1).step_by(2).find(|word| !may_occur(spec, word)) {
+                let message = format!(
+                    "{} is no dtype's full name and no value of an attribute, so it never matches",
+                    quoted(word)
+                );
+                return Err(when.error(Reason::BadSpec, message, "spell it as the input or the attribute does"));
+            }
             let sides = [
                 (&spec.declared.inputs, ["inputs.required", "inputs.forbidden"]),
                 (&spec.declared.outputs, ["outputs.present", "outputs.absent"]),
