@@ -70,7 +70,7 @@ impl<'a> Maker<'a> {
         const MIN_ELEMENTS: usize = 16;
         let names = self.operator.outputs().all();
         // For each output that may still be constant: its first value with its dtype, and how many elements had it.
-        let mut seen: Vec<Option<(Option<(Scalar, Dtype)>, usize)>> = vec![Some((None, 0)); names.len()];
+        let mut seen = vec![Some((None::<(Scalar, Dtype)>, 0)); names.len()];
         for prepared in
             (0..count.min(MAX_PROBES)).filter_map(|at| self.sweep_case(at, Sizes::TileEdges, &mut None).ok())
         {

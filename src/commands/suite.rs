@@ -91,7 +91,7 @@ impl CaseRequest {
         let (saved, (specs, diagnostics)) = match source {
             CaseSource::Specs(paths) => (None, load_specs(paths)),
             CaseSource::Saved { root, specs } => {
-                SavedCases::find(root, specs, &selection).map(|(saved, specs)| (Some(saved), specs))?
+                SavedCases::find(root, specs, &selection).map(|(saved, specs, found)| (Some(saved), (specs, found)))?
             }
         };
         let goldens = if golden.is_some() { GoldenSource::Program } else { GoldenSource::Formula };

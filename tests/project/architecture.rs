@@ -1,6 +1,6 @@
 //! Checks the source against the boundaries that docs/architecture.md states.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -48,6 +48,33 @@ fn the_judge_opens_no_file() {
             assert!(!code.contains(word), "{file} uses {word}");
         }
     }
+}
+
+#[test]
+fn only_the_kernel_module_starts_a_process() {
+    for (file, code) in sources().iter().filter(|(file, _)| !file.starts_with("kernel/")) {
+        assert!(!code.contains("process::Command") && !code.contains("Command::new("), "{file}");
+    }
+}
+
+#[test]
+fn the_parts_of_causes_form_no_cycle() {
+    let mut imports: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for (file, code) in sources() {
+        let Some(path) = file.strip_prefix("causes/").filter(|path| *path != "mod.rs") else { continue };
+        let part = path.split(['/', '.']).next().unwrap();
+        // Deeper in a folder, `super` is that folder.
+        let is_top = [format!("{part}.rs"), format!("{part}/mod.rs")].contains(&path.to_owned());
+        let code = if is_top { code.replace("super::", "crate::causes::") } else { code };
+        let used = code.split("crate::causes::").skip(1).map(|rest| rest.split([':', ';']).next().unwrap().to_owned());
+        imports.entry(part.to_owned()).or_default().extend(used.filter(|used| used != part));
+    }
+    // A name that is no part comes from `mod.rs`, which imports them all. So the file that uses it stays here too.
+    while let Some(leaf) = imports.iter().find(|(_, used)| used.is_empty()).map(|(part, _)| part.clone()) {
+        imports.remove(&leaf);
+        imports.values_mut().for_each(|used| _ = used.remove(&leaf));
+    }
+    assert!(imports.is_empty(), "{imports:#?}");
 }
 
 #[test]

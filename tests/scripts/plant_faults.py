@@ -27,8 +27,8 @@ fn planted() -> usize {
 # Test programs with their filters, the likeliest to catch a fault first.
 SUITES = [
     ("cli", ["standards::", "cross_check::"]),
-    ("cli", ["derived::", "run::", "formats_"]),
-    ("specchk", ["compare::"]),
+    ("cli", ["derived::", "run::", "sweep::", "formats_"]),
+    ("specchk", ["compare::", "search::"]),
     ("cli", []),
 ]
 

@@ -1,6 +1,6 @@
 """Run the simulated kernels of `buggy_kernels.py`, and grade the first cause that specchk gives for each failure.
 
-    python tests/scripts/score_causes.py target/release/specchk [--seed N] [--verbose]
+    python tests/scripts/score_causes.py target/release/specchk [--seed N] [--verbose] [--min-helps N] [--max-wrong N]
 
 A cause helps if its kind is in the bug's label. Any other cause counts as wrong, even one that is true but vague.
 """
@@ -8,6 +8,7 @@ A cause helps if its kind is in the bug's label. Any other cause counts as wrong
 import argparse
 import json
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -58,6 +59,8 @@ def main() -> None:
     parser.add_argument("specchk")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--verbose", action="store_true", help="print every cause beside its label")
+    parser.add_argument("--min-helps", type=int, default=0, help="exit 1 if fewer causes help, in both rows together")
+    parser.add_argument("--max-wrong", type=int, default=sys.maxsize, help="exit 1 if more causes are wrong")
     args = parser.parse_args()
     counts: Counter[tuple[str, str]] = Counter()
     with tempfile.TemporaryDirectory() as name:
@@ -83,6 +86,9 @@ def main() -> None:
         runs = sum(counts[mode, grade] for grade in GRADES)
         shares = " | ".join(f"{counts[mode, grade]} ({counts[mode, grade] / runs:.0%})" for grade in GRADES)
         print(f"| {mode} | {runs} | {shares} | {counts[mode, 'offer']} |")
+    helps, wrong = (sum(counts[mode, grade] for mode in MODES) for grade in ["helps", "wrong"])
+    if helps < args.min_helps or wrong > args.max_wrong:
+        sys.exit(f"the score has dropped: {helps} causes help, and {wrong} are wrong")
 
 
 if __name__ == "__main__":

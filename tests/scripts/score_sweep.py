@@ -1,6 +1,6 @@
 """Scores the cases that `specchk run` makes by default, on bugs that show only at some shapes, dtypes or attributes.
 
-    python tests/scripts/score_sweep.py [--seeds N]
+    python tests/scripts/score_sweep.py [--seeds N] [--min-found N]
 
 Each bug is a condition on a call of an operator in specs/. Where it holds, one element of a right result is spoiled.
 Only the sweep is run, without the cases that a spec declares. It needs `pip install .`.
@@ -8,6 +8,7 @@ Only the sweep is run, without the cases that a spec declares. It needs `pip ins
 
 import argparse
 import functools
+import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -91,9 +92,11 @@ def kernel(spec: Path, is_buggy: Condition, **arguments: Any) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--min-found", type=int, default=0, help="exit 1 if fewer runs find their bug")
+    options = parser.parse_args()
     # A transposed operand draws a warning from `evaluate`.
     warnings.simplefilter("ignore", specchk.SpecchkWarning)
-    seeds, found = range(parser.parse_args().seeds), []
+    seeds, found = range(options.seeds), []
     for operator, bugs in BUGS.items():
         spec = SPECS / f"{operator}.yaml"
         run = functools.partial(specchk.run, spec, filter="*/sweep_*", shrink=False)
@@ -108,6 +111,8 @@ def main() -> None:
                 if not found[-1]:
                     print(f"missed at seed {seed}: {operator}, {name}", flush=True)
     print(f"{sum(found)} of {len(found)} found: {len(found) // len(seeds)} bugs, each at {len(seeds)} seeds")
+    if sum(found) < options.min_found:
+        sys.exit(f"the score has dropped below {options.min_found}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Scores `derived`, beside PyTorch's default tolerances and 1e-2, on right kernels and on subtle bugs.
 
-    python tests/scripts/score_tolerances.py [--device cuda] [--seed N] [--verbose]
+    python tests/scripts/score_tolerances.py [--device cuda] [--seed N] [--verbose] [--max-wrong RIGHT BUGS]
 
 The right kernels are PyTorch's, and Triton kernels that Triton compiles or interprets. Each bug is one wrong line in a
 float32 computation, whose result is then rounded to the dtype. It needs `pip install . torch triton`.
@@ -8,6 +8,7 @@ float32 computation, whose result is then rounded to the dtype. It needs `pip in
 
 import argparse
 import os
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -165,6 +166,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--verbose", action="store_true", help="print each run that `derived` gets wrong")
+    parser.add_argument("--max-wrong", type=int, nargs=2, help="exit 1 if more right kernels fail, or more bugs pass")
     options = parser.parse_args()
     os.environ["TRITON_INTERPRET"] = "1" if options.device == "cpu" else "0"
     import triton_kernels
@@ -199,6 +201,9 @@ def main() -> None:
     print(f"| | Runs | {' | '.join(RULES)} |\n|---|--:|--:|--:|--:|")
     for group, count in runs.items():
         print(f"| {group} | {count} | {' | '.join(str(wrong[group, rule]) for rule in RULES)} |")
+    for group, limit in zip(["Right kernels that fail", "Bugs that pass"], options.max_wrong or [], strict=False):
+        if wrong[group, RULES[0]] > limit:
+            sys.exit(f"{group}: more than {limit}")
 
 
 if __name__ == "__main__":

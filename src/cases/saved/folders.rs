@@ -23,7 +23,7 @@ impl SavedCases {
         root: &Path,
         specs: &Path,
         selection: &Selection,
-    ) -> Result<(Self, (Vec<NamedSpec>, Vec<Diagnostic>))> {
+    ) -> Result<(Self, Vec<NamedSpec>, Vec<Diagnostic>)> {
         let (folders, mut diagnostics) = case_folders(root)?;
         let named =
             folders.into_iter().map(|(operator, name, folder)| (format!("{operator}/{name}"), (operator, folder)));
@@ -38,7 +38,7 @@ impl SavedCases {
                 Err(error) => diagnostics.push(error.into()),
             }
         }
-        Ok((Self { folders: cases, shard }, (specs, diagnostics)))
+        Ok((Self { folders: cases, shard }, specs, diagnostics))
     }
 }
 
