@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use crate::diagnostic::{Error, FrontEnd, Reason, Result};
+use crate::diagnostic::{Error, Reason, Result};
 
 /// The default maps no file, so it needs no signal handler and suits a library call.
 #[derive(Default)]
@@ -12,7 +12,6 @@ pub(crate) struct Context {
     pub bytes: Progress,
     /// Outputs of a comparison, or cases of a check.
     pub items: Progress,
-    pub front_end: FrontEnd,
     is_cancelled: AtomicBool,
     /// A flag that a signal handler sets, which cancels too.
     signal: OnceLock<&'static AtomicBool>,
@@ -23,11 +22,6 @@ impl Context {
     /// Only for a process that has called `tensor::install_sigbus_handler`, since a mapped file may shrink.
     pub(crate) fn mapping_files() -> Self {
         Self { maps_files: true, ..Self::default() }
-    }
-
-    #[cfg(feature = "python")]
-    pub(crate) fn of_python() -> Self {
-        Self { front_end: FrontEnd::Python, ..Self::default() }
     }
 
     pub(crate) fn maps_files(&self) -> bool {

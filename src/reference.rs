@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::context::Context;
-use crate::diagnostic::{Diagnostic, Error, Reason, Result, did_you_mean};
+use crate::diagnostic::{Diagnostic, Error, Flag, Reason, Result, did_you_mean};
 use crate::dtype::Dtype;
 use crate::formula::{
     Argument, Arguments, Computed, Evaluation, FormulaError, Limits, Output, Precision, RoundingModel, Settings,
@@ -40,8 +40,9 @@ impl Reference {
         {
             if !input.is_optional() && code.formula.reads(input.name()) {
                 let name = input.name();
-                return Err(Error::usage(format!("the formula needs the values of the input `{name}`"))
-                    .with_fix(format!("pass --input {name}=FILE; in a check, put the file in the case's inputs/")));
+                return Err(Error::usage(format!("the formula needs the values of the input `{name}`")).with_fix(
+                    format!("pass {}; in a check, put the file in the case's inputs/", Flag::INPUT.keyed(name, "FILE")),
+                ));
             }
             arguments.push((input.name().to_owned(), Argument::Literal(crate::rule::Literal::None)));
         }

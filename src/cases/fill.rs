@@ -1,7 +1,7 @@
 //! Gives the inputs of a case their values: the operator's own or random ones, and then a declared case's patterns.
 
 use super::Maker;
-use crate::diagnostic::{Error, Reason};
+use crate::diagnostic::{Error, Reason, by_front_end};
 use crate::dtype::{Dtype, Scalar};
 use crate::formula::{Argument, Arguments, ErrorKind};
 use crate::operator::{Case, InputTensor, Rejection, random_stream};
@@ -15,7 +15,8 @@ impl Maker<'_> {
             let message = format!("the inputs need {} of memory", byte_size(case.elements().saturating_mul(16)));
             return Err(Rejection::Formula(
                 ErrorKind::Limit,
-                Error::new(Reason::LimitExceeded, message).with_fix("use smaller sizes, or raise --memory"),
+                Error::new(Reason::LimitExceeded, message)
+                    .with_fix(by_front_end("use smaller sizes, or raise --memory", "use smaller sizes")),
             ));
         }
         let mut arguments = Arguments::new();

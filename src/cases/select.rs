@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use rayon::prelude::*;
 
-use crate::diagnostic::{Error, Reason, Result};
+use crate::diagnostic::{Error, Flag, Reason, Result, by_front_end};
 use crate::files;
 use crate::pairing::Globs;
 use crate::results::{ShardStamp, case_order};
@@ -69,10 +69,12 @@ impl Selection {
         shared: impl Fn(&Case) -> Option<Option<&'a Path>>,
     ) -> Result<Option<ShardStamp>> {
         if cases.is_empty() {
-            return Err(Error::in_file(Reason::NothingToCompare, root, "holds no case")
-                .with_fix("a case is a folder OP/CASE under the golden root, or a folder of dumps with --layout ttk"));
+            return Err(Error::in_file(Reason::NothingToCompare, root, "holds no case").with_fix(format!(
+                "a case is a folder OP/CASE under the golden root{}",
+                by_front_end(", or a folder of dumps with --layout ttk", "")
+            )));
         }
-        let globs = Globs::new("--filter", &self.filters);
+        let globs = Globs::new(Flag::FILTER, &self.filters);
         globs.check(cases.iter().map(|(name, _)| name.as_str()))?;
         cases.retain(|(name, _)| globs.includes(name));
         cases.par_sort_by(|left, right| case_order(&left.0, &right.0));

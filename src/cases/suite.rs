@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::probes::{PROBES, Probe};
 use super::{Maker, Prepared, Selection, saved};
 use crate::context::Context;
-use crate::diagnostic::{Diagnostic, Error, Reason, Result};
+use crate::diagnostic::{Diagnostic, Error, Flag, Reason, Result};
 use crate::formula::Limits;
 use crate::operator::Operator;
 use crate::results::ShardStamp;
@@ -60,7 +60,9 @@ impl<'a> Suite<'a> {
             if cases.len() == before && selection.filters.is_empty() {
                 let error =
                     Error::in_file(Reason::NotGenerated, operator.path(), "declares no case, and the sweep is off");
-                self.diagnostics.push(error.with_fix("leave out --count 0, or add `boundary_conditions`").into());
+                self.diagnostics.push(
+                    error.with_fix(format!("leave out {}, or add `boundary_conditions`", Flag::COUNT.with("0"))).into(),
+                );
             }
         }
         if cases.is_empty() && self.diagnostics.iter().any(Diagnostic::is_error) {

@@ -2,9 +2,10 @@
 
 use crate::compare::standards::Param;
 use crate::compare::{LinearBound, Record};
+use crate::diagnostic::{Flag, by_front_end};
 use crate::dtype::Dtype;
 use crate::tolerance::AppliedTolerance;
-use crate::words::{round_to_digits, shell_word};
+use crate::words::round_to_digits;
 
 /// An offer may allow this share of a value at most. A wider one would pass a wrong kernel too.
 const MAX_RELATIVE_ALLOWANCE: f64 = 0.25;
@@ -75,11 +76,11 @@ impl Offer {
 
     /// Such as `--standard allclose --rtol 0.001 --atol 0`.
     pub(super) fn flags(&self) -> String {
-        let flag = |(name, value): &(&str, Param)| match *name {
-            "standard" | "rtol" | "atol" => format!("--{name} {}", shell_word(&value.to_string())),
-            _ => format!("--param {name}={value}"),
+        let flag = |(name, value): &(&'static str, Param)| match *name {
+            "standard" | "rtol" | "atol" => Flag::named(name).with(value),
+            _ => Flag::PARAM.keyed(name, value),
         };
-        self.0.iter().map(flag).collect::<Vec<_>>().join(" ")
+        self.0.iter().map(flag).collect::<Vec<_>>().join(by_front_end(" ", ", "))
     }
 }
 

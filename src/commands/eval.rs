@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::context::Context;
-use crate::diagnostic::{Diagnostic, Error, Reason, Result, Verdict};
+use crate::diagnostic::{Diagnostic, Error, Flag, Reason, Result, Verdict};
 use crate::discover::refuse_to_replace;
 use crate::dtype::{Dtype, Scalar};
 use crate::files::{self, StagedFile};
@@ -57,9 +57,13 @@ pub(crate) fn evaluate(context: &Context, spec: Option<&Spec>, options: &EvalOpt
     }
     let code = match (options.formula.code(spec), spec) {
         (Some(code), _) => code?,
-        (None, Some(spec)) => spec.required_formula("add `formula:` with numpy code, or pass --formula")?,
+        (None, Some(spec)) => {
+            spec.required_formula(&format!("add `formula:` with numpy code, or pass {}", Flag::FORMULA))?
+        }
         (None, None) => {
-            return Err(Error::usage("there is no formula to run").with_fix("name a spec, or pass --formula"));
+            return Err(
+                Error::usage("there is no formula to run").with_fix(format!("name a spec, or pass {}", Flag::FORMULA))
+            );
         }
     };
     let limits = options.formula.limits;
@@ -87,7 +91,11 @@ pub(crate) fn evaluate(context: &Context, spec: Option<&Spec>, options: &EvalOpt
         };
         let tensor = computed.to_tensor_of(&name, dtype).map_err(|value| {
             let message = format!("`{name}` holds {value}, which {dtype} cannot");
-            reference.code.refusal(Reason::BadFormula, message, "cast or clip it in the formula, or leave out --round")
+            reference.code.refusal(
+                Reason::BadFormula,
+                message,
+                format!("cast or clip it in the formula, or leave out {}", Flag::named("round").on()),
+            )
         })?;
         results.push((name, tensor));
     }
@@ -130,7 +138,7 @@ fn path_for(destination: &Path, name: &str, count: usize) -> Result<PathBuf> {
         "npy" if !destination.is_dir() && count == 1 => Ok(destination.to_owned()),
         "npy" if !destination.is_dir() => {
             Err(Error::usage(format!("{shown} is one file, and the formula has {}", counted(count as u64, "output")))
-                .with_fix("name a folder, or choose one with --output NAME"))
+                .with_fix(format!("name a folder, or choose one with {}", Flag::OUTPUT.with("NAME"))))
         }
         _ if crate::formats::has_tensor_extension(destination) && !destination.is_dir() => {
             Err(Error::usage(format!("{shown} names a format that is not written"))

@@ -1,15 +1,7 @@
 //! Advice that works where it is read. `compare` takes an output's settings as flags, and `check` from `case.yaml`.
 
+use super::{Flag, by_front_end};
 use crate::words::shell_word;
-
-/// How the user calls specchk, which decides what a message tells them to write.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) enum FrontEnd {
-    #[default]
-    CommandLine,
-    #[cfg(feature = "python")]
-    Python,
-}
 
 /// Where the user gives the settings of one output.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -23,9 +15,9 @@ pub(crate) enum SettingsPlace {
 
 impl SettingsPlace {
     /// How to turn on a setting such as `flatten`.
-    pub(crate) fn switch(self, key: &str, output: &str) -> Option<String> {
+    pub(crate) fn switch(self, key: &'static str, output: &str) -> Option<String> {
         match self {
-            Self::Flags => Some(format!("`--{key}`")),
+            Self::Flags => Some(format!("`{}`", Flag::named(key).on())),
             Self::CaseFile | Self::Nowhere => self.value(key, output, "true"),
         }
     }
@@ -33,7 +25,11 @@ impl SettingsPlace {
     /// How to give a setting such as `golden_dtype` to one output.
     pub(crate) fn value(self, key: &str, output: &str, value: &str) -> Option<String> {
         match self {
-            Self::Flags => Some(format!("`--{} {}`", key.replace('_', "-"), shell_word(&format!("{output}={value}")))),
+            // Python has none of these, since an array states its own dtype and shape.
+            Self::Flags => by_front_end(
+                Some(format!("`--{} {}`", key.replace('_', "-"), shell_word(&format!("{output}={value}")))),
+                None,
+            ),
             Self::CaseFile => Some(format!("`outputs: {{{output}: {{{key}: {value}}}}}` in case.yaml")),
             Self::Nowhere => None,
         }

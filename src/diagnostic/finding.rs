@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{FrontEnd, Reason, Verdict};
+use super::{Reason, Verdict, by_front_end};
 use crate::words::{excerpt, short};
 
 /// An empty `expected` stands for an error of any type.
@@ -84,15 +84,12 @@ impl Finding {
         (reason.verdict(), Some(reason))
     }
 
-    pub(crate) fn words(&self, front_end: FrontEnd) -> String {
+    pub(crate) fn words(&self) -> String {
         let error = |text: &str, if_empty: &str| {
             if text.is_empty() { if_empty.to_owned() } else { format!("`{}`", excerpt(text)) }
         };
-        let (no_type, no_rejection) = match front_end {
-            FrontEnd::CommandLine => ("an error file that names no error", "wrote no error file"),
-            #[cfg(feature = "python")]
-            FrontEnd::Python => ("a `specchk.Rejected` that names no error", "did not raise `specchk.Rejected`"),
-        };
+        let no_type = by_front_end("an error file that names no error", "a `specchk.Rejected` that names no error");
+        let no_rejection = by_front_end("wrote no error file", "did not raise `specchk.Rejected`");
         let (named, wanted) = (|given| error(given, no_type), |expected| error(expected, "an error"));
         match self {
             Self::RejectedAsExpected { given } => format!("rejected with {}, as expected", named(given)),

@@ -2,6 +2,7 @@
 
 mod advice;
 mod finding;
+mod front_end;
 mod punctuation;
 mod reason;
 mod rule_id;
@@ -16,8 +17,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::words::DisplayEscaped;
-pub(crate) use advice::{FrontEnd, SettingsPlace};
+pub(crate) use advice::SettingsPlace;
 pub(crate) use finding::Finding;
+#[cfg(feature = "python")]
+pub(crate) use front_end::speak_python;
+pub(crate) use front_end::{Flag, by_front_end};
 pub(crate) use punctuation::has_full_width_punctuation;
 pub use reason::{Reason, Verdict};
 pub(crate) use rule_id::RuleId;

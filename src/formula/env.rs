@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::error::{Result, past_limit};
 use super::{Reductions, RoundingModel};
 use crate::context::Context;
+use crate::diagnostic::by_front_end;
 use crate::words::{byte_size, with_commas};
 
 /// What one evaluation may use.
@@ -72,7 +73,10 @@ impl<'a> Env<'a> {
         if total > self.limits.memory {
             let (needed, limit) = (byte_size(total), byte_size(self.limits.memory));
             let message = format!("the formula needs at least {needed} of memory, past the limit of {limit}");
-            return Err(past_limit(message, "use smaller inputs, or raise --memory"));
+            return Err(past_limit(
+                message,
+                by_front_end("use smaller inputs, or raise --memory", "use smaller inputs"),
+            ));
         }
         self.bytes_in_use.fetch_add(bytes, Relaxed);
         Ok(Reservation { bytes, bytes_in_use: self.bytes_in_use.clone() })

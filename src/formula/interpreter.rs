@@ -9,7 +9,7 @@ use super::stored::overflowed;
 use super::syntax::{Clause, Expr, ExprKind, Literal, Program, Statement, StatementKind};
 use super::value::{SequenceKind, Slice, Value};
 use super::{functions, operators};
-use crate::diagnostic::{Span, did_you_mean};
+use crate::diagnostic::{Flag, Span, did_you_mean};
 use crate::dtype::{Dtype, Scalar};
 use crate::words::{counted, series};
 
@@ -272,7 +272,13 @@ impl Interpreter<'_> {
             let mut known: Vec<&String> = self.variables.keys().collect();
             known.sort();
             let fix = crate::diagnostic::nearest(name, &known).map_or_else(
-                || format!("assign it first, or give it as `--input {name}=FILE` or `--attr {name}=VALUE`"),
+                || {
+                    format!(
+                        "assign it first, or give it as `{}` or `{}`",
+                        Flag::INPUT.keyed(name, "FILE"),
+                        Flag::ATTR.keyed(name, "VALUE")
+                    )
+                },
                 |_| did_you_mean(name, &known),
             );
             invalid(format!("`{name}` is not defined")).with_fix(fix)

@@ -6,7 +6,7 @@ use super::{Conclusion, Depth, Details, Operands, Task, defaults, narrowing};
 use crate::causes;
 use crate::compare::{Pair, Standard, Test};
 use crate::context::Context;
-use crate::diagnostic::{Error, Reason, Result, Warning, WarningCode};
+use crate::diagnostic::{Error, Flag, Reason, Result, SettingsPlace, Warning, WarningCode, by_front_end};
 use crate::tensor::Tensor;
 use crate::tolerance::AppliedTolerance;
 
@@ -120,13 +120,19 @@ fn third_party<'a>(operands: &Operands<'a>, task: &Task, tolerance: &AppliedTole
         (Some(tensor), true) => tensor.clone().map(Some),
         (Some(_), false) => Ok(None),
         (None, false) if !task.requires_third_party => Ok(None),
-        (None, _) => Err(third_party_missing(task.name)),
+        (None, _) => Err(third_party_missing(task.name, task.settings_place)),
     }
 }
 
-pub(crate) fn third_party_missing(name: &str) -> Error {
-    Error::new(Reason::ThirdPartyMissing, format!("`{name}` has no third party's result"))
-        .with_fix("pass --baseline with a tensor of that name, or --third-party for cross_check, or choose another standard; in a check, put it in third_party/")
+pub(crate) fn third_party_missing(name: &str, place: SettingsPlace) -> Error {
+    let fix = match place {
+        SettingsPlace::Flags => {
+            let other = by_front_end(", or --third-party for cross_check", "");
+            format!("pass {} with a tensor of that name{other}, or choose another standard", Flag::BASELINE)
+        }
+        _ => "choose another standard; in a check, put it in third_party/".to_owned(),
+    };
+    Error::new(Reason::ThirdPartyMissing, format!("`{name}` has no third party's result")).with_fix(fix)
 }
 
 fn shape_mismatch(ShapeDifference { fact, advice }: ShapeDifference, task: &Task, details: &Details) -> Conclusion {

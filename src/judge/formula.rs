@@ -5,7 +5,7 @@ use super::{Operand, Operands, Task};
 use crate::causes::{self, Cause};
 use crate::compare::{self, Criterion, LinearBound, Pair, Record, Test};
 use crate::context::Context;
-use crate::diagnostic::{Error, Reason, Result, Warning, WarningCode};
+use crate::diagnostic::{Error, Flag, Reason, Result, Warning, WarningCode};
 use crate::dtype::{Dtype, Scalar};
 use crate::formula::{Computed, RoundingModel};
 use crate::reference::{Reference, check_against_rule};
@@ -128,8 +128,15 @@ pub(super) fn derived_pair<'a>(
         return Ok(None);
     }
     let formula = task.formula.ok_or_else(|| {
-        Error::new(Reason::BadTolerance, format!("`derived` needs the formula and the input tensors of `{}`", task.name))
-            .with_fix("pass --formula or a spec that has one, and --input NAME=FILE; in a check, put the tensors in the case's inputs/")
+        Error::new(
+            Reason::BadTolerance,
+            format!("`derived` needs the formula and the input tensors of `{}`", task.name),
+        )
+        .with_fix(format!(
+            "pass {} or a spec that has one, and {}; in a check, put the tensors in the case's inputs/",
+            Flag::FORMULA,
+            Flag::INPUT.keyed("NAME", "FILE")
+        ))
     })?;
     let computed = formula.computed(context, task, Some(formula.model(tolerance, operands.actual.tensor.dtype)))?;
     let pair = BoundPair::new(context, operands, &computed, task)?.ok_or_else(|| {
@@ -183,8 +190,12 @@ pub(super) fn beyond_rounding<'a>(
         task.formula.filter(|formula| formula.makes_golden && tolerance.is_from_spec && !is_derived(tolerance))?;
     let record = second_opinion(context, operands, task, formula.model(tolerance, operands.actual.tensor.dtype))?;
     (record.mismatches > 0).then(|| {
-        let (count, all, times) = (with_commas(record.mismatches), counted(record.compared, "element"), short(record.max_scaled_error));
-        let message = format!("{count} of {all} are off by more than rounding explains, up to {times} times; `--standard derived` would fail them");
+        let (count, all, times) =
+            (with_commas(record.mismatches), counted(record.compared, "element"), short(record.max_scaled_error));
+        let message = format!(
+            "{count} of {all} are off by more than rounding explains, up to {times} times; `{}` would fail them",
+            Flag::STANDARD.with("derived")
+        );
         Warning::new(WarningCode::BeyondRounding, message)
     })
 }

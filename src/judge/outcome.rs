@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::causes::Diagnosis;
 use crate::compare::Metrics;
 use crate::compare::standards::Param;
-use crate::diagnostic::{Error, Finding, FrontEnd, Reason, Verdict, Warning};
+use crate::diagnostic::{Error, Finding, Reason, Verdict, Warning};
 use crate::dtype::Dtype;
 use crate::results::{Mismatch, NonfiniteCounts, OutputReport};
 use crate::tensor::Tensor;
@@ -117,13 +117,13 @@ impl Outcome {
     }
 
     /// The report, and the error that explains it if the output could not be checked.
-    pub(crate) fn into_report(self, front_end: FrontEnd) -> (OutputReport, Option<Error>) {
+    pub(crate) fn into_report(self) -> (OutputReport, Option<Error>) {
         let ((verdict, reason), [actual, golden]) = (self.verdict_and_reason(), self.sides);
         let (message, marker, error) = match self.conclusion {
             Conclusion::Pass(message) | Conclusion::Rejected(_, message) | Conclusion::Inconclusive(message) => {
                 (message, None, None)
             }
-            Conclusion::Found(finding) => (finding.words(front_end), None, None),
+            Conclusion::Found(finding) => (finding.words(), None, None),
             Conclusion::Waived(word) => (word.clone(), Some(word), None),
             Conclusion::FailedMarker { word, message } => (message, Some(word), None),
             Conclusion::Error(error) => (error.diagnostic().message.clone(), None, Some(error)),

@@ -1,7 +1,6 @@
 //! The outcomes of one call of an operator. They stay facts until [`Outcomes::into_reports`] words them.
 
 use super::{Conclusion, Outcome};
-use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Reason, Verdict, Warning, WarningCode};
 use crate::results::{OutputReport, Results};
 
@@ -38,10 +37,10 @@ impl Outcomes {
     }
 
     /// `case` is the `OP/CASE` of the call, if it has one.
-    pub(crate) fn into_reports(self, context: &Context, case: Option<&str>) -> Results {
+    pub(crate) fn into_reports(self, case: Option<&str>) -> Results {
         let Self { each, mut diagnostics, title, xfail, launch, stderr, scratch } = self;
         let report = |outcome: Outcome| {
-            let (mut output, error) = outcome.into_report(context.front_end);
+            let (mut output, error) = outcome.into_report();
             diagnostics.extend(error.map(Diagnostic::from));
             let later = launch.filter(|_| output.verdict > Verdict::Pass);
             output.message.extend(later.map(|launch| format!(" (in launch {launch}; the earlier ones passed)")));

@@ -1,7 +1,7 @@
 //! Checks an output's and its golden's shape and dtype against the spec's rules.
 
 use super::{Alignment, Operand, Operands};
-use crate::diagnostic::{Diagnostic, Error, Reason, Result, Warning, WarningCode};
+use crate::diagnostic::{Diagnostic, Error, Flag, Reason, Result, Warning, WarningCode};
 use crate::spec::{Binding, Conformance, Inputs, OutputId};
 
 use crate::words::{DisplayEscaped, bracketed, series};
@@ -140,7 +140,10 @@ impl SpecRules<'_> {
         if self.is_case() || self.inputs.has_shapes_or_attributes() {
             return Ok(Some(message));
         }
-        warnings.push(Warning::new(WarningCode::SpecShape, format!("{message}; pass --input and --attr to settle it")));
+        warnings.push(Warning::new(
+            WarningCode::SpecShape,
+            format!("{message}; pass {} and {} to settle it", Flag::INPUT, Flag::ATTR),
+        ));
         Ok(None)
     }
 }

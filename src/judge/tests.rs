@@ -10,7 +10,7 @@ fn judged(context: &Context, [actual, golden]: [&Array1<f32>; 2], depth: Depth) 
     let operands = Operands::new(Tensor::from_array("out", actual.view()), Tensor::from_array("golden", golden.view()));
     let (flags, alignment) = (Tolerance::default(), Alignment::default());
     let policy = TolerancePolicy::new(None, &flags);
-    judge(context, &operands, &Task::new("y", &policy, &alignment, depth)).into_report(Default::default()).0
+    judge(context, &operands, &Task::new("y", &policy, &alignment, depth)).into_report().0
 }
 
 fn ramp() -> Array1<f32> {

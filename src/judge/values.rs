@@ -5,7 +5,7 @@ use super::outcome::Statistics;
 use super::{Conclusion, Depth, Details, Operands, Task, defaults, invariants};
 use crate::causes::{self, Gathered};
 use crate::compare::{self, Comparison, Pair, Standard, Test};
-use crate::diagnostic::{Error, Reason, Result, Warning, WarningCode};
+use crate::diagnostic::{Error, Flag, Reason, Result, Warning, WarningCode};
 use crate::dtype::Scalar;
 use crate::results::{Mismatch, NonfiniteCounts};
 use crate::tensor::{Tensor, unravel};
@@ -85,9 +85,11 @@ fn require_stated_nan(golden: &Tensor, task: &Task, tolerance: &AppliedTolerance
     if task.is_generated_case() || tolerance.name == "binary_equal" || tolerance.params.contains_key("equal_nan") {
         return Ok(());
     }
-    Err(Error::in_file(Reason::NothingCompared, golden.label(), "is NaN throughout, so no number was compared").with_fix(
-        "check the inputs and the golden; if NaN is the right result, pass `--param equal_nan=true`, or say so in the spec's tolerance",
-    ))
+    Err(Error::in_file(Reason::NothingCompared, golden.label(), "is NaN throughout, so no number was compared")
+        .with_fix(format!(
+            "check the inputs and the golden; if NaN is the right result, pass `{}`, or say so in the spec's tolerance",
+            Flag::PARAM.keyed("equal_nan", "true")
+        )))
 }
 
 /// A comparison of no element passes only if a side has a shape that says so.

@@ -1,7 +1,7 @@
 //! Goldens from a program that follows a kernel's protocol, for a spec whose formula is only words.
 
 use super::Runner;
-use crate::diagnostic::{Error, Finding, Reason, Result};
+use crate::diagnostic::{Error, Finding, Flag, Reason, Result};
 use crate::discover::{DeclaredType, Entry, Listing, TypeHints, infer_alone};
 use crate::operator::{Answer, Call, Expected, GoldenSource};
 use crate::spec::Conformance;
@@ -17,17 +17,16 @@ impl Runner<'_> {
         let (context, launch) = (self.context, self.call(call, &expected.outputs)?);
         let failure = |fact: String| {
             let (name, title) = (expected.label.display_escaped(), expected.title.as_deref().unwrap_or_default());
-            Error::new(Reason::NotGenerated, format!("--golden-command failed on {name} ({title}): {fact}"))
+            Error::new(Reason::NotGenerated, format!("{} failed on {name} ({title}): {fact}", Flag::GOLDEN))
                 .with_fix("correct that program, or give `test_values` that keep such a case out of the sweep")
         };
         let listing = match &launch.answer {
             Answer::Outputs(listing) => listing,
             Answer::Rejected(given) => {
-                return Err(failure(Finding::RejectedLegalCase { given: given.clone() }.words(context.front_end)));
+                return Err(failure(Finding::RejectedLegalCase { given: given.clone() }.words()));
             }
             Answer::Failed(finding) => {
-                let (fact, last_line) =
-                    (finding.words(context.front_end), launch.stderr.as_ref().and_then(|text| text.lines().last()));
+                let (fact, last_line) = (finding.words(), launch.stderr.as_ref().and_then(|text| text.lines().last()));
                 return Err(failure(last_line.map_or(fact.clone(), |line| format!("{fact}; it said: {line}"))));
             }
         };

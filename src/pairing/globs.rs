@@ -2,16 +2,16 @@
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use crate::diagnostic::{Error, Reason, Result, did_you_mean};
+use crate::diagnostic::{Error, Flag, Reason, Result, did_you_mean};
 
 /// Globs that choose among names. Each must match something, so that a typo cannot shrink a run unnoticed.
 pub(crate) struct Globs<'a> {
-    flag: &'a str,
+    flag: Flag,
     patterns: Vec<(&'a str, Option<GlobMatcher>)>,
 }
 
 impl<'a> Globs<'a> {
-    pub(crate) fn new(flag: &'a str, patterns: &'a [String]) -> Self {
+    pub(crate) fn new(flag: Flag, patterns: &'a [String]) -> Self {
         let matcher = |pattern| GlobBuilder::new(pattern).build().ok().map(|glob| glob.compile_matcher());
         Self { flag, patterns: patterns.iter().map(|pattern| (pattern.as_str(), matcher(pattern))).collect() }
     }

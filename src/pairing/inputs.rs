@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::diagnostic::{Error, Reason, Result, did_you_mean};
+use crate::diagnostic::{Error, Flag, Reason, Result, by_front_end, did_you_mean};
 use crate::discover::{DeclaredType, Entry, Listing, TypeHints, UserHint, header_of, infer_alone};
 use crate::formats::Role;
 use crate::formula::{Argument, Arguments, Limits};
@@ -95,11 +95,19 @@ impl InputTensors {
             let declared = || {
                 Ok(DeclaredType { dtypes: declaration.map(|input| input.dtypes()).unwrap_or_default(), shape: None })
             };
-            let typed =
-                infer_alone(entry, entry.open()?, &hints, declared, Some(format!("`--input-dtype {name}=DTYPE`")))?;
+            let typed = infer_alone(
+                entry,
+                entry.open()?,
+                &hints,
+                declared,
+                by_front_end(Some(format!("`--input-dtype {name}=DTYPE`")), None),
+            )?;
             if !typed.has_stated_shape {
                 return Err(Error::in_file(Reason::BadUsage, &entry.label(), "is a raw file, which has no shape")
-                    .with_fix(format!("pass --input {name}=SHAPE too, or end its name with the shape, as in `{name}_float16_shape_2x8.bin`")));
+                    .with_fix(format!(
+                        "{}end its name with the shape, as in `{name}_float16_shape_2x8.bin`",
+                        by_front_end(format!("pass --input {name}=SHAPE too, or "), String::new())
+                    )));
             }
             match position.map(|position| &mut arguments[position].1) {
                 Some(argument) => *argument = Argument::List([argument.tensors(), &[typed.tensor]].concat()),
@@ -133,7 +141,10 @@ impl InputTensors {
             return Err(Error::usage(format!(
                 "the formula needs the values of the input `{name}`, and has only its shape"
             ))
-            .with_fix(format!("pass --input {name}=FILE; in a check, put the file in the case's inputs/")));
+            .with_fix(format!(
+                "pass {}; in a check, put the file in the case's inputs/",
+                Flag::INPUT.keyed(name, "FILE")
+            )));
         }
         arguments.extend(binding.attributes().map(|(name, value)| (name.to_owned(), Argument::Literal(value.clone()))));
         Reference::of_spec(spec, code, arguments, limits)

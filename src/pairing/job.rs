@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hasher};
 use super::slots::Slot;
 use super::spec_names::SpecNames;
 use crate::context::Context;
-use crate::diagnostic::{Diagnostic, Error, Reason, Result, SettingsPlace, Warning, WarningCode};
+use crate::diagnostic::{Diagnostic, Error, Flag, Reason, Result, SettingsPlace, Warning, WarningCode, by_front_end};
 use crate::discover::{
     DeclaredType, DtypeSource, Entry, Origin, TypeHints, TypedTensor, doubtful_e4m3_warning, infer_alone, infer_pair,
     infer_third_party, open_without_partner,
@@ -123,8 +123,9 @@ impl Job {
                     // Any two of the values that were read as NaN have matched.
                     (Conclusion::Pass(_), Some(doubt)) => {
                         let error = Error::new(Reason::AmbiguousDtype, doubt.message);
-                        outcome.conclusion =
-                            Conclusion::Error(error.with_fix("rename it, or pass --dtype float8_e4m3"));
+                        outcome.conclusion = Conclusion::Error(
+                            error.with_fix(by_front_end("rename it, or pass --dtype float8_e4m3", "rename it")),
+                        );
                     }
                     (Conclusion::Pass(_), None)
                         if let Some(message) = self.fits_no_output(settings, &operands.actual) =>
@@ -235,7 +236,10 @@ impl Job {
             }
             (None, None) if settings.settings_place == SettingsPlace::Flags => {
                 let message = "the spec declares this output, and neither side has it";
-                (Reason::NoGolden, format!("{message}; save it on both sides, or select the others with --output"))
+                (
+                    Reason::NoGolden,
+                    format!("{message}; save it on both sides, or select the others with {}", Flag::OUTPUT),
+                )
             }
             (None, None) => (Reason::NoGolden, "the spec declares this output, and it has no golden".to_owned()),
         };
@@ -292,7 +296,7 @@ impl Job {
 
         let third_party = only(&self.slot.third_party)?.map(|entry| {
             if entry.is_marker() {
-                return Err(judge::third_party_missing(self.slot.name.as_str()));
+                return Err(judge::third_party_missing(self.slot.name.as_str(), settings.settings_place));
             }
             let stored = open(entry)?;
             if stored.is_same_as(&identity) {
@@ -321,7 +325,7 @@ impl Job {
         let task = self.task(settings);
         let formula = task.formula.ok_or_else(|| {
             Error::in_file(Reason::NoGolden, &entry.label(), "is none of the formula's outputs by its name")
-                .with_fix("pass --output NAME")
+                .with_fix(format!("pass {}", Flag::OUTPUT.with("NAME")))
         })?;
         let declared = || {
             let mut declared = declared();

@@ -13,7 +13,7 @@ use super::job::{Job, JobSettings};
 use super::owed::{absent_members, absent_outputs};
 use super::slots::{Slot, pair_by_name, sort_slots};
 use super::spec_names::SpecNames;
-use crate::diagnostic::{Diagnostic, Error, MAX_SUGGESTIONS, Result, WarningCode};
+use crate::diagnostic::{Diagnostic, Error, Flag, MAX_SUGGESTIONS, Result, WarningCode};
 use crate::discover::{Entry, Listing, TensorName, is_misplaced_case_file};
 use crate::files::FileId;
 use crate::judge::{Conclusion, Outcome, Outcomes};
@@ -58,7 +58,7 @@ impl Ledger {
         let third_party = actual.third_party_folder.as_deref().map(Listing::of_folder).unwrap_or_default();
         let is_misplaced = |file: &&PathBuf| golden.case_files.is_empty() && is_misplaced_case_file(file);
         let misplaced = out_of_place(&actual.case_files.iter().filter(is_misplaced).cloned().collect::<Vec<_>>());
-        let mut ledger = Self::of_listings([actual, golden, third_party], names, &Globs::new("", &[]));
+        let mut ledger = Self::of_listings([actual, golden, third_party], names, &Globs::new(Flag::OUTPUT, &[]));
         ledger.report(misplaced);
         ledger
     }
@@ -182,7 +182,7 @@ pub(crate) fn unpaired_extras(actual: &Listing, selection: &Globs) -> Option<Dia
     let mut warning = passed_over(
         &labels.iter().map(PathBuf::as_path).collect::<Vec<_>>(),
         "since the other side has nothing of that name",
-        "save it on both sides, or select the others with --output",
+        &format!("save it on both sides, or select the others with {}", Flag::OUTPUT),
     )?;
     found[0].point_at_file(&mut warning);
     Some(warning)

@@ -1,6 +1,5 @@
 //! The native half of the Python package. `python/specchk` converts arguments, and these functions call the commands.
 
-mod advice;
 mod arguments;
 mod array;
 mod kernel;
@@ -25,7 +24,7 @@ use crate::tensor::Ragged;
 use arguments::{CallArguments, CompareArguments, JudgeArguments, Lengths, Side, extract};
 use array::OwnedArray;
 use kernel::Function;
-use report::{NativeReport, exception_for, reworded_warnings};
+use report::{NativeReport, exception_for, warnings_in};
 use threads::{Workload, in_background, on_this_thread};
 
 #[pymodule]
@@ -36,6 +35,12 @@ mod _native {
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
     const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        crate::diagnostic::speak_python();
+        Ok(())
+    }
 }
 
 #[pyclass(name = "Spec", frozen)]
@@ -145,7 +150,7 @@ fn evaluate(
         let (inputs, formula) = call.read()?;
         let (results, diagnostics) = run_formula(context, spec, &EvalOptions { formula, inputs, outputs, rounds })?;
         let arrays = results.into_iter().map(|(name, tensor)| Ok((name, OwnedArray::of(context, &tensor)?)));
-        Ok::<_, Error>((arrays.collect::<Result<_, Error>>()?, reworded_warnings(diagnostics)))
+        Ok::<_, Error>((arrays.collect::<Result<_, Error>>()?, warnings_in(&diagnostics).collect()))
     })??)
 }
 
@@ -160,7 +165,7 @@ fn shapes(spec: &Bound<NativeSpec>, call: &Bound<PyAny>) -> PyResult<(String, Ve
     if shapes.diagnostics.iter().any(Diagnostic::is_error) {
         return Err(exception_for(<Report>::new("shape", false, Vec::new(), shapes.diagnostics)));
     }
-    Ok((serde_json::json!(shapes.outputs).to_string(), reworded_warnings(shapes.diagnostics)))
+    Ok((serde_json::json!(shapes.outputs).to_string(), warnings_in(&shapes.diagnostics).collect()))
 }
 
 #[pyfunction]

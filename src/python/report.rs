@@ -7,7 +7,6 @@ use std::time::Instant;
 use clap::ValueEnum;
 use pyo3::prelude::*;
 
-use super::advice::{Function, reword_page};
 use super::threads::{Caller, Workload, in_background, on_this_thread};
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Verdict};
@@ -28,16 +27,10 @@ impl From<Error> for PyErr {
 }
 
 pub(super) fn exception_for(report: Report) -> PyErr {
-    let report = Function::Other.reword(report);
     exceptions::Error::new_err(text::diagnostics_only(&report, TextStyle::default()).trim().to_owned())
 }
 
-/// The warnings of `evaluate` and `shapes`, which return no report.
-pub(super) fn reworded_warnings(diagnostics: Vec<Diagnostic>) -> Vec<String> {
-    warnings_in(&Function::Other.reword(Report::new("", false, Vec::new(), diagnostics)).diagnostics).collect()
-}
-
-fn warnings_in(diagnostics: &[Diagnostic]) -> impl Iterator<Item = String> {
+pub(super) fn warnings_in(diagnostics: &[Diagnostic]) -> impl Iterator<Item = String> {
     let warnings = diagnostics.iter().filter(|found| found.severity == Severity::Warning);
     warnings.map(|found| printable(&format!("[{}] {found}", found.rule_id)).to_string())
 }
@@ -67,7 +60,6 @@ impl NativeReport {
     ) -> PyResult<Self> {
         let started = Instant::now();
         let report = in_background(py, workload, work)?.unwrap_or_else(|error| Report::stopped(command, strict, error));
-        let report = if command == "run" { Function::Run } else { Function::Compare }.reword(report);
         Ok(Self(Report { elapsed_ms: started.elapsed().as_millis() as u64, ..report }))
     }
 }
@@ -146,7 +138,7 @@ impl NativeReport {
             true => text::diagnostics_only(report, quiet),
             false => text::results(report, quiet),
         })?;
-        let page = reword_page(page.trim());
+        let page = page.trim().to_owned();
         let first_line = match report.diagnostics.iter().find(|found| found.is_error()) {
             Some(error) if !report.outputs.is_empty() => {
                 Some(printable(&format!("{}  {error}", error.verdict(false))).to_string())
@@ -163,8 +155,7 @@ impl NativeReport {
     fn render(&self, py: Python, format: &str) -> PyResult<String> {
         let (format, mut page) = (Format::from_str(format, false).map_err(Error::usage)?, Vec::new());
         on_this_thread(py, |_| format.write(&self.0, TextStyle::default(), &mut page))??;
-        let page = String::from_utf8_lossy(&page);
-        Ok(if matches!(format, Format::Text) { reword_page(&page) } else { page.into_owned() })
+        Ok(String::from_utf8_lossy(&page).into_owned())
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {

@@ -62,7 +62,7 @@ pub(super) fn on_this_thread<T: Send>(py: Python, work: impl FnOnce(&Context) ->
         if rayon::current_thread_index().is_none() {
             std::mem::forget(ThreadPoolBuilder::new().num_threads(1).use_current_thread().build().map_err(no_threads)?);
         }
-        Ok(work(&Context::of_python()))
+        Ok(work(&Context::default()))
     })
 }
 
@@ -81,7 +81,7 @@ pub(super) fn in_background<T: Send>(
     };
     detached(py, move || {
         let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20).build().map_err(no_threads)?;
-        let (context, mut result) = (Context::of_python(), None);
+        let (context, mut result) = (Context::default(), None);
         pool.in_place_scope(|scope| {
             scope.spawn(|_| result = Some(work(&context, &Caller(sender))));
             serve(requests).inspect_err(|_| context.cancel())

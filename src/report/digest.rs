@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnostic::{Reason, Severity, Verdict};
+use crate::diagnostic::{Reason, Severity, Verdict, by_front_end};
 use crate::results::{HasVerdict, OutputReport, Report, Summary};
 use crate::words::{comma_list, counted, percent, short, with_commas};
 
@@ -126,7 +126,15 @@ pub(super) fn tally<Output: HasVerdict>(report: &Report<Output>, warnings: usize
         (error > 0, format!("{} could not be checked", with_commas(error))),
         (skip > 0, format!("{} skipped", with_commas(skip))),
         (other_errors > 0, counted(other_errors, "error")),
-        (warnings > 0, counted(warnings, "warning") + if report.strict { " (fatal under --strict)" } else { "" }),
+        (
+            warnings > 0,
+            counted(warnings, "warning")
+                + if report.strict {
+                    by_front_end(" (fatal under --strict)", " (fatal under strict=True)")
+                } else {
+                    ""
+                },
+        ),
     ];
     comma_list(parts.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text))
 }

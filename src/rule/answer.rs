@@ -9,6 +9,7 @@ use super::scope::{Scope, ScopeInput};
 use super::shape::{Dim, Fold, Prefix};
 use super::size::Size;
 use super::syntax::Rule;
+use crate::diagnostic::Flag;
 use crate::words::{series, with_commas};
 
 const MAX_COMBINATIONS: usize = 1000;
@@ -255,7 +256,7 @@ impl RankSearch<'_> {
     fn undecided_ranks(&self, prefixes: &[Prefix], how_many: &str) -> ShapeOutcome {
         let lengths = vec![0; prefixes.len()];
         let inputs = self.scope.ranks_of_inputs(prefixes, &lengths);
-        let flags = series(inputs.iter().map(|(name, _)| format!("`--input {name}=SHAPE`")), "or");
+        let flags = series(inputs.iter().map(|(name, _)| format!("`{}`", Flag::INPUT.keyed(name, "SHAPE"))), "or");
         let diagnostic =
             RuleDiagnostic::new(DiagnosticKind::Undecided, format!("the shape turns on {how_many} of ranks"));
         ShapeOutcome {

@@ -75,7 +75,7 @@ impl Search<'_> {
             Ok(trial) => (Some(trial.prepared.call.case), trial.outcomes),
             Err(error) => (None, Outcomes::of_whole(Conclusion::Error(error))),
         };
-        let (outputs, found) = outcomes.into_reports(suite.context, Some(&planned.name));
+        let (outputs, found) = outcomes.into_reports(Some(&planned.name));
         diagnostics.extend(found);
         Ok(Tried { case, outputs, diagnostics })
     }

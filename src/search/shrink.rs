@@ -91,7 +91,7 @@ pub(super) fn smallest_failure<'a>(
     let (prepared, launch, outputs) = match evidence {
         Some(mut trial) => {
             tester.diagnose(&mut trial)?;
-            let (outputs, _) = trial.outcomes.into_reports(maker.context, Some(&trial.prepared.call.full_name()));
+            let (outputs, _) = trial.outcomes.into_reports(Some(&trial.prepared.call.full_name()));
             (trial.prepared, Some(trial.launch), outputs)
         }
         // The failure comes and goes. The first case is then kept, with what was seen of it.

@@ -61,10 +61,9 @@ impl<'s> Tester<'s> {
                 if first.verdict() == Verdict::Pass && first.hash.take_if(|hash| Some(*hash) != again.hash).is_some() {
                     let finding = Finding::BitsDiffer { launch: trial.launches, promise: promise_of(expected) };
                     match promise_of(expected) {
-                        Some(false) => first
-                            .details
-                            .warnings
-                            .push(Warning::new(WarningCode::Nondeterministic, finding.words(self.context.front_end))),
+                        Some(false) => {
+                            first.details.warnings.push(Warning::new(WarningCode::Nondeterministic, finding.words()))
+                        }
                         _ => first.conclusion = Conclusion::Found(finding),
                     }
                 }

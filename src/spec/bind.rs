@@ -10,7 +10,7 @@ use super::constraint::format_literal;
 use super::input::{DeclaredAxis, Input};
 use super::section::Section;
 use super::{Inputs, Spec};
-use crate::diagnostic::{Diagnostic, Error, Result, RuleId, Severity, Span, did_you_mean};
+use crate::diagnostic::{Diagnostic, Error, Flag, Result, RuleId, Severity, Span, did_you_mean};
 use crate::rule::{Interval, Literal, Presence, Scope, ScopeInput, ShapeOutcome};
 use crate::tensor::MAX_AXES;
 use crate::words::{bracketed, counted, excerpt, series};
@@ -111,8 +111,8 @@ impl Spec {
     ) -> Result<usize> {
         section.position(name).ok_or_else(|| {
             let fix = match (self.inputs.position(name), self.attributes.position(name)) {
-                (Some(_), _) => format!("it is an input: pass `--input {name}=SHAPE`"),
-                (_, Some(_)) => format!("it is an attribute: pass `--attr {name}=VALUE`"),
+                (Some(_), _) => format!("it is an input: pass `{}`", Flag::INPUT.keyed(name, "SHAPE")),
+                (_, Some(_)) => format!("it is an attribute: pass `{}`", Flag::ATTR.keyed(name, "VALUE")),
                 _ => did_you_mean(name, names),
             };
             Error::usage(format!("{} declares no {kind} `{}`", self.source().name, excerpt(name))).with_fix(fix)

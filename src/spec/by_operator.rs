@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::{Spec, operator_name, specs_in};
-use crate::diagnostic::{Diagnostic, Error, InfoCode, Reason, Result, Severity, nearest};
+use crate::diagnostic::{Diagnostic, Error, InfoCode, Reason, Result, Severity, by_front_end, nearest};
 use crate::discover::folders_and_files;
 use crate::files;
 use crate::words::{DisplayEscaped, series};
@@ -74,8 +74,11 @@ impl SpecFiles {
                 let message = format!("the operator `{operator}` has no spec{}", near.unwrap_or_default());
                 let wanted = self.root.join(format!("{operator}.yaml"));
                 Err(Error::new(Reason::NoSpec, message).with_fix(match self.root.is_file() {
-                    true => "pass its own spec, or the folder of all specs, to --specs".to_owned(),
-                    false => format!("add {}, or pass --specs DIR", wanted.display_escaped()),
+                    true => {
+                        by_front_end("pass its own spec, or the folder of all specs, to --specs", "pass its own spec")
+                            .to_owned()
+                    }
+                    false => format!("add {}{}", wanted.display_escaped(), by_front_end(", or pass --specs DIR", "")),
                 }))
             }
         }

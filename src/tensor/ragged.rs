@@ -8,7 +8,7 @@ use ndarray::{Array1, ArrayD};
 use super::extent::Extent;
 use super::storage::Storage;
 use super::{Element, Order, Tensor, element_count};
-use crate::diagnostic::{Error, Reason, Result};
+use crate::diagnostic::{Error, Flag, Reason, Result};
 use crate::dtype::{Dtype, Scalar};
 use crate::words::bracketed;
 
@@ -128,7 +128,8 @@ impl Ragged {
             };
             dtype.encode(value, &mut bytes).ok_or_else(|| {
                 let predicate = format!("holds {value} at {}, which {dtype} cannot hold", self.place_of(number));
-                Error::unreadable(&self.label, predicate).with_fix("choose a dtype that can, with --dtype")
+                Error::unreadable(&self.label, predicate)
+                    .with_fix(format!("choose a dtype that can, with {}", Flag::DTYPE))
             })?;
         }
         let tensor = Tensor::row_major(dtype, self.shape.clone(), Storage::memory(&self.label, bytes));
@@ -137,8 +138,11 @@ impl Ragged {
         }
         let mut fill = Vec::new();
         dtype.encode(pad_value, &mut fill).ok_or_else(|| {
-            Error::usage(format!("{dtype} cannot hold the pad value {pad_value}"))
-                .with_fix("choose another --pad-value or --dtype")
+            Error::usage(format!("{dtype} cannot hold the pad value {pad_value}")).with_fix(format!(
+                "choose another {} or {}",
+                Flag::PAD_VALUE,
+                Flag::DTYPE
+            ))
         })?;
         Ok(Tensor { stored: self.leaves.len() as u64, layout: Order::Padded(self.extent.clone(), fill), ..tensor })
     }

@@ -9,7 +9,7 @@ use super::table::{
 use super::{PRESETS, Preset, Tolerance};
 use crate::compare::Standard;
 use crate::compare::standards::{Definition, Param, Settings};
-use crate::diagnostic::{Diagnostic, Error, Result, WarningCode, did_you_mean};
+use crate::diagnostic::{Diagnostic, Error, Flag, Result, WarningCode, did_you_mean};
 use crate::dtype::Dtype;
 use crate::spec::Spec;
 use crate::yaml::Node;
@@ -249,7 +249,7 @@ impl<'a> TolerancePolicy<'a> {
         let given = standard.chain(flags.params.iter().map(|(name, _)| (name.as_str(), format!("`{name}`"))));
         let warning = |(_, words)| {
             Diagnostic::warning(WarningCode::UnusedFlag, format!("{words} was given, and reached no output"))
-            .with_fix("an integer output, or one with a standard of its own, takes only what its standard does; name it, as in `--standard q=quant`".to_owned())
+            .with_fix(format!("an integer output, or one with a standard of its own, takes only what its standard does; name it, as in `{}`", Flag::STANDARD.keyed("q", "quant")))
         };
         given.filter(|(name, _)| has_judged && !reached.contains(*name)).map(warning).collect()
     }
@@ -279,8 +279,8 @@ impl<'a> TolerancePolicy<'a> {
         let has_narrow = keys.iter().any(|(key, _)| key.written().and_then(Dtype::from_name) == Some(Dtype::Bfloat16));
         let widened = if has_narrow && dtype == Dtype::Float32 { "save a bfloat16 result as bfloat16, " } else { "" };
         let fix = format!(
-            "{widened}add `{dtype}: {{rtol: .., atol: ..}}` under numerical_tolerance.per_dtype, or pass --preset {}",
-            self.fallback.name
+            "{widened}add `{dtype}: {{rtol: .., atol: ..}}` under numerical_tolerance.per_dtype, or pass {}",
+            Flag::PRESET.with(self.fallback.name)
         );
         let error = bad_tolerance(format!("{} has no tolerance for {dtype}", document.source.name), fix);
         Err(keys.first().map_or(error.clone(), |(key, _)| error.at(&document.source, key.span)))

@@ -180,11 +180,11 @@ fn a_constraint_is_met_or_is_prose_or_is_refused() {
         "y.shape[0] % 8 == 0 and N > 0",
         "len(x) % 8 == 0 or b is not None and N < 0",
     ] {
-        assert!(cases(&with(text), "--count 6").iter().all(|case| shape(case, "x")[0] % 8 == 0), "{text}");
+        assert!(cases(&with(text), "--count 6").iter().all(|case| shape(case, "x")[0].is_multiple_of(8)), "{text}");
     }
     for text in ["N is even", "N must be >= 8", "N 必须 >= 8", "contiguous", "T = N * 2", "rank(y) <= 8", "b.ndim >= 1"]
     {
-        assert!(cases(&with(text), "--count 6").iter().any(|case| shape(case, "x")[0] % 8 != 0), "{text}");
+        assert!(cases(&with(text), "--count 6").iter().any(|case| !shape(case, "x")[0].is_multiple_of(8)), "{text}");
     }
     for text in [
         "n % 8 == 0",

@@ -145,3 +145,11 @@ def test_a_kernel_that_writes_nothing_finds_no_answer_in_free_memory(device):
             flags = {"device": device, "shrink": False, "filter": f"*/sweep_{case:03}", **options}
             assert specchk.run("op.yaml", lambda x: x * 2, **flags).ok
             assert not specchk.run("op.yaml", lambda x: library.empty_like(x), **flags).ok
+
+
+def test_the_words_of_a_kernel_are_not_changed(specs):
+    def kernel(x, axis):
+        raise ValueError("bad; pass --count 3, or --timeout 5")
+
+    report = specchk.run(specs / "softmax.yaml", kernel, count=1, filter="*/sweep_*", shrink=False)
+    assert report.outputs[0].message.endswith("bad; pass --count 3, or --timeout 5")

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use crate::cases::Selection;
-use crate::diagnostic::{Diagnostic, Error, Reason, Result};
+use crate::diagnostic::{Diagnostic, Error, Flag, Reason, Result};
 use crate::discover::{Listing, folders_and_files, is_misplaced_case_file};
 use crate::pairing::out_of_place;
 use crate::results::ShardStamp;
@@ -58,8 +58,10 @@ pub(crate) fn case_folders(root: &Path) -> Result<FoundCases> {
         strays.extend(files.iter().map(|file| file.path.clone()).filter(|file| is_misplaced_case_file(file)));
         let stray = files.into_iter().map(|file| file.path).filter(|file| Listing::would_include(file)).min();
         errors.extend(stray.map(|file| {
-            Error::in_file(Reason::BadCase, &file, "lies in no case, so it would go unchecked")
-                .with_fix("move it into a folder OP/CASE/; to check one operator, name the roots and pass --filter OP")
+            Error::in_file(Reason::BadCase, &file, "lies in no case, so it would go unchecked").with_fix(format!(
+                "move it into a folder OP/CASE/; to check one operator, name the roots and pass {}",
+                Flag::FILTER.with("OP")
+            ))
         }));
     }
     Ok((folders, errors.into_iter().map(Diagnostic::from).chain(out_of_place(&strays)).collect()))

@@ -1,5 +1,6 @@
 use super::{Definition, Guess, Specificity};
 use crate::causes::evidence::Evidence;
+use crate::diagnostic::Flag;
 use crate::words::{exact, percent, round_to_digits};
 
 pub(in crate::causes) const DEFINITION: Definition = Definition {
@@ -36,9 +37,9 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         _ => "a step used float32 or less",
     };
     let check = match (has_baseline, evidence.has_formula) {
-        (true, _) => "--formula",
-        (false, true) => "--baseline",
-        (false, false) => "--formula or --baseline",
+        (true, _) => Flag::FORMULA.to_string(),
+        (false, true) => format!("`compare` with {}", Flag::BASELINE),
+        (false, false) => format!("{} or {}", Flag::FORMULA, Flag::BASELINE),
     };
     let message = format!(
         "the errors show no structure, but the RMSE is {} times that of rounding the golden to {} ({} of its RMS), as \

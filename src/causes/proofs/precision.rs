@@ -6,6 +6,7 @@ use crate::causes::kinds::low_precision::MAX_RELATIVE_ERROR;
 use crate::causes::offer::{Offer, is_ruled_out};
 use crate::compare::standards::Param;
 use crate::compare::{self, Criterion, Pair, Record};
+use crate::diagnostic::Flag;
 use crate::dtype::Dtype;
 use crate::formula::{Precision, RoundingModel, Settings};
 use crate::words::percent;
@@ -116,7 +117,10 @@ pub(super) fn prove(trials: &Trials, record: &Record) -> Option<Cause> {
     };
     // This setting widens every step, so it would also pass a wrong constant.
     if name == "compute" {
-        return Some(cause(", and a slightly wrong constant looks the same; --baseline can tell which".to_owned()));
+        return Some(cause(format!(
+            ", and a slightly wrong constant looks the same; `compare` with {} can tell which",
+            Flag::BASELINE
+        )));
     }
     if is_ruled_out(failure.tolerance) {
         return Some(cause(String::new()));

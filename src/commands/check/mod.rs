@@ -93,7 +93,7 @@ fn run_cases<Case: Sync>(
 ) -> Results {
     context.items.add_total(cases.len() as u64);
     let results = cases.par_iter().map(|(name, case)| {
-        let results = run(case).into_reports(context, Some(name));
+        let results = run(case).into_reports(Some(name));
         context.items.add_done(1);
         results
     });

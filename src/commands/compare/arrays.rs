@@ -38,6 +38,6 @@ pub(crate) fn compare_tensors(actual: &Tensor, golden: &Tensor, tolerance: &Tole
     let (policy, alignment) = (TolerancePolicy::new(None, tolerance), Alignment::default());
     let task = Task::new("output", &policy, &alignment, Depth::Full { top: DEFAULT_TOP });
     let outcome = judge(&Context::default(), &operands, &task);
-    let (report, error) = outcome.into_report(Default::default());
+    let (report, error) = outcome.into_report();
     error.map_or(Ok(report), Err)
 }

@@ -9,7 +9,9 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use crate::context::Context;
-use crate::diagnostic::{Diagnostic, Error, InfoCode, Reason, Result, Severity, Verdict, WarningCode};
+use crate::diagnostic::{
+    Diagnostic, Error, Flag, InfoCode, Reason, Result, Severity, Verdict, WarningCode, by_front_end,
+};
 use crate::discover::{Entry, Listing, Origin};
 use crate::files::FileId;
 use crate::formats::Role;
@@ -123,12 +125,12 @@ fn compare_listings(
     let (has_third_party, third_party) = (third_party.is_some(), third_party.unwrap_or_default());
     let outcomes = match (actual.single(), golden.single()) {
         (Some(ours), Some(theirs)) => {
-            diagnostics.extend(unpaired_extras(&actual, &Globs::new("--output", &options.outputs)));
+            diagnostics.extend(unpaired_extras(&actual, &Globs::new(Flag::OUTPUT, &options.outputs)));
             judge_single_pair(ours, theirs, third_party, settings, options)?
         }
         _ => judge_by_name([actual, golden, third_party], settings, options)?,
     };
-    let (mut outputs, found) = outcomes.into_reports(context, None);
+    let (mut outputs, found) = outcomes.into_reports(None);
     diagnostics.extend(found.into_iter().chain(policy.error().map(Diagnostic::from)));
     let formula_decides = makes_golden || outputs.iter().any(|output| output.standard.as_deref() == Some("derived"));
     diagnostics.extend(overwritten.filter(|_| formula_decides).map(Diagnostic::from));
@@ -182,7 +184,7 @@ fn overwritten_input(
     options: &CompareOptions,
 ) -> Option<Error> {
     let place = |entry: &Entry| Some((FileId::of(entry.file()?)?, entry.member().map(str::to_owned)));
-    let selection = Globs::new("--output", &options.outputs);
+    let selection = Globs::new(Flag::OUTPUT, &options.outputs);
     let selected =
         actual.entries.iter().filter(|entry| actual.single().is_some() || selection.includes(entry.name.as_str()));
     let outputs: HashSet<_> = selected.filter_map(place).collect();
@@ -210,8 +212,8 @@ fn computed_goldens(
 }
 
 fn no_golden(operator: Option<&Spec>) -> Error {
-    let fix = "name a GOLDEN, or pass --formula and its inputs";
-    let missing = operator.and_then(|spec| spec.required_formula(fix).err());
+    let fix = format!("name a GOLDEN, or pass {} and its inputs", Flag::FORMULA);
+    let missing = operator.and_then(|spec| spec.required_formula(&fix).err());
     missing.unwrap_or_else(|| Error::usage("there is no golden, and no formula to make one").with_fix(fix))
 }
 
@@ -240,7 +242,7 @@ fn bind<'a>(
         None if has_no_inputs => return Ok(None),
         None => {
             return Err(Error::usage("inputs and attributes mean nothing without a spec or a formula")
-                .with_fix("pass --tol SPEC or --formula"));
+                .with_fix(format!("pass {} or {}", Flag::SPEC.with("SPEC"), Flag::FORMULA)));
         }
         Some(Err(error)) if has_no_inputs => {
             diagnostics.push(Diagnostic { severity: Severity::Warning, ..error.into() });
@@ -265,7 +267,10 @@ fn unused_option_warnings(outputs: &[OutputReport], has_third_party: bool) -> im
             has_third_party && !crossed,
             WarningCode::UnusedFlag,
             "the third party's results were not used",
-            "pass --standard baseline or --standard cross_check",
+            by_front_end(
+                "pass --standard baseline or --standard cross_check",
+                "pass standard=\"baseline\" or standard=\"cross_check\"",
+            ),
         ),
     ]
     .into_iter()

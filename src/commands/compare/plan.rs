@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::CompareOptions;
-use crate::diagnostic::{Diagnostic, Error, Reason, Result, Warning, WarningCode, did_you_mean, nearest};
+use crate::diagnostic::{Diagnostic, Error, Flag, Reason, Result, Warning, WarningCode, did_you_mean, nearest};
 use crate::discover::{Entry, Listing, Origin, TensorName, TypeHints, UserHint};
 use crate::files::FileId;
 use crate::judge::{Alignment, Outcomes};
@@ -43,9 +43,9 @@ pub(super) fn judge_single_pair(
         let message = format!("neither file's name says which of the spec's outputs this is ({})", known.join(", "));
         if names.policy.per_output_names().next().is_some() {
             return Err(Error::new(Reason::BadTolerance, message)
-                .with_fix("pass --output NAME, since the tolerance turns on it"));
+                .with_fix(format!("pass {}, since the tolerance turns on it", Flag::OUTPUT.with("NAME"))));
         }
-        let message = format!("{message}, so no rule was applied; pass --output NAME");
+        let message = format!("{message}, so no rule was applied; pass {}", Flag::OUTPUT.with("NAME"));
         warnings.push(Warning::new(WarningCode::OutputUnidentified, message));
     }
     let name = declared.as_ref().map_or_else(|| actual.name.clone(), |declared| TensorName::new(&declared.name));
@@ -99,7 +99,10 @@ fn identify_pair(actual: &Entry, golden: &Entry, names: SpecNames, selected: &[S
                     "the output is `{}` by its name, and the golden `{}`",
                     ours.name, theirs.name
                 ))
-                .with_fix("give the golden of the same output, or say which this is with --output NAME"));
+                .with_fix(format!(
+                    "give the golden of the same output, or say which this is with {}",
+                    Flag::OUTPUT.with("NAME")
+                )));
             }
             ours.or(theirs).or(only_output.map(|only| called(only)))
         }
@@ -109,14 +112,13 @@ fn identify_pair(actual: &Entry, golden: &Entry, names: SpecNames, selected: &[S
             Some(called(name))
         }
         patterns => {
-            let selection = Globs::new("--output", patterns);
+            let selection = Globs::new(Flag::OUTPUT, patterns);
             let candidates = if known.is_empty() { vec![actual.name.as_str()] } else { known };
             selection.check(candidates.iter().copied())?;
             let mut chosen = candidates.into_iter().filter(|name| selection.includes(name));
             let (first, None) = (chosen.next(), chosen.next()) else {
-                return Err(
-                    Error::usage("--output names several outputs, and there is one pair").with_fix("name just one")
-                );
+                return Err(Error::usage(format!("{} names several outputs, and there is one pair", Flag::OUTPUT))
+                    .with_fix("name just one"));
             };
             first.map(called)
         }
@@ -137,7 +139,7 @@ pub(super) fn judge_by_name(
             listing.entries = vec![entry.renamed(name)];
         }
     }
-    let (names, selection) = (settings.names, Globs::new("--output", &options.outputs));
+    let (names, selection) = (settings.names, Globs::new(Flag::OUTPUT, &options.outputs));
     let mut ledger = Ledger::of_listings(listings, Some(names), &selection);
     owe_absent(&mut ledger, settings, options);
     selection.check(ledger.slots().iter().map(|slot| slot.name.as_str()))?;
@@ -166,7 +168,7 @@ fn owe_absent(ledger: &mut Ledger, settings: JobSettings, options: &CompareOptio
     // One folder of several runs may keep each output in a subfolder. Beside outputs at the top, that is no stand-in.
     let has_top_level = slots.iter().any(|slot| slot.stands_for().is_some());
     let identify: fn(&Slot) -> _ = if has_top_level { Slot::stands_for } else { |slot| slot.declared.as_ref()?.id };
-    let (mut absent, selection) = (absent_outputs(slots, spec, identify), Globs::new("--output", &options.outputs));
+    let (mut absent, selection) = (absent_outputs(slots, spec, identify), Globs::new(Flag::OUTPUT, &options.outputs));
     let is_selected_list = |slot: &Slot| {
         selection.includes(slot.name.as_str()) && slot.stands_for().is_some_and(|id| spec.outputs()[id.index].is_list)
     };

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use super::{Call, Case, Expected, GoldenSource, Input, InputTensor, Operator, Outline, Rejection, Signature};
 use crate::context::Context;
-use crate::diagnostic::{Error, Reason, Result};
+use crate::diagnostic::{Error, Flag, Reason, Result, by_front_end};
 use crate::discover::{Entry, Listing};
 use crate::dtype::Scalar;
 use crate::formula::{Argument, Arguments, ErrorKind, Limits};
@@ -69,7 +69,11 @@ impl<'a> SpecOperator<'a> {
         let NamedSpec { name, path, spec } = named;
         let has_goldens = match (source, spec.formula()) {
             (GoldenSource::Formula, None) => {
-                let fix = "add a `formula` in numpy, or pass --golden-command with a program that computes them";
+                let fix = format!(
+                    "add a `formula` in numpy, or pass {} with a {} that computes them",
+                    Flag::GOLDEN,
+                    by_front_end("program", "function")
+                );
                 Err(Error::in_file(Reason::NotGenerated, path, "has no formula that can make goldens").with_fix(fix))
             }
             (GoldenSource::Formula, Some(code)) => code.map(drop),

@@ -1,7 +1,7 @@
 //! What `compare`, `check` and `merge` print for people.
 
 use super::page::{BOLD, Columns, DIM, MAX_DIAGNOSTICS, PLAIN, Page, TextStyle, YELLOW};
-use crate::diagnostic::Verdict;
+use crate::diagnostic::{Verdict, by_front_end};
 use crate::report::{detail, digest};
 use crate::results::{HasVerdict, OutputReport, Report};
 use crate::words::counted;
@@ -51,7 +51,11 @@ pub(crate) fn text(report: &Report, style: TextStyle) -> String {
         page.gap();
         page.styled(&[(
             DIM,
-            &format!("{} in brief only; --report FILE.html shows them in full", counted(more as u64, "more failure")),
+            &format!(
+                "{} in brief only; {} shows them in full",
+                counted(more as u64, "more failure"),
+                by_front_end("--report FILE.html", "report.save(\"FILE.html\")")
+            ),
         )]);
     }
     page.diagnostics(&report.diagnostics, report.strict, MAX_DIAGNOSTICS);

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::snippet;
-use crate::diagnostic::{Diagnostic, Severity, Verdict};
+use crate::diagnostic::{Diagnostic, Severity, Verdict, by_front_end};
 use crate::results::Report;
 use crate::words::{counted, printable, without_log_commands};
 
@@ -102,8 +102,9 @@ impl Page {
         if shown.len() > max_shown {
             self.gap();
             self.line(&format!(
-                "... and {}, all in --format json",
-                counted((shown.len() - max_shown) as u64, "more diagnostic")
+                "... and {}, all in {}",
+                counted((shown.len() - max_shown) as u64, "more diagnostic"),
+                by_front_end("--format json", "report.to_dict()")
             ));
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::page::{BOLD, Columns, DIM, MAX_DIAGNOSTICS, PLAIN, Page, TextStyle, YELLOW};
-use crate::diagnostic::Verdict;
+use crate::diagnostic::{Verdict, by_front_end};
 use crate::report::{detail, digest};
 use crate::results::{HasVerdict, OutputReport, Report, ShrunkCase, Summary};
 use crate::words::{bracketed, comma_list, counted, percent, with_commas};
@@ -78,7 +78,13 @@ fn failures(page: &mut Page, outputs: &[OutputReport], shrunk: Option<&ShrunkCas
     Columns::lines(&rows, |_| false).iter().for_each(|line| page.line(line));
     if failed.len() > rows.len() {
         let more = with_commas((failed.len() - rows.len()) as u64);
-        page.styled(&[(DIM, &format!("  ... and {more} more; --report FILE.html shows them all"))]);
+        page.styled(&[(
+            DIM,
+            &format!(
+                "  ... and {more} more; {} shows them all",
+                by_front_end("--report FILE.html", "report.save(\"FILE.html\")")
+            ),
+        )]);
     }
     page.gap();
     let lines: Vec<_> = shrunk.map_or_else(|| detail::lines(first).collect(), |shrunk| shrunk_lines(shrunk, outputs));

@@ -1,8 +1,8 @@
 //! Python's operators on numbers, and rounding.
 
 use super::ratio::Ratio;
-use super::{Interpreter, MISSING_ATTRIBUTE_FIX, Value};
-use crate::diagnostic::Span;
+use super::{Interpreter, Value, missing_attribute_fix};
+use crate::diagnostic::{Span, by_front_end};
 use crate::rule::diagnostic::{Missing, RuleDiagnostic, RunResult, Stop, fail};
 use crate::rule::size::{ArithmeticError, ArithmeticResult, Size};
 use crate::rule::syntax::Operator;
@@ -26,7 +26,7 @@ impl From<ArithmeticError> for Stop {
             }
             ArithmeticError::TooComplex => Stop::undecided(
                 "this is too long to work out in symbols",
-                "pass `--input NAME=SHAPE` for each input",
+                by_front_end("pass `--input NAME=SHAPE` for each input", "give the shape of each input"),
                 Missing::UserInput,
             ),
         }
@@ -95,7 +95,7 @@ impl Interpreter<'_> {
         }
         let is_either = |is: fn(&Value) -> bool| is(left) || is(right);
         let fix = if is_either(|value| matches!(value, Value::None)) {
-            MISSING_ATTRIBUTE_FIX
+            missing_attribute_fix()
         } else if is_either(|value| matches!(value, Value::Input(..))) {
             "use the input's `.shape`"
         } else if sign != "+" || !is_either(|value| matches!(value, Value::Sequence(_))) {
@@ -198,7 +198,7 @@ pub(super) fn integer_fix(value: &Value) -> &'static str {
     match value {
         Value::Float(_) | Value::Float32(_) | Value::Ratio(_) => "divide with `//`, or wrap it in `int()`",
         Value::Bool(_) => "wrap it in `int()`",
-        Value::None => MISSING_ATTRIBUTE_FIX,
+        Value::None => missing_attribute_fix(),
         Value::Sequence(_) => "take one item of it, or spread it with `*`",
         _ => "use a size, such as `x.shape[-1]`",
     }

@@ -1,7 +1,7 @@
 //! Names, the fields of inputs, and asking for what is not known about them.
 
 use super::{Interpreter, Value};
-use crate::diagnostic::did_you_mean;
+use crate::diagnostic::{Flag, by_front_end, did_you_mean};
 use crate::rule::diagnostic::{DiagnosticKind, Missing, RuleDiagnostic, RunResult, Stop, fail};
 use crate::rule::scope::{Literal, Presence, ScopeInput};
 use crate::rule::shape::{Dim, Fold};
@@ -112,7 +112,7 @@ impl Interpreter<'_> {
     pub(super) fn is_absent(&self, input: usize) -> RunResult<bool> {
         let ScopeInput { name, presence, .. } = self.scope.inputs[input];
         if presence == Presence::Unknown {
-            let fix = format!("pass `--input {name}=SHAPE` or `--input {name}=none`");
+            let fix = format!("pass `{}` or `{}`", Flag::INPUT.keyed(name, "SHAPE"), Flag::INPUT.keyed(name, "none"));
             return Err(Stop::undecided(format!("this turns on whether `{name}` is given"), fix, Missing::UserInput));
         }
         Ok(presence == Presence::Absent)
@@ -122,7 +122,7 @@ impl Interpreter<'_> {
     pub(super) fn member_count(&self, input: usize) -> RunResult<usize> {
         let ScopeInput { name, shapes, .. } = self.present(input)?;
         if shapes.is_empty() {
-            let fix = format!("pass `--input {name}=SHAPE` once for each member");
+            let fix = format!("pass `{}` once for each member", Flag::INPUT.keyed(name, "SHAPE"));
             return Err(Stop::undecided(format!("this turns on the members of `{name}`"), fix, Missing::UserInput));
         }
         Ok(shapes.len())
@@ -185,8 +185,8 @@ impl Interpreter<'_> {
         let inputs = inputs.filter(|input| input.shapes.is_empty() && input.declared.iter().any(declares_leaf));
         let attributes = self.scope.attributes.iter();
         let attributes = attributes.filter(|(_, value)| matches!(value, Literal::Unset(symbol) if is_leaf(symbol)));
-        let input_flags = inputs.map(|input| format!("`--input {}=SHAPE`", input.name));
-        input_flags.chain(attributes.map(|(name, _)| format!("`--attr {name}=VALUE`"))).collect()
+        let input_flags = inputs.map(|input| format!("`{}`", Flag::INPUT.keyed(input.name, "SHAPE")));
+        input_flags.chain(attributes.map(|(name, _)| format!("`{}`", Flag::ATTR.keyed(name, "VALUE")))).collect()
     }
 }
 
@@ -204,7 +204,7 @@ impl<'a> Interpreter<'a> {
         let ScopeInput { name, dtypes, .. } = self.present(input)?;
         let assumed = || self.settings.dtypes.iter().find(|(known, _)| *known == input).map(|(_, dtype)| *dtype);
         self.select_member(dtypes, input, member)?.copied().or_else(assumed).ok_or_else(|| {
-            let fix = format!("pass `--input-dtype {name}=DTYPE`");
+            let fix = by_front_end(format!("pass `--input-dtype {name}=DTYPE`"), format!("give an array for `{name}`"));
             Stop::undecided(format!("this turns on the dtype of `{name}`"), fix, Missing::Dtype(input))
         })
     }

@@ -19,7 +19,7 @@ use super::scope::Scope;
 use super::shape::Prefix;
 use super::size::Size;
 use super::syntax::Rule;
-use crate::diagnostic::Span;
+use crate::diagnostic::{Span, by_front_end};
 use crate::words::with_commas;
 pub(super) use results::AssignedShape;
 use value::{Sequence, Value};
@@ -28,7 +28,12 @@ use value::{Sequence, Value};
 pub(super) const MAX_STEPS: usize = 1_000_000;
 
 /// The fix for a `None` that was probably an attribute.
-const MISSING_ATTRIBUTE_FIX: &str = "give the attribute a `default`, or pass `--attr NAME=VALUE`";
+fn missing_attribute_fix() -> &'static str {
+    by_front_end(
+        "give the attribute a `default`, or pass `--attr NAME=VALUE`",
+        "give the attribute a `default`, or pass it in `attrs`",
+    )
+}
 
 /// The choices that the caller makes for one run, in addition to the scope.
 #[derive(Debug, Clone, Copy, Default)]

@@ -1,7 +1,7 @@
 //! Runs a whole rule, and checks that its result is a valid shape, dtype or bound.
 
 use super::arithmetic::integer_fix;
-use super::{Interpreter, MISSING_ATTRIBUTE_FIX, Value};
+use super::{Interpreter, Value, missing_attribute_fix};
 use crate::diagnostic::Span;
 use crate::rule::diagnostic::{DiagnosticKind, RuleDiagnostic, RunResult, Stop, fail};
 use crate::rule::shape::Dim;
@@ -68,7 +68,7 @@ impl Interpreter<'_> {
                 Value::UnsetList(name) => return Err(super::sequence::unset_list(name)),
                 Value::Input(..) => "use its `.shape`",
                 Value::Sequence(_) => "wrap it in `tuple()`",
-                Value::None => MISSING_ATTRIBUTE_FIX,
+                Value::None => missing_attribute_fix(),
                 _ => "a shape of one axis is written `(n,)`",
             };
             return fail(format!("a shape must be a tuple or a list, not {}", self.describe(value)), fix);

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::builtins::Arguments;
 use super::range::RangeValue;
-use super::{Interpreter, MISSING_ATTRIBUTE_FIX, Sequence, Value};
-use crate::diagnostic::Span;
+use super::{Interpreter, Sequence, Value, missing_attribute_fix};
+use crate::diagnostic::{Flag, Span};
 use crate::rule::diagnostic::{DiagnosticKind, Missing, RuleDiagnostic, RunResult, Stop, fail};
 use crate::rule::size::Size;
 use crate::rule::syntax::{Collection, Method, TensorField};
@@ -45,7 +45,7 @@ pub(super) fn require_no_fold(items: &[Value]) -> RunResult<()> {
 pub(super) fn unset_list(name: &str) -> Stop {
     Stop::undecided(
         format!("this turns on the value of `{name}`"),
-        format!("pass `--attr {name}=VALUE`"),
+        format!("pass `{}`", Flag::ATTR.keyed(name, "VALUE")),
         Missing::UserInput,
     )
 }
@@ -101,7 +101,7 @@ impl Interpreter<'_> {
         let fix = match value {
             Value::UnsetList(name) => return unset_list(name),
             Value::Input(..) => "use its `.shape`; a rule cannot see the values of a tensor",
-            Value::None | Value::Unset(_) => MISSING_ATTRIBUTE_FIX,
+            Value::None | Value::Unset(_) => missing_attribute_fix(),
             Value::Sequence(_) => "wrap it in `tuple()`",
             _ => "make it a tuple: `(n,)`",
         };
