@@ -123,3 +123,10 @@ impl fmt::Display for Reason {
         f.pad(self.id())
     }
 }
+
+impl Reason {
+    /// Whether every other case of a run would meet this error too.
+    pub(crate) fn ends_the_run(self) -> bool {
+        matches!(self, Self::Incomplete | Self::Unwritable | Self::BadUsage)
+    }
+}

@@ -8,7 +8,7 @@ mod program;
 use tempfile::TempDir;
 
 use crate::context::Context;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Error, Reason, Result};
 use crate::operator::{Answer, Call, OutputSignature};
 pub(crate) use error_file::read_error_file;
 pub(crate) use program::{Program, Protocol};
@@ -51,8 +51,11 @@ impl<'a> Runner<'a> {
     }
 
     pub(crate) fn call(&mut self, call: &Call, outputs: &OutputSignature) -> Result<Launch> {
-        let mut session = self.session.take().map_or_else(|| self.kernel.start(self.context), Ok)?;
-        let launch = session.call(self.context, call, outputs)?;
+        let fatal = |error: Error| {
+            if error.reason().ends_the_run() { error } else { Error::caused_by(Reason::Incomplete, error.into()) }
+        };
+        let mut session = self.session.take().map_or_else(|| self.kernel.start(self.context), Ok).map_err(fatal)?;
+        let launch = session.call(self.context, call, outputs).map_err(fatal)?;
         // After a crash or a timeout, nothing that the session holds can be trusted.
         self.session = (!matches!(launch.answer, Answer::Failed(_))).then_some(session);
         Ok(launch)

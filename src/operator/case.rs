@@ -147,7 +147,8 @@ impl Case {
     /// What makes a case harder to reason about, the weightiest first. An empty input has causes of its own, so it is
     /// no simpler than a small one.
     fn complexity(&self) -> impl Ord {
-        let is_special = [self.expected_error.is_some(), self.elements() == 0, !self.has_ordinary_values()];
+        let is_special =
+            [self.expected_error.is_some(), self.shapes().any(|shape| shape.contains(&0)), !self.has_ordinary_values()];
         let sizes = self.shapes().flatten().fold(0, |total: u64, &size| total.saturating_add(size));
         let changed = self.attributes.iter().filter(|own| !own.is_default).count();
         (is_special, self.elements(), self.shapes().count(), sizes, changed)

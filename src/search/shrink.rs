@@ -63,6 +63,7 @@ pub(super) fn smallest_failure<'a>(
         best: start.clone(),
         evidence: None,
         tried: BTreeMap::new(),
+        edits: BTreeMap::new(),
         launches: 0,
     };
 
@@ -103,8 +104,9 @@ pub(super) fn smallest_failure<'a>(
         }
         None => return Ok(None),
     };
-    let pattern = separating_pattern(maker.signature, &seen, !depends_on_values);
-    let passing_neighbour = neighbour.filter(|_| !depends_on_values);
+    // A failure that did not come again is no fact about its case.
+    let pattern = launch.as_ref().and_then(|_| separating_pattern(maker.signature, &seen, !depends_on_values));
+    let passing_neighbour = neighbour.filter(|_| launch.is_some() && !depends_on_values);
     Ok(Some(Smallest { prepared, launch, outputs, reason, pattern, passing_neighbour, launches }))
 }
 
@@ -124,6 +126,8 @@ struct Shrinker<'m, 's, 'a> {
     evidence: Option<Trial<'a>>,
     /// Each case that was tried, and whether it failed in any way.
     tried: BTreeMap<Case, bool>,
+    /// The case that each edit became. The two differ where an attribute is worked out from the sizes.
+    edits: BTreeMap<Case, Case>,
     launches: u64,
 }
 
@@ -139,14 +143,14 @@ impl<'a> Shrinker<'_, '_, 'a> {
 
     /// The trial of an edit of `best`, if that is legal and new, and fails in the same way.
     fn fails(&mut self, edited: Case) -> Result<Option<Trial<'a>>> {
-        if self.tried.len() >= self.max_trials || self.tried.contains_key(&edited) {
+        if self.edits.len() >= self.max_trials || self.edits.contains_key(&edited) || self.tried.contains_key(&edited) {
             return Ok(None);
         }
         self.maker.context.check_cancelled()?;
         let Some(trial) = self.launch(self.maker.prepare_edit(edited.clone(), &self.best))? else { return Ok(None) };
         let failure = trial.outcomes.failure();
-        // The operator may have given it other attributes, and then it is known under both forms.
-        self.tried.extend([edited, trial.prepared.call.case.clone()].map(|case| (case, failure.is_some())));
+        self.edits.insert(edited, trial.prepared.call.case.clone());
+        self.tried.insert(trial.prepared.call.case.clone(), failure.is_some());
         Ok((failure == self.reason).then_some(trial))
     }
 
@@ -217,8 +221,8 @@ impl<'a> Shrinker<'_, '_, 'a> {
 
     fn passing_neighbour(&self) -> Option<Case> {
         let classes = SizeClass::all(&self.best).into_iter().filter(|class| class.size > 1);
-        let mut neighbours =
-            classes.filter_map(|class| self.tried.get_key_value(&class.resized(&self.best, class.size - 1)));
+        let edits = classes.map(|class| class.resized(&self.best, class.size - 1));
+        let mut neighbours = edits.filter_map(|edit| self.tried.get_key_value(self.edits.get(&edit).unwrap_or(&edit)));
         neighbours.find(|(_, fails)| !**fails).map(|(case, _)| case.clone())
     }
 

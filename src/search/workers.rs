@@ -3,14 +3,12 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::context::Context;
-use crate::diagnostic::{Reason, Result};
+use crate::diagnostic::Result;
 
 /// Lifts out the errors that every other case would meet too.
 pub(crate) fn unless_fatal<T>(result: Result<T>) -> Result<Result<T>> {
     match result {
-        Err(error) if matches!(error.reason(), Reason::Incomplete | Reason::Unwritable | Reason::BadUsage) => {
-            Err(error)
-        }
+        Err(error) if error.reason().ends_the_run() => Err(error),
         other => Ok(other),
     }
 }

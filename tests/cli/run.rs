@@ -401,3 +401,37 @@ fn a_case_whose_values_rounding_hides_is_skipped_but_cannot_be_the_only_kind() {
     assert_eq!(sometimes["verdict"], "pass");
     assert!(sometimes.column("reason").contains("inconclusive"), "{}", sometimes.column("reason"));
 }
+
+#[test]
+fn shrinking_speaks_only_of_cases_that_ran() {
+    let spec = COPY.replace("x * 1", "x + 0 * k") + "attributes: [{name: k, type: int64, test_values: N}]";
+    let report = run(&with_kernel(&spec, "[ $SPECCHK_ATTR_k -gt 37 ] && exit 3; right"), "specs --count 12");
+    let shrunk = &report["shrunk"][0];
+    assert_eq!(shrunk["title"], "x float32[1, 38], k=38");
+    assert_eq!(shrunk["passing_neighbour"], "x float32[1, 37], k=37");
+    assert_eq!(shrunk["pattern"], "N > 37");
+
+    let once = run(&with_kernel(COPY, "[ $SPECCHK_CASE = sweep_002 ] && exit 3; right"), "specs --count 6");
+    assert!(once["shrunk"][0]["pattern"].is_null() && once["shrunk"][0]["passing_neighbour"].is_null());
+}
+
+#[test]
+fn an_empty_input_is_not_the_smallest_if_any_input_fails() {
+    let scratch = with_kernel(&fs::read_to_string(in_repository("specs/add.yaml")).unwrap(), "exit 3");
+    let report = run(&scratch, "specs --count 10");
+    assert!(
+        ["a", "b"].iter().all(|name| report["shrunk"][0]["inputs"][name]["shape"] == json!([])),
+        "{}",
+        report["shrunk"]
+    );
+}
+
+#[test]
+fn an_output_that_neither_program_gives_is_named() {
+    let list = "{name: y, shape_rule: y.shape = x.shape, dtype_rule: y.dtype = x.dtype, role: tensor_list, list_length: {kind: fixed, value: 2}}";
+    let spec = format!("inputs: [{{name: x, dtype: float32, shape: [M, N]}}]\noutputs: [{list}]");
+    let scratch = with_kernel(&spec, "cp inputs/x.npy outputs/y_0.npy");
+    let mut command = scratch.command("run specs --count 1 --rtol 0");
+    let printed = Run::of(command.args(["--golden-command", "sh k.sh", "--", "sh", "k.sh"])).exits(2).stdout;
+    assert!(printed.contains("y_1: the spec declares this output"), "{printed}");
+}

@@ -19,6 +19,8 @@ import numpy as np
 import specchk
 
 SPECS = Path(__file__).resolve().parents[2] / "specs"
+# A short sweep is the start of the default one, and most bugs show early.
+COUNTS = [6, 20, 60]
 Condition = Callable[[Any], Any]
 
 
@@ -89,6 +91,12 @@ def kernel(spec: Path, is_buggy: Condition, **arguments: Any) -> dict[str, Any]:
     return outputs
 
 
+def finds_bug(report: specchk.Report) -> bool:
+    reasons = {output.reason for output in report.outputs}
+    assert "crashed" not in reasons, report
+    return "tolerance_exceeded" in reasons
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seeds", type=int, default=3)
@@ -103,11 +111,8 @@ def main() -> None:
         run(functools.partial(kernel, spec, lambda _: False)).raise_if_failed()
         for name, condition in bugs.items():
             for seed in seeds:
-                reasons = {
-                    output.reason for output in run(functools.partial(kernel, spec, condition), seed=seed).outputs
-                }
-                assert "crashed" not in reasons, name
-                found.append("tolerance_exceeded" in reasons)
+                buggy = functools.partial(kernel, spec, condition)
+                found.append(any(finds_bug(run(buggy, seed=seed, count=count)) for count in COUNTS))
                 if not found[-1]:
                     print(f"missed at seed {seed}: {operator}, {name}", flush=True)
     print(f"{sum(found)} of {len(found)} found: {len(found) // len(seeds)} bugs, each at {len(seeds)} seeds")

@@ -22,6 +22,13 @@ pub(super) fn text(report: &Report, style: TextStyle) -> String {
     for outputs in operators {
         let shrunk = report.shrunk.iter().flatten().find(|case| Some(case.op.as_str()) == outputs[0].operator());
         failures(&mut page, outputs, shrunk);
+        // Most errors have a diagnostic, which is printed below.
+        let is_explained =
+            |output: &&OutputReport| report.diagnostics.iter().any(|found| found.reason == output.reason);
+        for output in outputs.iter().filter(|output| output.verdict == Verdict::Error && !is_explained(output)).take(1)
+        {
+            page.line(&format!("  {}: {}", output.title(), output.message));
+        }
         if !style.quiet || report.strict {
             warnings(&mut page, outputs);
         }
