@@ -10,11 +10,12 @@ use crate::commands::merge::merge;
 use crate::commands::suite::JudgeOptions;
 use crate::context::Context;
 use crate::discover::{Listing, header_of};
-use crate::formula::{Argument, Dialect, Formula, Limits, RoundingModel, Settings};
+use crate::formula::{Argument, Dialect, Formula, Limits, Settings};
 use crate::report::Format;
 use crate::report::text::TextStyle;
 use crate::report::text::shape;
 use crate::results::Report;
+use crate::rounding::{RoundingModel, Sample};
 use crate::tensor::{Tensor, element_count};
 use crate::{CompareOptions, Dtype, Inputs, Ragged, Spec, Tolerance, compare_files};
 
@@ -152,7 +153,7 @@ pub fn rule(bytes: &[u8]) {
     }
 }
 
-/// The text of a formula, run with and without estimates of its errors.
+/// The text of a formula, run with and without random rounding.
 pub fn formula(bytes: &[u8]) {
     let Ok(formula) = Formula::parse(&String::from_utf8_lossy(bytes), Dialect::Formula) else { return };
     let floats = ndarray::Array::from_shape_fn((3, 4), |(row, column)| row as f32 - 0.75 * column as f32);
@@ -160,11 +161,8 @@ pub fn formula(bytes: &[u8]) {
     let (x, i) = (Tensor::from_array("x", floats.view()), Tensor::from_array("i", indices.view()));
     let arguments = [("x".to_owned(), Argument::Tensor(x)), ("i".to_owned(), Argument::Tensor(i))];
     let limits = Limits { memory: 1 << 22, steps: 2000, operations: 1 << 20 };
-    for rounding in [None, Some(RoundingModel::for_output(Dtype::Float16))] {
-        let settings = Settings { limits, rounding, ..Settings::default() };
-        if let Ok(result) = formula.value(&Context::default(), &arguments, &settings) {
-            result.bound("y", Dtype::Float16, || Ok(Some(result.values()))).expect("a small result has a bound");
-        }
+    for sample in [None, Some(Sample::first(RoundingModel::for_output(Dtype::Float16)))] {
+        let _ = formula.value(&Context::default(), &arguments, &Settings { limits, sample, ..Settings::default() });
     }
 }
 

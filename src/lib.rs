@@ -39,6 +39,7 @@ mod python;
 mod reference;
 mod report;
 mod results;
+mod rounding;
 mod rule;
 mod search;
 mod spec;

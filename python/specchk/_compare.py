@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 from typing import NoReturn as Never
 
 from specchk import _arguments, _memory, _native, _session
@@ -13,6 +14,9 @@ from specchk._arrays import Array, dtype_name, is_torch_tensor
 from specchk._errors import Error
 from specchk._report import Report
 
+if TYPE_CHECKING:
+    from specchk._torch.function import Function
+
 
 def compare(
     out: Any,
@@ -20,7 +24,8 @@ def compare(
     *,
     spec: StrPath | None = None,
     formula: str | None = None,
-    inputs: Mapping[str, Any] | StrPath | None = None,
+    reference: Callable[..., Any] | None = None,
+    inputs: Mapping[str, Any] | Sequence[Any] | StrPath | None = None,
     attrs: Mapping[str, Any] | None = None,
     baseline: Any = None,
     standard: str | Mapping[str, str] | None = None,
@@ -44,7 +49,7 @@ def compare(
     allow_subclasses: bool = True,
     **unknown: Never,
 ) -> Report:
-    """Compares a kernel's outputs with their goldens or with a formula, as `specchk compare` does.
+    """Compares a kernel's outputs with their goldens, a formula or a PyTorch function, as `specchk compare` does.
 
     `out`, `golden` and `baseline` are each an array, a dict or tuple of arrays, or a path. With a spec, a tuple holds
     its outputs in their order.
@@ -52,6 +57,8 @@ def compare(
     Args:
         spec: A spec's file, for its tolerances, its rules and its formula.
         formula: numpy code that computes the golden from `inputs` and `attrs`. It needs no tolerance.
+        reference: A PyTorch function or module that computes the golden. It needs no tolerance either. `inputs` is then
+            a tuple of its arguments or a dict of its keywords, and they are left unchanged.
         baseline: Another implementation's results, which `out` must be about as accurate as.
         standard: How to judge, such as "cosine"; or a dict with a standard for each output.
         preset: A built-in set of tolerances, such as "torch".
@@ -87,10 +94,12 @@ def compare(
         params = {**(params or {}), "equal_nan": bool(equal_nan)}
     asked = (check_dtype, check_device, check_layout, check_stride, not allow_subclasses)
     checks = [name for name, is_asked in zip(ATTRIBUTES, asked) if is_asked] if any(asked) else []
-    call = _arguments.to_call(loaded, formula, inputs, attrs)
+    function = None if reference is None else _to_function(reference, inputs, loaded, formula=formula, attrs=attrs)
+    call = _arguments.to_call(loaded, formula, function.tensors if function else inputs, attrs)
     theirs = None if baseline is None else _arguments.to_side(baseline, "the baseline", loaded)
     options = {
         "tolerance": _arguments.to_tolerance(standard, preset, params, rtol=rtol, atol=atol),
+        "reference": function,
         "baseline": theirs,
         "mask": None if mask is None else _arguments.only_leaf(mask, "the mask"),
         "lengths": lengths,
@@ -148,6 +157,23 @@ def assert_close(
         return report._conclude()
     message = report._native.problems()
     raise report._exception(msg(message) if callable(msg) else f"{msg}\n{message}")
+
+
+def _to_function(reference: Any, inputs: Any, spec: _native.Spec | None, **others: Any) -> Function:
+    if not callable(reference):
+        raise Error(
+            f"`reference` is of type {type(reference).__name__}; give a PyTorch function or module, "
+            "or use `golden`, `formula` or `spec`"
+        )
+    for name in [
+        name for name, value in {**others, "spec": spec and spec.outputs or None}.items() if value is not None
+    ]:
+        raise Error(f"`{name}` does not go with `reference`; give all its arguments as `inputs`")
+    if "torch" not in sys.modules:
+        raise Error("`reference` must be a PyTorch function, and torch is not imported; for numpy code, use `formula`")
+    from specchk._torch.function import Function
+
+    return Function(reference, inputs)
 
 
 def _may_hold_nan(side: Side) -> bool:

@@ -57,6 +57,8 @@ def save_comparison(
     named = {"output": sides[0], "golden": sides[1], "baseline": options["baseline"], "mask": options["mask"]}
     saved = {name: Path(_save(folder, name, side)) for name, side in named.items() if side is not None}
     tensors = [(name, Path(_save(folder, f"input_{at}", leaf))) for at, (name, leaf) in enumerate(call["tensors"])]
+    if options["reference"] is not None:
+        return f"the tensors are in {folder}"
     # Files do not keep all that Python knows of an array, such as its strides or its device.
     in_files = {**options, "baseline": saved.get("baseline"), "mask": saved.get("mask"), "differences": []}
     again = _native.compare(

@@ -35,6 +35,10 @@ impl Cause {
         )
     }
 
+    pub(crate) fn is_about_precision(&self) -> bool {
+        self.kind == "low_precision"
+    }
+
     pub(super) fn offering(self, offer: Offer) -> Self {
         Self { suggested_params: offer.0.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(), ..self }
     }

@@ -44,7 +44,7 @@ use guess::Specificity;
 pub use histogram::Bin;
 pub use map::{AxisProfile, ErrorMap};
 pub(crate) use preview::{Gathered, compare_and_gather};
-pub(crate) use proofs::{Failure, prove};
+pub(crate) use proofs::{Failure, Fit, prove};
 pub(crate) use shapes::explain_shapes;
 pub(crate) use warnings::pass_warnings;
 

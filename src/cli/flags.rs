@@ -96,6 +96,7 @@ impl FormulaArgs {
 
     pub(super) fn read(&self, tensors: InputTensors) -> Result<FormulaOptions> {
         Ok(FormulaOptions {
+            function: None,
             text: self.formula.clone(),
             tensors,
             folder: self.input_folder.clone(),

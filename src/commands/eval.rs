@@ -82,20 +82,17 @@ pub(crate) fn evaluate(context: &Context, spec: Option<&Spec>, options: &EvalOpt
         .into_iter()
         .filter(|id| selected.is_empty() || selected.contains(&id.index))
     {
-        let (name, computed) = (reference.name_of(id), reference.output(context, id, None)?);
+        let (name, computed) = (reference.name_of(id), reference.output(context, id)?);
         binding.iter().try_for_each(|binding| check_against_rule(binding, id, &name, &computed))?;
         let dtype = match binding.as_ref().map(|binding| binding.allowed_dtypes(id)).as_deref() {
-            _ if !options.rounds => computed.wide_dtype(),
+            _ if !options.rounds => computed.tensor().dtype,
             Some(&[only]) => only,
             _ => computed.dtype,
         };
         let tensor = computed.to_tensor_of(&name, dtype).map_err(|value| {
             let message = format!("`{name}` holds {value}, which {dtype} cannot");
-            reference.code.refusal(
-                Reason::BadFormula,
-                message,
-                format!("cast or clip it in the formula, or leave out {}", Flag::named("round").on()),
-            )
+            reference
+                .refusal(message, format!("cast or clip it in the formula, or leave out {}", Flag::named("round").on()))
         })?;
         results.push((name, tensor));
     }

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::generate::{GeneratedCase, make_all};
 use super::suite::{CaseRequest, CaseSource, JudgeOptions};
+use crate::causes::Cause;
 use crate::context::Context;
 use crate::diagnostic::Result;
 use crate::files::FileId;
 use crate::kernel::Kernel;
-use crate::results::{Report, conclude, drop_repeated_faults};
+use crate::results::{OutputReport, Report, conclude, drop_repeated_faults};
 use crate::search::Search;
 use crate::tolerance::TolerancePolicy;
 
@@ -92,7 +93,7 @@ impl RunRequest {
         self.cases.with_suite(context, self.source(), (settings, golden), |suite| {
             // A mistake in a tolerance would spoil every case, so it ends the run before the first launch.
             TolerancePolicy::new(None, &settings.tolerance).error().map_or(Ok(()), Err)?;
-            let ((outputs, mut diagnostics), shrunk) = search.run(suite)?;
+            let ((outputs, mut diagnostics), mut shrunk) = search.run(suite)?;
             let (names, is_shard) = (suite.operators.iter().map(|operator| operator.outputs()), suite.shard.is_some());
             diagnostics.extend(settings.unused_standard(
                 &outputs,
@@ -104,10 +105,15 @@ impl RunRequest {
                     .extend(TolerancePolicy::unused_in_all(names.map(|names| names.policy), &settings.tolerance));
             }
             drop_repeated_faults(&mut diagnostics);
-            Ok(Report {
-                shrunk: Some(shrunk),
-                ..conclude("run", (outputs, diagnostics), suite.shard.clone(), settings.strict)
-            })
+            let report = conclude("run", (outputs, diagnostics), suite.shard.clone(), settings.strict);
+            // One small case says less about precision than all the others together.
+            for output in shrunk.iter_mut().flat_map(|case| &mut case.outputs) {
+                let agrees =
+                    |own: &OutputReport| own.dtype == output.dtype && own.causes.iter().any(Cause::is_about_precision);
+                let is_confirmed = output.standard.as_deref() != Some("derived") || report.outputs.iter().any(agrees);
+                output.causes.retain(|cause| is_confirmed || !cause.is_about_precision());
+            }
+            Ok(Report { shrunk: Some(shrunk), ..report })
         })
     }
 }

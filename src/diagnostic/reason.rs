@@ -90,7 +90,7 @@ reasons! {
     BadUsage "bad_usage" Error "A flag names something that does not exist, or does not fit the files."
     ThirdPartyMissing "third_party_missing" Error "`cross_check` or `baseline` has no third party's result for this output."
     BadBaseline "bad_baseline" Error "The baseline is further from the golden than rounding explains, or is not finite where the golden is."
-    Unbounded "unbounded" Error "Under `derived`, rounding could move an element by any amount, and no other element fails."
+    Unbounded "unbounded" Error "Only in reports of earlier versions: rounding could move an element by any amount."
     Inconclusive "inconclusive" Error "Under `derived`, rounding could hide the values, so that zeros would pass too, and the output is not close to them. A generated case is skipped instead, if another case tests that output in that dtype."
     SameFile "same_file" Error "The output is the same file or memory as its golden, its third party or an input of its formula."
     DuplicateTensor "duplicate_tensor" Error "One side holds two tensors or markers of the same name."

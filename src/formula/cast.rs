@@ -1,11 +1,12 @@
 //! Casts between dtypes, and numpy 2's rules for the common dtype of several operands.
 
 use super::array::*;
-use super::elementwise::{Rounding, map};
+use super::elementwise::map;
 use super::env::Env;
 use super::error::{Result, invalid, unsupported};
 use super::stored::replaced;
 use crate::dtype::{Dtype, Kind, Scalar};
+use crate::rounding::Step;
 
 /// Bools, integers, floats and complex values, in that order.
 pub(super) fn category(dtype: Dtype) -> u8 {
@@ -101,7 +102,7 @@ pub(super) fn widen(env: &Env, array: &Array, dtype: Dtype) -> Result<Array> {
         retagged.dtype = dtype;
         return Ok(retagged);
     }
-    map(env, &[array], dtype, Rounding::None, |value: Scalar, _| Scalar::Float(value.to_f64()))
+    map(env, &[array], dtype, Step::Exact, |value: Scalar, _| Scalar::Float(value.to_f64()))
 }
 
 fn to_integers(env: &Env, array: &Array, dtype: Dtype) -> Result<Array> {
@@ -109,21 +110,13 @@ fn to_integers(env: &Env, array: &Array, dtype: Dtype) -> Result<Array> {
         return Ok(array.clone());
     }
     let wrap = wrapper(dtype);
-    let result = map(env, &[array], dtype, Rounding::Step, move |value: Scalar, _| {
+    let result = map(env, &[array], dtype, Step::Exact, move |value: Scalar, _| {
         Scalar::Int(match value {
             Scalar::Int(value) => wrap(value),
             _ if dtype == Dtype::Bool => (value.parts() != (0.0, 0.0)).into(),
             _ => wrap(truncate(value.to_f64(), dtype)),
         })
     })?;
-    // Errors reach equally far both ways, so 0 may seem to be -1. Wrapped round to 255, that would allow any value.
-    if dtype != Dtype::Bool && result.has(SHARED) {
-        let unwrapped = map(env, &[array], Dtype::Int64, Rounding::Step, |value: Scalar, _| match value {
-            Scalar::Int(_) => value,
-            _ => Scalar::Int((value.to_f64() as i64).into()),
-        })?;
-        result.buffer_mut().planes[SHARED] = unwrapped.buffer().planes[SHARED].clone();
-    }
     // Indices stay the same indices in a type of 16 bits or more, so their ties stay too.
     if array.has(LANE) && dtype.bits() >= 16 {
         let indices = array.copy(env)?;
@@ -137,11 +130,17 @@ fn round(env: &Env, array: &Array, dtype: Dtype) -> Result<Array> {
     let unrounded =
         widen(env, array, if dtype.is_complex() { Dtype::Complex128 } else { Dtype::Float64 })?.copy(env)?;
     // Values that are of this dtype already, and were not computed, cannot be rounded any further.
-    let may_change = array.dtype != dtype || array.has_errors();
-    let rounding = if dtype.part().bits() == 16 && may_change { Rounding::OptionalStep } else { Rounding::Step };
+    let step = if array.dtype != dtype || array.provenance().is_rounded { Step::Cast } else { Step::Exact };
+    // A kernel may leave out a cast to 16 bits, so a sample rounds there at random and not in the usual way.
+    let is_random = env.sampler.is_some() && dtype.part().bits() == 16 && !array.provenance().is_constant;
     let rounded = match dtype.is_complex() {
-        true => map(env, &[&unrounded], dtype, rounding, move |value: Scalar, _| dtype.round_scalar(value))?,
-        false => map(env, &[&unrounded], dtype, rounding, move |value: f64, _| dtype.cast(value))?,
+        _ if is_random && !dtype.is_complex() => {
+            let overflowing =
+                move |value: f64, _| if dtype.round(value).is_finite() { value } else { dtype.cast(value) };
+            map(env, &[&unrounded], dtype, step, overflowing)?
+        }
+        true => map(env, &[&unrounded], dtype, step, move |value: Scalar, _| dtype.round_scalar(value))?,
+        false => map(env, &[&unrounded], dtype, step, move |value: f64, _| dtype.cast(value))?,
     };
     let rounded = rounded.in_row_major_order(array.is_row_major_in_numpy());
     // Saturating, and making a NaN, are more than a rounding error, so even a last cast does those.

@@ -1,12 +1,13 @@
 //! Takes complex arrays apart and joins them again, so that linear operations need only a real version.
 
 use super::array::*;
-use super::elementwise::{Rounding, map};
+use super::elementwise::map;
 use super::env::Env;
 use super::error::Result;
 use crate::dtype::{Dtype, Scalar};
+use crate::rounding::Step;
 
-/// The `REAL` or the `IMAG` part. Each keeps the error of the whole.
+/// The `REAL` or the `IMAG` part.
 pub(super) fn part_of(env: &Env, array: &Array, part: usize) -> Result<Array> {
     if !array.dtype.is_complex() {
         let zeros = || Ok(Array::zeros(env, array.dtype, array.shape().to_vec())?.with_form(array.form));
@@ -22,5 +23,5 @@ pub(super) fn part_of(env: &Env, array: &Array, part: usize) -> Result<Array> {
 
 pub(super) fn join_parts(env: &Env, real: &Array, imaginary: &Array, dtype: Dtype) -> Result<Array> {
     let join = |real: Scalar, imaginary: Scalar| Scalar::Complex(real.to_f64(), imaginary.to_f64());
-    map(env, &[real, imaginary], dtype, Rounding::None, join)
+    map(env, &[real, imaginary], dtype, Step::Exact, join)
 }

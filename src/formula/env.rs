@@ -1,14 +1,14 @@
-//! What all the operations of one evaluation share: its budgets, and its model of rounding.
+//! What all the operations of one evaluation share: its budgets, and its random rounding.
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::error::{Result, past_limit};
-use super::{Reductions, RoundingModel};
+use super::Reductions;
+use super::error::{FormulaError, Result, past_limit};
 use crate::context::Context;
-use crate::diagnostic::by_front_end;
-use crate::words::{byte_size, with_commas};
+use crate::rounding::Sampler;
+use crate::words::with_commas;
 
 /// What one evaluation may use.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -21,6 +21,12 @@ pub(crate) struct Limits {
     pub operations: u64,
 }
 
+impl Limits {
+    pub(crate) fn within(self, memory: u64) -> Self {
+        Self { memory: self.memory.min(memory), ..self }
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self { memory: 4 << 30, steps: 5_000_000, operations: 1 << 34 }
@@ -29,8 +35,8 @@ impl Default for Limits {
 
 pub(super) struct Env<'a> {
     pub context: &'a Context,
-    /// `None` if no error is estimated.
-    pub rounding: Option<RoundingModel>,
+    /// `None` for the true values.
+    pub sampler: Option<Sampler>,
     /// Only `test_values` has a random stream.
     pub random: Option<RefCell<fastrand::Rng>>,
     pub reductions: Reductions,
@@ -56,7 +62,7 @@ impl<'a> Env<'a> {
     pub(super) fn new(context: &'a Context, limits: Limits) -> Self {
         Self {
             context,
-            rounding: None,
+            sampler: None,
             random: None,
             reductions: Reductions::default(),
             limits,
@@ -71,12 +77,7 @@ impl<'a> Env<'a> {
         let bytes = (values as u64).saturating_mul(8);
         let total = self.bytes_in_use.load(Relaxed).saturating_add(bytes);
         if total > self.limits.memory {
-            let (needed, limit) = (byte_size(total), byte_size(self.limits.memory));
-            let message = format!("the formula needs at least {needed} of memory, past the limit of {limit}");
-            return Err(past_limit(
-                message,
-                by_front_end("use smaller inputs, or raise --memory", "use smaller inputs"),
-            ));
+            return Err(FormulaError::out_of_memory(Some(total), self.limits.memory));
         }
         self.bytes_in_use.fetch_add(bytes, Relaxed);
         Ok(Reservation { bytes, bytes_in_use: self.bytes_in_use.clone() })
@@ -101,6 +102,10 @@ impl<'a> Env<'a> {
             ));
         }
         Ok(self.context.check_cancelled()?)
+    }
+
+    pub(super) fn takes_other_choice(&self) -> bool {
+        self.sampler.as_ref().is_some_and(|sampler| sampler.sample.takes_other_choice())
     }
 
     pub(super) fn operations_done(&self) -> u64 {

@@ -1,7 +1,8 @@
 //! Why a formula has no result.
 
-use crate::diagnostic::{Diagnostic, Error, Reason, Span};
+use crate::diagnostic::{Diagnostic, Error, Reason, Span, by_front_end};
 use crate::pysyntax::{SyntaxError, SyntaxErrorKind};
+use crate::words::byte_size;
 
 pub(crate) type Result<T> = std::result::Result<T, FormulaError>;
 
@@ -25,12 +26,24 @@ pub(crate) struct FormulaError {
     /// The place in the formula's text.
     pub span: Option<Span>,
     error: Error,
+    needs_memory: bool,
 }
 
 impl FormulaError {
-    fn new(kind: ErrorKind, message: impl Into<String>, fix: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>, fix: impl Into<String>) -> Self {
         let reason = if kind == ErrorKind::Limit { Reason::LimitExceeded } else { Reason::BadFormula };
-        Self { kind, span: None, error: Error::new(reason, message).with_fix(fix) }
+        Self { kind, span: None, error: Error::new(reason, message).with_fix(fix), needs_memory: false }
+    }
+
+    pub(crate) fn out_of_memory(needed: Option<u64>, limit: u64) -> Self {
+        let needed = needed.map_or("more".to_owned(), |needed| format!("at least {} of", byte_size(needed)));
+        let message = format!("the reference needs {needed} memory, past the limit of {}", byte_size(limit));
+        let fix = by_front_end("use smaller inputs, or raise --memory", "use smaller inputs");
+        Self { needs_memory: true, ..Self::new(ErrorKind::Limit, message, fix) }
+    }
+
+    pub(crate) fn needs_memory(&self) -> bool {
+        self.needs_memory
     }
 
     pub(crate) fn with_fix(self, fix: impl Into<String>) -> Self {
@@ -85,7 +98,7 @@ pub(super) fn past_limit(message: impl Into<String>, fix: &str) -> FormulaError 
 
 impl From<Error> for FormulaError {
     fn from(error: Error) -> Self {
-        Self { kind: ErrorKind::External, span: None, error }
+        Self { kind: ErrorKind::External, span: None, error, needs_memory: false }
     }
 }
 

@@ -1,12 +1,11 @@
 //! numpy's indexing, to read and to assign.
 
 use super::array::*;
-use super::elementwise::allowing;
 use super::env::Env;
 use super::error::{Result, invalid, unsupported};
-use super::rounding::Provenance;
 use super::value::{Slice, Value};
 use crate::dtype::{Dtype, Scalar};
+use crate::rounding::Provenance;
 use crate::words::{bracketed, counted};
 
 /// One part of a subscript. A mask has become an `Indices` for each of its axes.
@@ -133,46 +132,24 @@ fn offsets_of(env: &Env, source: &Layout, arrays: &[(&Array, usize)]) -> Result<
     let mut offsets = Plane::zeros(env, size_of_shape(&shape))?;
     for &(given, axis) in arrays {
         let mut slots = bytemuck::cast_slice_mut::<f64, i64>(&mut offsets).iter_mut();
-        given.broadcast_to(env, &shape)?.for_each(env, |index| {
+        given.broadcast_to(&shape)?.for_each(env, |index| {
             let Scalar::Int(index) = index else { return Err(invalid("an index must be an integer")) };
             let offset = within(index, source.shape[axis])? as i64 * source.strides[axis] as i64;
             slots.next().into_iter().for_each(|slot| *slot += offset);
             Ok(())
         })?;
     }
-    Array::new(Dtype::Int64, shape, [Some(offsets.into()), None, None, None, None], Provenance::EXACT)
+    Array::new(Dtype::Int64, shape, [Some(offsets.into()), None, None], Provenance::EXACT)
 }
 
 pub(super) fn read(env: &Env, array: &Array, indices: &[Index]) -> Result<Array> {
     let found = places(env, array, indices)?;
     let is_element = found.layout.shape.is_empty() && !indices.iter().any(|index| matches!(index, Index::Ellipsis(_)));
-    let mut result = match found.extra_offsets {
+    let result = match found.extra_offsets {
         None if !is_element => return Ok(array.view(found.layout)),
         _ => array.gather(env, &found)?,
     };
-    // An index that came from a value at a boundary may be its neighbour in the kernel.
-    for (position, index) in indices.iter().enumerate() {
-        let Index::Indices(given) = index else { continue };
-        let length = array.shape()[indices[..position].iter().map(Index::axes).sum::<usize>()];
-        for sign in [-1.0, 1.0].into_iter().filter(|_| given.has_errors()) {
-            let mut moved = indices.to_vec();
-            moved[position] = Index::Indices(farthest_indices(env, given, sign, length)?);
-            result = allowing(env, &result, &array.gather(env, &places(env, array, &moved)?)?)?;
-        }
-    }
     Ok(if is_element { result.with_form(Form::Scalar) } else { result })
-}
-
-/// Each index moved as far as its error allows, within an axis of this length.
-fn farthest_indices(env: &Env, given: &Array, sign: f64, length: usize) -> Result<Array> {
-    let (copy, sigmas) = (given.copy(env)?.snapshot(), env.rounding.map_or(0.0, |model| model.sigmas));
-    let mut scratch = Scratch::default();
-    let all = copy.read(0, given.size(), &mut scratch);
-    Array::from_fn(env, Dtype::Int64, given.shape().to_vec(), |at| {
-        let index = integer_of(all.dtype, all.planes[REAL][at]).rem_euclid(length.max(1) as i128);
-        let moved = index.saturating_add((sign * sigmas * all.errors(at).total()).round() as i128);
-        Scalar::Int(moved.min(length as i128 - 1).max(0))
-    })
 }
 
 /// `array[:, :, indices]`, with `axis` colons.

@@ -1,6 +1,5 @@
-//! Runs numpy formulas on real arrays, with no Python. It can also estimate how far rounding may move each result.
+//! Runs numpy formulas on real arrays, with no Python. It reports each step to `rounding`, which may round it at random.
 //!
-//! One interpreter does both: an array holds its errors beside its values, and only when they are asked for.
 //! Nothing here knows YAML, and a formula can reach nothing but its arguments.
 
 mod array;
@@ -18,8 +17,8 @@ mod iteration;
 mod lanes;
 mod matmul;
 mod operators;
-mod rounding;
 mod scatter;
+mod steps;
 mod stored;
 mod sum;
 mod syntax;
@@ -34,6 +33,7 @@ use std::collections::HashMap;
 
 use crate::context::Context;
 use crate::pysyntax;
+use crate::rounding::{Provenance, Sample, Sampler};
 use crate::rule::Literal;
 use crate::tensor::Tensor;
 use array::Array;
@@ -44,7 +44,6 @@ pub(crate) use error::{ErrorKind, FormulaError};
 use error::{Result, invalid};
 pub(crate) use functions::reference;
 use interpreter::Interpreter;
-pub(crate) use rounding::{Precision, RoundingModel};
 pub(crate) use sum::PartialSum;
 use sum::Reductions;
 use syntax::{Program, StatementKind};
@@ -96,8 +95,8 @@ impl<'a> Argument<'a> {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Settings {
     pub limits: Limits,
-    /// Without it, no error is estimated.
-    pub rounding: Option<RoundingModel>,
+    /// Without it, the values are the true ones.
+    pub sample: Option<Sample>,
     pub partial_sum: Option<PartialSum>,
     /// For `rng`.
     pub seed: Option<u64>,
@@ -119,6 +118,25 @@ pub(crate) struct Evaluation {
     /// How many terms each of the first few sums and matrix products had.
     pub sum_lengths: Vec<usize>,
     pub operations: u64,
+}
+
+impl Evaluation {
+    /// Every tensor, with the members of a list in their order.
+    pub(crate) fn results(&self) -> impl Iterator<Item = &Computed> {
+        self.outputs.iter().flat_map(|output| match output {
+            Output::Absent => &[][..],
+            Output::One(computed) => std::slice::from_ref(computed),
+            Output::List(members) => members,
+        })
+    }
+
+    pub(crate) fn results_mut(&mut self) -> impl Iterator<Item = &mut Computed> {
+        self.outputs.iter_mut().flat_map(|output| match output {
+            Output::Absent => &mut [][..],
+            Output::One(computed) => std::slice::from_mut(computed),
+            Output::List(members) => members,
+        })
+    }
 }
 
 pub(crate) struct Formula {
@@ -178,7 +196,7 @@ impl Formula {
         settings: &Settings,
     ) -> Result<Evaluation> {
         let mut env = Env::new(context, settings.limits);
-        env.rounding = settings.rounding;
+        env.sampler = settings.sample.map(Sampler::new);
         env.reductions.partial = settings.partial_sum.clone();
         env.random = settings.seed.map(|seed| RefCell::new(fastrand::Rng::with_seed(seed)));
         let kept: Vec<&str> = outputs.iter().map(|&(name, _)| name).collect();
@@ -247,8 +265,10 @@ fn literal_value(env: &Env, literal: &Literal) -> Result<Value> {
         Literal::Int(value) => Value::Int((*value).into()),
         Literal::Float(value) => {
             // A kernel gets an attribute as a float of its own, so `1 - beta` is no constant to it.
-            let precision = env.rounding.map_or(Precision::float32(), |model| model.compute);
-            elementwise::possibly_rounded(env, &array::Array::float(env, *value)?, precision)?.into()
+            let held = env.sampler.as_ref().map_or(*value, |sampler| sampler.constant(*value));
+            let number = Array::float(env, held)?;
+            number.buffer_mut().provenance = Provenance::constant(*value);
+            number.into()
         }
         Literal::Text(text) => Value::Text(text.clone()),
         Literal::List(items) => {

@@ -5,13 +5,15 @@ use super::cast::wrapper;
 use super::complex::{join_parts, part_of};
 use super::env::Env;
 use super::error::Result;
-use super::sum::Statistics;
+use super::steps::Reported;
+use super::sum::accurate_sum;
 use super::value::promoted;
 use crate::dtype::Scalar;
+use crate::rounding::Step;
 
 /// `np.add.at`.
 pub(super) fn add_at(env: &Env, array: &Array, places: &Places, values: &Array) -> Result<()> {
-    let values = promoted(env, values, array.dtype)?.broadcast_to(env, &places.layout.shape)?.copy(env)?;
+    let values = promoted(env, values, array.dtype)?.broadcast_to(&places.layout.shape)?.copy(env)?;
     let current = array.gather(env, places)?;
     let _reservation = env.reserve(values.size().saturating_mul(3))?;
     let offsets = places.offsets(0, values.size(), &mut Scratch::default());
@@ -31,31 +33,28 @@ pub(super) fn add_at(env: &Env, array: &Array, places: &Places, values: &Array) 
 
 /// For each group of positions, what its place holds now plus its values. Both arrays are row-major.
 fn group_totals(env: &Env, groups: &[&[usize]], current: &Array, values: &Array) -> Result<Array> {
-    let (dtype, model, count) = (current.dtype, env.rounding, values.size());
-    let has_errors = model.is_some() && (!dtype.is_integer() || current.has_errors() || values.has_errors());
+    let (dtype, count, most) = (current.dtype, values.size(), groups.iter().map(|group| group.len()).max());
+    let step = Step::Sum(most.unwrap_or(0) + 1);
+    let (Reported { provenance, loss }, _) = Reported::new(env, step, &[current, values], dtype)?;
     let sources = [current.snapshot(), values.snapshot()];
-    let planes = produce(
-        env,
-        (groups.len(), CHUNK),
-        planes_for(dtype, false, has_errors),
-        &|start, out, [first, second, _]| {
+    let planes =
+        produce(env, (groups.len(), CHUNK), planes_for(dtype), &|start, out, [first, second, [terms, ..]]| {
             let (current, values) = (sources[0].read(0, count, first), sources[1].read(0, count, second));
             for (at, group) in groups[start..][..out[REAL].len()].iter().enumerate() {
-                let terms = [(&current, group[0])].into_iter().chain(group.iter().map(|&position| (&values, position)));
+                terms.clear();
+                terms.push(current.planes[REAL][group[0]]);
+                terms.extend(group.iter().map(|&position| values.planes[REAL][position]));
                 if dtype.is_integer() {
-                    let total = terms.clone().map(|(chunk, at)| integer_of(dtype, chunk.planes[REAL][at])).sum();
-                    store(out, at, Scalar::Int(wrapper(dtype)(total)));
-                    let shared = terms.map(|(chunk, at)| chunk.errors(at).total()).sum();
-                    store_errors(out, at, super::rounding::Errors { own: 0.0, shared });
-                    continue;
+                    store(
+                        out,
+                        at,
+                        Scalar::Int(wrapper(dtype)(terms.iter().map(|&term| integer_of(dtype, term)).sum())),
+                    );
+                } else {
+                    out[REAL][at] = accurate_sum(terms);
+                    loss.iter().for_each(|loss| loss.add_up(terms, &mut out[REAL][at..=at]));
                 }
-                let (mut statistics, model) =
-                    (Statistics::default(), model.unwrap_or(super::RoundingModel::for_output(dtype)));
-                terms.for_each(|(chunk, at)| statistics.add(model, chunk.planes[REAL][at], chunk.errors(at)));
-                store(out, at, Scalar::Float(statistics.value()));
-                store_errors(out, at, statistics.errors(model));
             }
-        },
-    )?;
-    Array::new(dtype, vec![groups.len()], planes, current.provenance().merge(values.provenance()).inexact())
+        })?;
+    Array::new(dtype, vec![groups.len()], planes, provenance)
 }

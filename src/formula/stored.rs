@@ -8,12 +8,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::array::*;
-use super::elementwise::allowing;
 use super::env::Env;
 use super::error::Result;
 use crate::dtype::{Dtype, Scalar};
 
-/// A copy with each float replaced and the same errors. `None` if no value changes.
+/// A copy with each float replaced. `None` if no value changes.
 pub(super) fn replaced(env: &Env, array: &Array, replace: impl Fn(f64) -> f64 + Sync) -> Result<Option<Array>> {
     let (copy, mut has_changed) = (array.copy(env)?, false);
     let changes = |&value: &f64| !Scalar::Float(value).same_value(replace(value).into());
@@ -65,23 +64,17 @@ pub(super) fn overflowed(env: &Env, array: &Array) -> Result<Option<Array>> {
 
 /// Runs `operation` on the operands as numpy stores them. A Python number is stored in the `common` dtype.
 ///
-/// A kernel may keep a computed value or a Python number in a wider type, so the errors allow that answer too.
+/// A kernel may keep a computed value or a Python number in a wider type, so some samples do.
 pub(super) fn on_stored_values(
     env: &Env,
     operands: &[&Array],
     common: Dtype,
     operation: impl Fn(&[&Array]) -> Result<Array>,
 ) -> Result<Array> {
-    let round =
-        |operand: &&Array| rounded(env, operand, if operand.form == Form::Python { common } else { operand.dtype });
-    let rounded = operands.iter().map(round).collect::<Result<Vec<_>>>()?;
-    let pairs = || operands.iter().copied().zip(rounded.iter().map(Option::as_ref));
-    let result = operation(&pairs().map(|(operand, rounded)| rounded.unwrap_or(operand)).collect::<Vec<_>>())?;
-    let may_stay_wide = |operand: &Array| operand.form == Form::Python || operand.has_errors();
-    if env.rounding.is_none() || !pairs().any(|(operand, rounded)| rounded.is_some() && may_stay_wide(operand)) {
-        return Ok(result);
-    }
-    let wide = pairs().map(|(operand, rounded)| rounded.filter(|_| !may_stay_wide(operand)).unwrap_or(operand));
-    let either = allowing(env, &result, &operation(&wide.collect::<Vec<_>>())?)?;
-    Ok(either.in_row_major_order(result.is_row_major_in_numpy()).with_form(result.form))
+    let stored = |&operand: &&Array| match operand.form == Form::Python {
+        is_number if env.takes_other_choice() && (is_number || operand.provenance().is_rounded) => Ok(None),
+        is_number => rounded(env, operand, if is_number { common } else { operand.dtype }),
+    };
+    let stored = operands.iter().map(stored).collect::<Result<Vec<_>>>()?;
+    operation(&operands.iter().zip(&stored).map(|(&own, stored)| stored.as_ref().unwrap_or(own)).collect::<Vec<_>>())
 }

@@ -1,4 +1,4 @@
-//! Accurate sums, with the errors that adding in any order in the accumulator's type can cause.
+//! Accurate sums.
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
@@ -9,8 +9,9 @@ use super::complex::{join_parts, part_of};
 use super::env::Env;
 use super::error::Result;
 use super::lanes::{Lanes, last_axis_to};
-use super::rounding::{Errors, RoundingModel, quadrature};
-use crate::dtype::{Dtype, Scalar};
+use super::steps::Reported;
+use crate::dtype::Scalar;
+use crate::rounding::Step;
 
 /// Leaves out terms, as a kernel with a wrong loop bound would.
 #[derive(Debug, Clone, PartialEq)]
@@ -66,7 +67,7 @@ impl AccurateSum {
     }
 }
 
-fn accurate_sum(terms: &[f64]) -> f64 {
+pub(super) fn accurate_sum(terms: &[f64]) -> f64 {
     // Several sums side by side do not wait for each other.
     let (groups, rest) = terms.as_chunks::<4>();
     let mut sums = [AccurateSum::default(); 4];
@@ -79,76 +80,17 @@ fn accurate_sum(terms: &[f64]) -> f64 {
     total.value()
 }
 
-/// What decides the error of a running sum.
-#[derive(Default)]
-pub(super) struct Statistics {
-    count: usize,
-    total: AccurateSum,
-    /// The sums of the even and the odd terms. Vector lanes add those apart, so alternating signs do not cancel.
-    alternate: [f64; 2],
-    peak: f64,
-    squares: f64,
-    magnitudes: f64,
-    own_squares: f64,
-    shared: f64,
-    /// The sum in index order in the accumulator's type, and its largest error so far.
-    rounded: f64,
-    drift: f64,
-}
-
-impl Statistics {
-    #[inline(always)]
-    pub(super) fn add(&mut self, model: RoundingModel, term: f64, errors: Errors) {
-        let raise = |most: &mut f64, value: f64| *most = if value.abs() > *most { value.abs() } else { *most };
-        self.total.add(term);
-        self.alternate = [self.alternate[1], self.alternate[0] + term];
-        self.count += 1;
-        raise(&mut self.peak, self.total.sum);
-        raise(&mut self.peak, self.alternate[1]);
-        self.squares += term * term;
-        self.magnitudes += term.abs();
-        self.own_squares += errors.own * errors.own;
-        self.shared += errors.shared;
-        self.rounded = model.accumulate.round(self.rounded + term);
-        raise(&mut self.drift, (self.rounded - self.total.sum) - self.total.lost);
-    }
-
-    pub(super) fn value(&self) -> f64 {
-        self.total.value()
-    }
-
-    pub(super) fn errors(&self, model: RoundingModel) -> Errors {
-        if !self.total.sum.is_finite() {
-            return Errors::default();
-        }
-        if model.is_worst_case {
-            return Errors { own: 0.0, shared: self.shared + model.worst_sum_error(self.count, self.magnitudes) };
-        }
-        // Hardware may flush a subnormal sum to zero.
-        let is_subnormal = self.magnitudes < self.count as f64 * model.compute.format.min_normal();
-        let flushed = if is_subnormal { self.magnitudes / model.sigmas } else { 0.0 };
-        let sum_error = model.sum_error(self.count, self.peak, self.squares);
-        let own = quadrature(self.own_squares.sqrt(), sum_error) + self.shared + flushed;
-        Errors { own, shared: model.drift_error(self.drift, sum_error) }
-    }
-}
-
 /// Sums over these axes, in the array's own dtype.
 pub(super) fn sum(env: &Env, array: &Array, axes: &[usize]) -> Result<Array> {
     by_parts(env, array, &|array| {
         let lanes = Lanes::of(array, axes);
         let terms = env.reductions.terms(lanes.length);
-        let planes = add_up(env, array, &lanes, Some(terms))?;
-        Array::new(array.dtype, lanes.outer_shape, planes, array.provenance().inexact())
+        add_up(env, array, &lanes, Some(terms))
     })
 }
 
 pub(super) fn cumulative_sum(env: &Env, array: &Array, axis: usize) -> Result<Array> {
-    by_parts(env, array, &|array| {
-        let lanes = Lanes::of(array, &[axis]);
-        let planes = add_up(env, array, &lanes, None)?;
-        Ok(last_axis_to(&Array::new(array.dtype, lanes.full_shape(), planes, array.provenance().inexact())?, axis))
-    })
+    by_parts(env, array, &|array| Ok(last_axis_to(&add_up(env, array, &Lanes::of(array, &[axis]), None)?, axis)))
 }
 
 fn by_parts(env: &Env, array: &Array, apply: &dyn Fn(&Array) -> Result<Array>) -> Result<Array> {
@@ -159,45 +101,26 @@ fn by_parts(env: &Env, array: &Array, apply: &dyn Fn(&Array) -> Result<Array>) -
 }
 
 /// Gives the total of `terms` for each lane, or without them every partial sum.
-fn add_up(env: &Env, array: &Array, lanes: &Lanes, terms: Option<Range<usize>>) -> Result<Planes> {
+fn add_up(env: &Env, array: &Array, lanes: &Lanes, terms: Option<Range<usize>>) -> Result<Array> {
     let (dtype, is_running) = (array.dtype, terms.is_none());
-    let results = if is_running { lanes.length } else { 1 };
+    let (results, shape) = if is_running { (lanes.length, lanes.full_shape()) } else { (1, lanes.outer_shape.clone()) };
     let terms = terms.unwrap_or(0..lanes.length);
-    if dtype.is_integer() {
-        let wrap = wrapper(dtype);
-        return lanes.map(env, results, planes_for(dtype, false, array.has_errors()), |_, lane, out| {
-            let (mut total, mut shared, mut is_surely_true) = (0, 0.0, false);
-            for at in terms.clone() {
-                let (term, error) = (integer_of(dtype, lane.planes[REAL][at]), lane.errors(at).total());
-                total = wrap(total + term);
-                // A sum of bools is their `any`, which one certain term settles.
-                is_surely_true |= dtype == Dtype::Bool && term != 0 && error == 0.0;
-                shared = if is_surely_true { 0.0 } else { shared + error };
+    let (Reported { provenance, loss }, _) = Reported::new(env, Step::Sum(terms.len()), &[array], dtype)?;
+    let planes = lanes.map(env, results, planes_for(dtype), |_, lane, out| {
+        let terms = &lane.planes[REAL][terms.clone()];
+        if dtype.is_integer() {
+            let (wrap, mut total) = (wrapper(dtype), 0);
+            for (at, &term) in terms.iter().enumerate() {
+                total = wrap(total + integer_of(dtype, term));
                 store(out, at.min(results - 1), Scalar::Int(total));
-                store_errors(out, at.min(results - 1), Errors { own: 0.0, shared });
             }
-        });
-    }
-    let Some(model) = env.rounding else {
-        return lanes.map(env, results, planes_for(dtype, false, false), |_, lane, out| {
-            let (terms, mut total) = (&lane.planes[REAL][terms.clone()], AccurateSum::default());
-            match is_running {
-                true => terms
-                    .iter()
-                    .zip(&mut *out[REAL])
-                    .for_each(|(&term, slot)| *slot = (total.add(term), total.value()).1),
-                false => out[REAL][0] = accurate_sum(terms),
-            }
-        });
-    };
-    lanes.map(env, results, planes_for(dtype, !model.is_worst_case, true), |_, lane, out| {
-        let mut statistics = Statistics::default();
-        for at in terms.clone() {
-            statistics.add(model, lane.planes[REAL][at], lane.errors(at));
-            if is_running || at + 1 == terms.end {
-                out[REAL][at.min(results - 1)] = statistics.value();
-                store_errors(out, at.min(results - 1), statistics.errors(model));
-            }
+        } else if is_running {
+            let mut total = AccurateSum::default();
+            terms.iter().zip(&mut *out[REAL]).for_each(|(&term, slot)| *slot = (total.add(term), total.value()).1);
+        } else {
+            out[REAL][0] = accurate_sum(terms);
         }
-    })
+        loss.iter().for_each(|loss| loss.add_up(terms, out[REAL]));
+    })?;
+    Array::new(dtype, shape, planes, provenance)
 }

@@ -1,8 +1,8 @@
 //! Checks the evaluator against answers that real numpy gave, which `tests/scripts/compare_with_numpy.py` recorded.
 
-use super::{Dialect, Formula, RoundingModel, Settings};
+use super::{Dialect, Formula, Settings};
 use crate::context::Context;
-use crate::dtype::{Dtype, Scalar};
+use crate::dtype::Scalar;
 
 #[derive(serde::Deserialize)]
 struct Answer {
@@ -25,24 +25,20 @@ fn agrees(value: Scalar, text: &str) -> bool {
 }
 
 #[test]
-fn results_are_numpys_whether_or_not_errors_are_estimated() {
+fn results_are_numpys() {
     let lines = include_str!("numpy_answers.jsonl").lines();
     let answers: Vec<Answer> = lines.map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(answers.len() > 200);
     for Answer { formula, shape, values } in &answers {
-        for rounding in [None, Some(RoundingModel::for_output(Dtype::Float32))] {
-            let settings = Settings { rounding, ..Settings::default() };
-            let parsed = Formula::parse(formula, Dialect::Formula);
-            let result = parsed.and_then(|parsed| parsed.value(&Context::default(), &[], &settings)).ok();
-            assert_eq!(result.as_ref().map(|result| &result.shape), shape.as_ref(), "{formula}");
-            let parts = |value: Scalar| match value {
-                Scalar::Complex(real, imaginary) => vec![Scalar::Float(real), Scalar::Float(imaginary)],
-                real => vec![real],
-            };
-            let found: Vec<Scalar> = result.iter().flat_map(|result| result.values()).flat_map(parts).collect();
-            let is_same =
-                found.len() == values.len() && found.iter().zip(values).all(|(value, text)| agrees(*value, text));
-            assert!(is_same, "{formula}\ngives {found:?}, and numpy {values:?}");
-        }
+        let parsed = Formula::parse(formula, Dialect::Formula);
+        let result = parsed.and_then(|parsed| parsed.value(&Context::default(), &[], &Settings::default())).ok();
+        assert_eq!(result.as_ref().map(|result| result.shape()), shape.as_deref(), "{formula}");
+        let parts = |value: Scalar| match value {
+            Scalar::Complex(real, imaginary) => vec![Scalar::Float(real), Scalar::Float(imaginary)],
+            real => vec![real],
+        };
+        let found: Vec<Scalar> = result.iter().flat_map(|result| result.iter()).flat_map(parts).collect();
+        let is_same = found.len() == values.len() && found.iter().zip(values).all(|(value, text)| agrees(*value, text));
+        assert!(is_same, "{formula}\ngives {found:?}, and numpy {values:?}");
     }
 }

@@ -12,7 +12,7 @@ use super::iteration::Cursor;
 use crate::dtype::{Dtype, Scalar};
 use crate::words::{bracketed, counted, excerpt};
 
-/// A Python float or complex number is an [`Array`], since it may carry an error.
+/// A Python float or complex number is an [`Array`], since a sample may round it.
 #[derive(Clone)]
 pub(super) enum Value {
     None,

@@ -2,9 +2,9 @@
 
 use super::align::align;
 use super::{Conclusion, Details, Operands, Task};
-use crate::compare::{self, Comparison, Criterion, LinearBound, Record, Test};
+use crate::compare::{self, Comparison, Criterion, LinearBound, Test};
 use crate::context::Context;
-use crate::diagnostic::{Error, Reason, Result};
+use crate::diagnostic::{Reason, Result};
 use crate::dtype::Dtype;
 use crate::tolerance::AppliedTolerance;
 use crate::words::{counted, round_to_digits, short};
@@ -87,24 +87,4 @@ pub(super) fn wrong_whole_numbers<'a>(
         largest.golden.to_f64()
     );
     Ok(Some(Conclusion::Rejected(Reason::ToleranceExceeded, message)))
-}
-
-/// Under `derived`, rounding may be able to hide the values. Only an output that has them all the same then passes.
-pub(super) fn inconclusive(name: &str, dtype: Dtype, comparison: &Comparison) -> Option<Error> {
-    let (record, size) = (&comparison.record, comparison.record.golden_rms());
-    let is_accurate = |record: &Record| {
-        let rounding = dtype.gap(1.0).unwrap_or(0.0) / 2.0 * size;
-        record.errors.rmse() <= fixed_allowance(dtype, size) + rounding
-    };
-    if comparison.pass_checks.zeros.is_none() || size == 0.0 || is_accurate(record) {
-        return None;
-    }
-    let message = format!(
-        "rounding could hide the values of `{name}`, which are near {}, so an output of zeros would pass too",
-        short(size)
-    );
-    Some(
-        Error::new(Reason::Inconclusive, message)
-            .with_fix("use inputs for which the formula loses fewer digits, or give a tolerance"),
-    )
 }

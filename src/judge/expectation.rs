@@ -1,7 +1,8 @@
 //! The first step: what the output's values are held against, and how far they may be off.
 
 use super::align::{ShapeDifference, align, align_third_party};
-use super::formula::{self, BoundPair};
+use super::bound::BoundPair;
+use super::formula;
 use super::{Conclusion, Depth, Details, Operands, Task, defaults, narrowing};
 use crate::causes;
 use crate::compare::{Pair, Standard, Test};
@@ -16,7 +17,7 @@ pub(super) struct Expectation<'a> {
     aligned: Pair<'a>,
     /// Under `derived`, the output laid over the formula's result and its allowances.
     pub derived: Option<BoundPair<'a>>,
-    /// The standard with the limits that a third party's errors set.
+    /// The standard with the limits that a third party's errors set, or with what samples of the reference have shown.
     calibrated: Option<Box<dyn Standard>>,
 }
 
@@ -94,6 +95,7 @@ pub(super) fn expect<'a>(
     if calibrated.is_some() {
         pair.third_party = None;
     }
+    let calibrated = calibrated.or_else(|| tolerance.standard.assessed(&derived.as_ref()?.assessment));
     let expectation = Expectation { tolerance, aligned: pair, derived, calibrated };
     Ok(unfit_dtypes(expectation.pair(), expectation.standard().criterion().test)?.map_or(Ok(expectation), Err))
 }

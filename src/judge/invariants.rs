@@ -41,7 +41,7 @@ pub(super) fn broken_claim(
     }
     let expected = read(golden)?;
     let allowed = match allowances(context, actual, task, tolerance)? {
-        Some(allowed) => allowed.into_iter().map(Scalar::to_f64).collect(),
+        Some(allowed) => allowed,
         None => usual_rounding(&expected, actual.dtype),
     };
     Ok(claims.into_iter().find_map(|named| {

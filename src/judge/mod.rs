@@ -3,6 +3,7 @@
 //! Nothing here opens a file or keeps state between calls.
 
 mod align;
+mod bound;
 pub(crate) mod claims;
 mod defaults;
 mod expectation;

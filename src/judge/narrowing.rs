@@ -5,7 +5,7 @@ use crate::compare::Pair;
 use crate::context::Context;
 use crate::diagnostic::Result;
 use crate::dtype::Dtype;
-use crate::formula::Precision;
+use crate::rounding::Precision;
 use crate::tensor::Blocks;
 use crate::tolerance::AppliedTolerance;
 
@@ -39,14 +39,15 @@ pub(super) fn beside_formula(
     if !precisions.into_iter().all(is_coarser_than) || has_stated_dtype(task) {
         return None;
     }
-    let computed = reference.output(context, formula.output, None).ok()?.dtype;
+    let computed = reference.output(context, formula.output).ok()?.dtype;
     let fix = match task.rules {
         Some(_) => "give the output a `dtype_rule`".to_owned(),
+        None if reference.formula().is_none() => format!("end the reference with `.to(torch.{dtype})`"),
         None => format!("end the formula with `.astype(np.{dtype})`"),
     };
-    Precision::of(computed)
-        .is_some_and(is_coarser_than)
-        .then(|| format!("the output is {dtype}, but the formula gives {computed}; if that is meant, {fix}"))
+    Precision::of(computed).is_some_and(is_coarser_than).then(|| {
+        format!("the output is {dtype}, but the {} gives {computed}; if that is meant, {fix}", reference.noun())
+    })
 }
 
 /// How the output is narrower than its baseline, if it is. A baseline that was only widened to be saved is as narrow.

@@ -59,20 +59,19 @@ pub(super) fn decide<'a>(
     {
         return Ok(Conclusion::Rejected(Reason::InvariantViolated, message));
     }
-    if let Some(derived) = &expectation.derived {
-        derived.require_bounded()?;
-        if let Some(error) = defaults::inconclusive(task.name, operands.actual.tensor.dtype, comparison) {
-            return if task.is_generated_case() {
-                Ok(Conclusion::Inconclusive(error.diagnostic().message.clone()))
-            } else {
-                Err(error)
-            };
-        }
+    if expectation.derived.as_ref().is_some_and(|derived| derived.assessment.proves_nothing()) {
+        let message =
+            format!("rounding could hide the values of `{}`, so an output of zeros would pass too", task.name);
+        let fix = "use inputs for which the reference loses fewer digits, or give a tolerance";
+        return match task.is_generated_case() {
+            true => Ok(Conclusion::Inconclusive(message)),
+            false => Err(Error::new(Reason::Inconclusive, message).with_fix(fix)),
+        };
     }
     match details.statistics.compared {
         0 => require_stated_emptiness(operands, details)?,
         all if details.statistics.nonfinite_counts.golden_nan == all => {
-            require_stated_nan(&operands.golden.tensor, task, tolerance)?
+            require_stated_nan(&operands.golden.tensor, (task, tolerance), &mut details.warnings)?
         }
         _ => {}
     }
@@ -81,10 +80,15 @@ pub(super) fn decide<'a>(
 
 /// Two broken computations agree on NaN, so a golden of nothing else counts only where someone has asked for that.
 /// A generated case may be about NaN, and is one of many.
-fn require_stated_nan(golden: &Tensor, task: &Task, tolerance: &AppliedTolerance) -> Result<()> {
+fn require_stated_nan(
+    golden: &Tensor,
+    (task, tolerance): (&Task, &AppliedTolerance),
+    warnings: &mut Vec<Warning>,
+) -> Result<()> {
     if task.is_generated_case() || tolerance.name == "binary_equal" || tolerance.params.contains_key("equal_nan") {
         return Ok(());
     }
+    warnings.push(Warning::new(WarningCode::DegenerateGolden, "the golden is NaN throughout"));
     Err(Error::in_file(Reason::NothingCompared, golden.label(), "is NaN throughout, so no number was compared")
         .with_fix(format!(
             "check the inputs and the golden; if NaN is the right result, pass `{}`, or say so in the spec's tolerance",
@@ -173,6 +177,7 @@ fn pass_message(statistics: &Statistics) -> String {
     for (count, what) in [(actual_nan.min(golden_nan), "NaN"), (actual_inf.min(golden_inf), "infinite")] {
         parts.extend((count > 0).then(|| format!("{} {what} on both sides", with_commas(count))));
     }
+    parts.extend(metric("left_out").map(|count| format!("{} left to rounding", with_commas(count.to_f64() as u64))));
     if statistics.masked > 0 {
         parts.push(format!(
             "{} compared and {} masked",

@@ -63,6 +63,8 @@ impl<'a> Trials<'a> {
             elements += match &made {
                 Some(Ok(case)) => case.call.case.elements(),
                 Some(Err(rejection)) if rejection.is_past_limit() => MAX_ELEMENTS / 8,
+                // Only the first is reported, and each has run the formula many times.
+                Some(Err(Rejection::Disagreement(_))) => MAX_ELEMENTS + 1,
                 _ => 0,
             };
             (entry, made)

@@ -117,12 +117,6 @@ impl<'a> Expected<'a> {
             Job::new(slot, options)
         });
         for outcome in &mut outcomes.each {
-            // Other errors name a file, or are the same in every case and are reported once.
-            if let Conclusion::Error(error) = &mut outcome.conclusion
-                && error.reason() == Reason::Unbounded
-            {
-                *error = Error::caused_by(Reason::Unbounded, self.in_case(error.clone().into()));
-            }
             // A sweep has such cases on purpose. It gets one warning when it is planned, if it has no others.
             outcome
                 .details
@@ -195,7 +189,7 @@ impl<'a> Expected<'a> {
         match &binding.allowed_dtypes(id)[..] {
             [only] => Some(*only),
             allowed => {
-                let dtype = self.usable_reference()?.output(context, id, None).ok()?.dtype;
+                let dtype = self.usable_reference()?.output(context, id).ok()?.dtype;
                 (allowed.is_empty() || allowed.contains(&dtype)).then_some(dtype)
             }
         }
@@ -221,7 +215,8 @@ impl<'a> Expected<'a> {
             let is_secret = output.shape_rule_kind == Some(ShapeRuleKind::DataDependent);
             for member in 0..count.unwrap_or(0) {
                 let id = OutputId { index, member: output.is_list.then_some(member) };
-                let from_formula = || Some(reference.filter(|_| !is_secret)?.output(context, id, None).ok()?.shape);
+                let from_formula =
+                    || Some(reference.filter(|_| !is_secret)?.output(context, id).ok()?.shape().to_vec());
                 outputs.tensors.push(OutputTensor {
                     name: if output.is_list { member_name(&output.name, member) } else { output.name.clone() },
                     shape: binding.and_then(|binding| binding.concrete_shape(id)).or_else(from_formula),
@@ -238,7 +233,7 @@ impl<'a> Expected<'a> {
         let Some(reference) = self.usable_reference() else { return Vec::new() };
         let binding = self.bind().ok().flatten();
         let result = |id| {
-            let computed = reference.output(context, id, None).ok()?;
+            let computed = reference.output(context, id).ok()?;
             let dtype = binding.as_ref().and_then(|binding| binding.allowed_dtypes(id).first().copied());
             let dtype = dtype.unwrap_or(computed.dtype);
             Some((id, computed, dtype))
@@ -256,10 +251,11 @@ impl<'a> Expected<'a> {
         let (claim, arguments) = (self.own_claim()?, &self.usable_reference()?.arguments);
         let violation = |(_, computed, dtype): (_, Computed, Dtype)| {
             // An expectation speaks of the output as the kernel gives it, where a large value is infinite.
-            let values: Vec<_> = computed.values().into_iter().map(|value| dtype.round_scalar(value)).collect();
+            let values: Vec<_> =
+                computed.iter().collect::<Vec<_>>().into_iter().map(|value| dtype.round_scalar(value)).collect();
             let slack =
                 |at: usize| 1e-9 + 2.0 * dtype.gap(values[at].to_f64()).filter(|gap| gap.is_finite()).unwrap_or(0.0);
-            let (shape, tolerance) = (&computed.shape[..], Default::default());
+            let (shape, tolerance) = (computed.shape(), Default::default());
             claim.violation(&Subject { values: &values, shape, slack: &slack, tolerance, arguments })
         };
         // A case does not say which output it means, so it is enough that one is as expected.

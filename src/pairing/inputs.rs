@@ -7,7 +7,7 @@ use crate::diagnostic::{Error, Flag, Reason, Result, by_front_end, did_you_mean}
 use crate::discover::{DeclaredType, Entry, Listing, TypeHints, UserHint, header_of, infer_alone};
 use crate::formats::Role;
 use crate::formula::{Argument, Arguments, Limits};
-use crate::reference::Reference;
+use crate::reference::{Function, Reference};
 use crate::spec::{Binding, Inputs, PlacedFormula, Spec};
 use crate::words::natural_order;
 
@@ -181,6 +181,8 @@ fn second_tensor(name: &str, entry: &Entry) -> Error {
 pub(crate) struct FormulaOptions {
     /// A formula to use in place of the spec's.
     pub text: Option<String>,
+    /// Or a function, whose tensor arguments are the `tensors`.
+    pub function: Option<Arc<dyn Function>>,
     /// From `--input NAME=FILE`.
     pub tensors: InputTensors,
     /// From `--inputs`.
@@ -195,6 +197,10 @@ pub(crate) struct CallInputs {
 }
 
 impl FormulaOptions {
+    pub(crate) fn is_given(&self) -> bool {
+        self.text.is_some() || self.function.is_some()
+    }
+
     /// `spec` is `None` unless it declares an operator.
     pub(crate) fn call(&self, given: &Inputs, spec: Option<&Spec>) -> Result<CallInputs> {
         let mut tensors = self.tensors.clone();

@@ -331,9 +331,9 @@ impl Job {
             let mut declared = declared();
             if declared.dtypes.is_empty() || declared.shape.is_none() {
                 let computed =
-                    formula.reference.as_ref().map_err(Error::clone)?.output(settings.context, formula.output, None)?;
+                    formula.reference.as_ref().map_err(Error::clone)?.output(settings.context, formula.output)?;
                 declared.dtypes.extend(declared.dtypes.is_empty().then_some(computed.dtype));
-                declared.shape.get_or_insert(computed.shape);
+                declared.shape.get_or_insert(computed.shape().to_vec());
             }
             Ok(declared)
         };

@@ -168,6 +168,7 @@ pub(super) enum Lengths {
 #[pyo3(from_item_all)]
 pub(super) struct CompareArguments {
     pub tolerance: ToleranceArguments,
+    pub reference: Option<Py<PyAny>>,
     pub baseline: Option<Side>,
     pub mask: Option<Leaf>,
     pub lengths: Option<Lengths>,

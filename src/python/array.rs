@@ -66,6 +66,15 @@ impl BorrowedArray {
         element_count(&self.shape)
     }
 
+    /// The values of a contiguous float64 array.
+    pub(super) fn floats(&self) -> PyResult<&[f64]> {
+        let values =
+            bytemuck::try_cast_slice(self.memory.as_ref()).ok().filter(|_| self.strides.is_none() && self.width == 8);
+        values
+            .or((self.len() == 0).then_some(&[]))
+            .ok_or_else(|| PyValueError::new_err("this must be a contiguous array of float64"))
+    }
+
     pub(super) fn into_tensor(self, label: &str) -> Result<Tensor<'static>> {
         let dtype = Dtype::from_name(&self.dtype).filter(|dtype| dtype.width() == self.width).ok_or_else(|| {
             Error::new(Reason::Unreadable, format!("{label} has the dtype {}, which specchk cannot read", self.dtype))
@@ -78,6 +87,21 @@ impl BorrowedArray {
         let stored = vec![(self.memory.length / self.width) as u64];
         Ok(Tensor::from_native_bytes(label, dtype, stored, self.memory).with_strides(self.shape, strides))
     }
+}
+
+/// Lends the values of a contiguous float64 array, which the package itself has made.
+#[allow(unsafe_code)]
+pub(super) fn change_floats<T>(array: &Bound<PyAny>, change: impl FnOnce(&mut [f64]) -> T) -> PyResult<T> {
+    let array = BorrowedArray::new(String::new(), array)?;
+    let length = array.floats()?.len();
+    if length == 0 {
+        return Ok(change(&mut []));
+    }
+    // SAFETY: `floats` has checked the length and the alignment, and `array` keeps the memory alive. The package passes
+    // only a tensor that it has just computed and that nothing else reads until this returns.
+    Ok(change(unsafe {
+        std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(array.memory.address), length)
+    }))
 }
 
 /// It reaches Python as the dtype's name, the shape and a `bytearray`.

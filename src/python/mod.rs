@@ -2,6 +2,7 @@
 
 mod arguments;
 mod array;
+mod function;
 mod kernel;
 mod report;
 mod threads;
@@ -23,6 +24,7 @@ use crate::spec::Spec;
 use crate::tensor::Ragged;
 use arguments::{CallArguments, CompareArguments, JudgeArguments, Lengths, Side, extract};
 use array::OwnedArray;
+use function::{NativeLoss, NativeProvenance, Run, TorchFunction};
 use kernel::Function;
 use report::{NativeReport, exception_for, warnings_in};
 use threads::{Workload, in_background, on_this_thread};
@@ -30,7 +32,7 @@ use threads::{Workload, in_background, on_this_thread};
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{NativeReport, NativeSpec, compare, evaluate, pad, run, shapes};
+    use super::{NativeLoss, NativeProvenance, NativeReport, NativeSpec, Run, compare, evaluate, pad, run, shapes};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
@@ -81,11 +83,13 @@ fn compare(
 ) -> PyResult<NativeReport> {
     let (py, spec) = (out.py(), spec.map(|spec| &spec.get().0));
     let (out, golden): (Side, Option<Side>) = (extract(out)?, extract(golden)?);
-    let (call, given): (CallArguments, CompareArguments) = (extract(call)?, extract(options)?);
+    let (call, mut given): (CallArguments, CompareArguments) = (extract(call)?, extract(options)?);
     let workload = out.workload() + golden.as_ref().map_or(Workload::NONE, Side::workload);
     let workload = if spec.is_some() || call.formula.is_some() { workload + call.workload() } else { workload };
-    NativeReport::of("compare", given.strict, py, workload, |context, _| {
-        let (inputs, formula) = call.read()?;
+    let workload = if given.reference.is_some() { Workload::UNKNOWN } else { workload };
+    NativeReport::of("compare", given.strict, py, workload, |context, caller| {
+        let (inputs, mut formula) = call.read()?;
+        formula.function = given.reference.take().map(|own| std::sync::Arc::new(TorchFunction::new(own, caller)) as _);
         let (tolerance, baseline) = (given.tolerance.read(), given.baseline.map(|side| side.read("the baseline")));
         let options = CompareOptions {
             tolerance: if baseline.is_some() { tolerance.or_baseline() } else { tolerance },

@@ -40,6 +40,7 @@ impl Add for Workload {
 type Request = Box<dyn FnOnce(Python) -> PyResult<()> + Send>;
 
 /// The thread that called into this module. A kernel must run there, since a device's context belongs to a thread.
+#[derive(Clone)]
 pub(super) struct Caller(Sender<Request>);
 
 impl Caller {
@@ -90,7 +91,7 @@ pub(super) fn in_background<T: Send>(
     })
 }
 
-/// Returns when the work has dropped its [`Caller`].
+/// Returns when the work has dropped every [`Caller`].
 fn serve(requests: Receiver<Request>) -> PyResult<()> {
     loop {
         match requests.recv_timeout(POLL) {

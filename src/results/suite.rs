@@ -1,7 +1,10 @@
 //! The report of many cases, and the errors that only all of them together can show.
 
+use std::collections::{HashMap, HashSet};
+
 use super::{OutputReport, Report, ShardStamp};
 use crate::diagnostic::{Diagnostic, Error, Reason, Verdict};
+use crate::rounding::Figures;
 use crate::words::natural_order;
 
 /// A report for each output, and the diagnostics that explain errors and name what went unchecked.
@@ -50,10 +53,37 @@ fn untested_values(outputs: &[OutputReport]) -> Option<Error> {
     Some(Error::new(Reason::NothingCompared, format!("no value of `{operator}` was tested: {fact}")).with_fix(fix))
 }
 
+/// Less precision explains an operator's failures in one dtype only if it explains all that are large enough to tell.
+/// Some cases of a logic bug look like rounding by chance.
+fn withdraw_partial_advice(outputs: &mut [OutputReport]) {
+    fn advice(output: &OutputReport) -> Option<Vec<&String>> {
+        output
+            .causes
+            .iter()
+            .find(|cause| cause.is_about_precision())
+            .map(|cause| cause.suggested_params.keys().collect())
+    }
+    let tells = |output: &&OutputReport| {
+        output.verdict == Verdict::Fail
+            && output.standard.as_deref() == Some("derived")
+            && output.compared >= Figures::MIN_TELLING as u64
+    };
+    let kind = |output: &OutputReport| (output.name.clone(), output.dtype);
+    let (mut first, mut disputed) = (HashMap::new(), HashSet::new());
+    for output in outputs.iter().filter(tells) {
+        if *first.entry(kind(output)).or_insert(advice(output)) != advice(output) {
+            disputed.insert(kind(output));
+        }
+    }
+    for output in outputs.iter_mut().filter(|output| disputed.contains(&kind(output))) {
+        output.causes.retain(|cause| !cause.is_about_precision());
+    }
+}
+
 /// The diagnostics are sorted, so that merged shards list them as one run does.
 pub(crate) fn conclude(
     command: &str,
-    (outputs, mut diagnostics): Results,
+    (mut outputs, mut diagnostics): Results,
     shard: Option<ShardStamp>,
     strict: bool,
 ) -> Report {
@@ -68,6 +98,7 @@ pub(crate) fn conclude(
         let operators = outputs.chunk_by(|left, right| left.operator() == right.operator());
         diagnostics.extend(operators.filter_map(untested_values).map(Diagnostic::from));
     }
+    outputs.chunk_by_mut(|left, right| left.operator() == right.operator()).for_each(withdraw_partial_advice);
     diagnostics.sort_by(|left, right| {
         let key = |found: &'_ Diagnostic| (found.severity, found.file.clone(), found.line, found.column);
         key(left).cmp(&key(right)).then_with(|| (&left.rule_id, &left.message).cmp(&(&right.rule_id, &right.message)))
@@ -77,7 +108,7 @@ pub(crate) fn conclude(
 
 /// Many cases can show one fault of a spec, each with its own sizes. The first is enough.
 pub(crate) fn drop_repeated_faults(diagnostics: &mut Vec<Diagnostic>) {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     diagnostics.retain(|found| {
         found.reason != Some(Reason::BadSpec) || found.line.is_none() || seen.insert((found.file.clone(), found.line))
     });

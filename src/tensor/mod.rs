@@ -2,6 +2,7 @@
 
 mod checksum;
 mod extent;
+mod floats;
 mod inflate;
 mod mapping;
 mod memory;
@@ -15,6 +16,7 @@ mod sweep;
 mod tile;
 mod transpose;
 mod view;
+mod window;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -25,6 +27,7 @@ use crate::diagnostic::{Error, Result};
 use crate::dtype::{Dtype, Kind, Scalar};
 pub(crate) use checksum::Checksum;
 use extent::Extent;
+pub(crate) use floats::Floats;
 pub(crate) use inflate::{Inflater, ZipEntry};
 pub(crate) use mapping::install_sigbus_handler;
 pub use memory::Element;
@@ -37,6 +40,7 @@ pub(crate) use storage::{Storage, StorageWriter, read_exact_at};
 pub(crate) use summary::summarize;
 pub(crate) use sweep::{BLOCK, Blocks, LONG_BLOCK, SweepBlock, sweep};
 use tile::Tile;
+pub(crate) use window::Mosaic;
 
 /// How a value lies in its storage.
 #[derive(Debug, Clone, Copy, PartialEq)]

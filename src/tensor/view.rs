@@ -57,7 +57,7 @@ impl<'a> Tensor<'a> {
     }
 
     /// The stride of each axis in the stored elements, if the layout has such a thing.
-    fn strides(&self) -> Option<Vec<u64>> {
+    pub(super) fn strides(&self) -> Option<Vec<u64>> {
         match &self.layout {
             Order::RowMajor => Some(row_major_strides(&self.shape)),
             Order::Strided(strides) => Some(strides.clone()),

@@ -176,7 +176,7 @@ fn a_quantised_value_is_exact_except_at_a_boundary() {
 
 #[test]
 fn a_bound_that_cannot_be_computed_is_no_pass() {
-    judge("1/(np.exp(x)-np.exp(x+1e-9))", ("float32", &[1.0]), ("float32", &[-3.7e8])).expect("unbounded");
+    judge("1/(np.exp(x)-np.exp(x+1e-9))", ("float32", &[1.0]), ("float32", &[-3.7e8])).expect("inconclusive");
     let scratch = Scratch::new();
     scratch.vector("y.npy", "float32", &VALUES).vector("g.npy", "float32", &VALUES);
     scratch.json("compare y.npy g.npy --standard derived").expect("bad_tolerance");
@@ -329,4 +329,105 @@ fn an_angle_that_rounding_moves_by_a_period_may_have_any_cosine() {
     scratch.json("compare y.npy --formula np.cos(x*1.1) --input x=x.npy").expect("pass");
     scratch.vector("y.npy", "float32", &[&[0.87], &cosines[1..]].concat());
     scratch.json("compare y.npy --formula np.cos(x*1.1) --input x=x.npy").expect("tolerance_exceeded");
+}
+
+fn in_bfloat16(value: f64) -> f64 {
+    bf16::from_f64(value).to_f64()
+}
+
+#[test]
+fn a_16_bit_kernel_may_round_every_step_and_a_common_factor_fails() {
+    let (formula, x): (_, Vec<f64>) = ("x/(1+np.exp(-x))*x", normals(11, 3000).into_iter().map(in_bfloat16).collect());
+    let eager = |x: &f64| in_bfloat16(in_bfloat16(x / in_bfloat16(1.0 + in_bfloat16((-x).exp()))) * x);
+    let times = |factor: f64| x.iter().map(|x| x * x / (1.0 + (-x).exp()) * factor).collect::<Vec<_>>();
+    let eager: Vec<f64> = x.iter().map(eager).collect();
+    judge(formula, ("bfloat16", &x), ("bfloat16", &eager)).expect("pass");
+    judge(&format!("{formula} --param compute=float32"), ("bfloat16", &x), ("bfloat16", &eager))
+        .expect("tolerance_exceeded");
+    judge(formula, ("bfloat16", &x), ("float32", &eager)).expect("tolerance_exceeded");
+    let scaled = judge(formula, ("bfloat16", &x), ("bfloat16", &times(1.005)));
+    scaled.expect("tolerance_exceeded").says("0.5% too large");
+    assert!(scaled.only()["mismatches"] == 0 && !scaled.only()["causes"].to_string().contains("--param"));
+}
+
+#[test]
+fn errors_that_each_pass_fail_if_all_are_large() {
+    let x: Vec<f64> = normals(12, 2000).into_iter().map(|x| in_bfloat16(2.0 + x / 8.0)).collect();
+    let y: Vec<f64> = x.iter().zip([1.012, 0.988].iter().cycle()).map(|(x, factor)| x.sqrt() * factor).collect();
+    judge("np.sqrt(x)", ("bfloat16", &x), ("bfloat16", &y)).expect("tolerance_exceeded").says("the typical error is");
+    judge("np.sqrt(x) --param bound=worst_case", ("bfloat16", &x), ("bfloat16", &y)).expect("pass");
+}
+
+#[test]
+fn a_common_factor_fails_in_float8_too() {
+    let x: Vec<f64> = normals(13, 4000).into_iter().map(in_bfloat16).collect();
+    for (factor, outcome) in [(30.0, "pass"), (30.6, "tolerance_exceeded")] {
+        let y: Vec<f64> = x.iter().map(|x| x * factor).collect();
+        judge("x*30", ("bfloat16", &x), ("float8_e4m3fn", &y)).expect(outcome);
+    }
+}
+
+#[test]
+fn a_state_that_the_formula_keeps_in_float32_may_not_be_narrow() {
+    let x: Vec<f64> = normals(14, 2000).into_iter().map(in_bfloat16).collect();
+    let scan = |keep: fn(f64) -> f64| {
+        let step = |state: &mut f64, x: &f64| Some((*state = keep(*state * 0.999 + x), *state).1);
+        x.iter().scan(0.0, step).collect::<Vec<_>>()
+    };
+    for (dtype, keep, outcome) in [
+        ("float32", (|state| f64::from(state as f32)) as fn(f64) -> f64, "pass"),
+        ("float32", in_bfloat16, "tolerance_exceeded"),
+        ("bfloat16", in_bfloat16, "pass"),
+    ] {
+        let scratch = Scratch::new();
+        let formula = format!("h = np.{dtype}(0)\n  y = []\n  for v in x:\n    h = h * 0.999 + v\n    y.append(h)");
+        scratch.write("s.yaml", format!("inputs: [{{name: x}}]\noutputs: [{{name: y}}]\nformula: |\n  {formula}"));
+        scratch.vector("x.npy", "bfloat16", &x).vector("y.npy", "bfloat16", &scan(keep));
+        scratch
+            .json("compare y.npy --dtype bfloat16 --spec s.yaml --input x=x.npy --input-dtype x=bfloat16")
+            .expect(outcome);
+    }
+}
+
+#[test]
+fn a_large_mask_excuses_nothing_in_the_values_beside_it() {
+    let (formula, x) = ("np.where(x>1,x/3,x-1e9)", normals(15, 500));
+    let y = |factor: f64| x.iter().map(|&x| if x > 1.0 { x / 3.0 * factor } else { x - 1e9 }).collect::<Vec<_>>();
+    judge(formula, ("float32", &x), ("float32", &y(1.0))).expect("pass");
+    judge(formula, ("float32", &x), ("float32", &y(1.0001))).expect("tolerance_exceeded");
+}
+
+#[test]
+fn a_sigmoid_far_below_zero_is_judged() {
+    for (second, outcome) in [(0.731_058_578_6, "pass"), (0.731, "tolerance_exceeded")] {
+        judge("x/(1+np.exp(-x))", ("float32", &[-704.0, 1.0]), ("float32", &[0.0, second])).expect(outcome);
+    }
+}
+
+#[test]
+fn only_the_compared_region_counts_for_the_whole() {
+    let x: Vec<f64> = normals(16, 2000).into_iter().map(|x| f16::from_f64(x).to_f64()).collect();
+    let mask: Vec<f64> = (0..2000).map(|at| f64::from(at % 2)).collect();
+    for (factors, outcome) in [([1.001, 1.0], "pass"), ([1.0, 1.001], "tolerance_exceeded")] {
+        let y: Vec<f64> = x.iter().zip(factors.iter().cycle()).map(|(x, factor)| x / 3.0 * factor).collect();
+        let scratch = Scratch::new();
+        scratch.vector("x.npy", "float16", &x).vector("y.npy", "float16", &y).vector("m.npy", "bool", &mask);
+        scratch.json("compare y.npy --formula x/3 --input x=x.npy --mask m.npy").expect(outcome);
+    }
+}
+
+#[test]
+fn a_value_that_is_read_at_a_tied_index_may_be_either() {
+    let (formula, x) = ("np.arange(10,15)[np.argmax(x,keepdims=True)]", ("float32", &[3.0, 7.0, 7.0, 1.0, 3.0][..]));
+    for (y, outcome) in [(11.0, "pass"), (12.0, "pass"), (14.0, "tolerance_exceeded")] {
+        judge(formula, x, ("int64", &[y])).expect(outcome);
+    }
+}
+
+#[test]
+fn the_threads_change_no_figure() {
+    let scratch = product("float32", DEPTH, |x| x, |x| x);
+    let [one, two] =
+        [1, 2].map(|threads| scratch.json(&format!("{PRODUCT} --threads {threads}")).only()["metrics"].clone());
+    assert!(one == two && one["typical_error_ratio"].as_f64() > Some(0.01), "{one} {two}");
 }

@@ -363,8 +363,8 @@ fn a_run_in_which_no_number_was_compared_is_an_error() {
 fn a_failure_is_not_hidden_by_a_case_that_cannot_be_judged() {
     let spec = COPY.replace("x * 1", "1 / (x + k - k)")
         + "attributes: [{name: k, default: 0.0}]\nboundary_conditions: [{case: a}, {case: b, synthesize: {k: 1.0e+9}}]";
-    let page = with_kernel(&spec, "right").run("run specs --count 0 --no-shrink -- sh k.sh").exits(2).stdout;
-    assert!(page.starts_with("FAIL  op") && page.contains("op/boundary_02: rounding could"), "{page}");
+    let page = with_kernel(&spec, "right").run("run specs --count 0 --no-shrink -- sh k.sh").exits(1).stdout;
+    assert!(page.starts_with("FAIL  op") && page.contains("skipped op/boundary_02/y: rounding could"), "{page}");
 }
 
 #[test]

@@ -91,7 +91,7 @@ impl<'a> Maker<'a> {
     }
 
     fn is_constant(&self, prepared: &Prepared) -> bool {
-        let is_constant = |all: &Computed| all.len() > 1 && (1..all.len()).all(|at| all.get(at).same_value(all.get(0)));
+        let is_constant = |all: &Computed| all.len() > 1 && all.iter().all(|value| value.same_value(all.get(0)));
         let results = prepared.expected.results(self.context);
         !results.is_empty() && results.iter().all(|(_, computed, _)| is_constant(computed))
     }

@@ -48,7 +48,7 @@ fn golden(context: &Context, expected: &Expected, entry: &Entry) -> Result<Tenso
     else {
         return Err(Error::new(Reason::NoGolden, format!("the formula gives no `{name}`")));
     };
-    let computed = reference.output(context, *id, None)?;
+    let computed = reference.output(context, *id)?;
     let needs_equal_types = |dtype: &_| {
         let reach = Reach { flags_apply_to_integers: false, derived_is_default: true };
         let tolerance = names.policy.resolve([name, names.tolerance_name(declared)], *dtype, reach);
@@ -56,7 +56,7 @@ fn golden(context: &Context, expected: &Expected, entry: &Entry) -> Result<Tenso
     };
     let dtype = expected.outputs.tensors.iter().find(|output| output.name == name).and_then(|output| output.dtype);
     let rounded = dtype.filter(needs_equal_types).and_then(|dtype| computed.to_tensor_of(name, dtype).ok());
-    Ok(rounded.unwrap_or_else(|| computed.to_tensor(name)))
+    Ok(rounded.unwrap_or_else(|| computed.tensor().clone()))
 }
 
 fn case_yaml(Prepared { call, expected }: &Prepared) -> String {

@@ -128,11 +128,12 @@ fn attribute_changes(value: &Literal) -> Vec<(Literal, String)> {
 
 pub(super) fn prove(trials: &Trials) -> Option<(&'static str, String)> {
     let (reference, context) = (trials.failure.reference, trials.failure.pair.context);
-    let read = || reference.arguments.iter().enumerate().filter(|(_, (name, _))| reference.code.formula.reads(name));
+    let noun = reference.noun();
+    let read = || reference.arguments.iter().enumerate().filter(|(_, (name, _))| reference.reads(name));
     let reproduces = |replaced: &[(usize, Argument<'static>)]| {
         let mut arguments = reference.arguments.clone();
         replaced.iter().for_each(|(position, argument)| arguments[*position].1 = argument.clone());
-        trials.reproduces(&arguments, reference.settings(None))
+        trials.reproduces(arguments, None)
     };
     for (position, (name, argument)) in read() {
         let Argument::Literal(value) = argument else { continue };
@@ -140,7 +141,7 @@ pub(super) fn prove(trials: &Trials) -> Option<(&'static str, String)> {
             .into_iter()
             .find(|(other, _)| reproduces(&[(position, Argument::Literal(other.clone()))]))
         {
-            return Some((CHANGED, format!("the output is the formula with `{name}` = {words}")));
+            return Some((CHANGED, format!("the output is the {noun} with `{name}` = {words}")));
         }
     }
     let tensors = read().filter_map(|(position, (name, argument))| match argument {
@@ -162,9 +163,9 @@ pub(super) fn prove(trials: &Trials) -> Option<(&'static str, String)> {
         let changed = Formula::parse(&expression, Dialect::Formula)
             .and_then(|formula| formula.value(context, &input, &Settings::default()));
         let Ok(changed) = changed else { continue };
-        let changed = changed.to_tensor_of(name, tensor.dtype).unwrap_or_else(|_| changed.to_tensor(name));
+        let changed = changed.to_tensor_of(name, tensor.dtype).unwrap_or_else(|_| changed.tensor().clone());
         if reproduces(&[(position, Argument::Tensor(changed))]) {
-            return Some((kind, format!("the output is the formula with `{name}` {words}")));
+            return Some((kind, format!("the output is the {noun} with `{name}` {words}")));
         }
     }
     let pairs =
@@ -173,7 +174,7 @@ pub(super) fn prove(trials: &Trials) -> Option<(&'static str, String)> {
     let (first, second) = alike.find(|(first, second)| {
         reproduces(&[(first.0, Argument::Tensor(second.2.clone())), (second.0, Argument::Tensor(first.2.clone()))])
     })?;
-    Some((MISREAD, format!("the output is the formula with `{}` and `{}` exchanged", first.1, second.1)))
+    Some((MISREAD, format!("the output is the {noun} with `{}` and `{}` exchanged", first.1, second.1)))
 }
 
 /// An input that the output equals wherever it is wrong.

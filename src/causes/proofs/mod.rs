@@ -12,8 +12,9 @@ use super::kinds::{golden_nonfinite, low_precision, rounding_noise, unwritten};
 use super::survey::unit_hash;
 use crate::compare::{Pair, Record};
 use crate::dtype::Scalar;
-use crate::formula::{Arguments, Computed, RoundingModel, Settings};
+use crate::formula::{Arguments, Computed, PartialSum};
 use crate::reference::{Reference, output_in};
+use crate::rounding::{Assessment, RoundingModel};
 use crate::spec::OutputId;
 use crate::tolerance::AppliedTolerance;
 
@@ -38,8 +39,19 @@ pub(crate) struct Failure<'a> {
     pub model: RoundingModel,
     /// The verdict came from a golden that the formula did not make, and that may be wrong itself.
     pub has_own_golden: bool,
-    /// Scans the output against a result of the formula and its bound.
-    pub fit: &'a dyn Fn(&Computed) -> Option<Record>,
+    /// Judges the output by a reference under `derived`.
+    pub fit: &'a dyn Fn(&Reference, RoundingModel) -> Option<Fit>,
+}
+
+pub(crate) struct Fit {
+    pub record: Record,
+    pub assessment: Assessment,
+}
+
+impl Fit {
+    fn passes(&self) -> bool {
+        self.record.mismatches == 0 && self.assessment.violation.is_none() && !self.assessment.proves_nothing()
+    }
 }
 
 struct Trials<'a> {
@@ -71,41 +83,37 @@ impl Trials<'_> {
         self.spent.get() < BUDGET.max(3 * self.cost)
     }
 
-    fn evaluate(&self, arguments: &Arguments, settings: &Settings) -> Option<Computed> {
-        let Failure { pair, reference, output, .. } = self.failure;
-        self.spent.set(self.spent.get().saturating_add(self.cost));
-        output_in(&reference.run(pair.context, arguments, settings).ok()?, *output).cloned()
-    }
-
-    /// Whether the formula, so changed, gives the output. Its errors are worked out only if its values come near.
-    fn reproduces(&self, arguments: &Arguments, settings: Settings) -> bool {
+    /// Whether the formula, so changed, gives the output. It is sampled only if its values come near.
+    fn reproduces(&self, arguments: Arguments<'static>, partial_sum: Option<PartialSum>) -> bool {
+        let Failure { pair, reference, output, model, .. } = self.failure;
         let is_nearer = |changed: Computed| {
             let miss = |&(at, actual, _): &(usize, Scalar, f64)| distance(actual, changed.get(at));
             changed.len() as u64 == self.failure.pair.actual.len()
                 && self.samples.iter().map(miss).sum::<f64>()
                     <= self.samples.iter().map(|sample| sample.2).sum::<f64>() / 2.0
         };
-        let is_within_bound =
-            |changed: Computed| (self.failure.fit)(&changed).is_some_and(|record| record.mismatches == 0);
-        self.has_budget()
-            && self.evaluate(arguments, &settings).is_some_and(is_nearer)
-            && self
-                .evaluate(arguments, &Settings { rounding: Some(self.failure.model), ..settings })
-                .is_some_and(is_within_bound)
+        if !self.has_budget() {
+            return false;
+        }
+        self.spent.set(self.spent.get().saturating_add(self.cost));
+        let changed = reference.changed(arguments, partial_sum);
+        changed.output(pair.context, *output).is_ok_and(is_nearer)
+            && (self.failure.fit)(&changed, *model).is_some_and(|fit| fit.passes())
     }
 }
 
 /// Adds what the formula proves to the causes that were `guessed`, and drops the guesses that it disproves.
 pub(crate) fn prove(failure: &Failure, guessed: &mut Vec<Cause>) {
-    let Some((trials, record)) = start(failure) else { return };
+    let Some((trials, fit)) = start(failure) else { return };
     let cause = |kind: &str, message| Cause::new(kind, failure.mismatches, message);
-    if record.mismatches == 0 {
+    if fit.passes() {
         let is_about_golden = |cause: &Cause| cause.kind == golden_nonfinite::DEFINITION.kind;
         guessed.retain(is_about_golden);
-        guessed.extend(precision::within_rounding(failure, &record));
+        guessed.extend(precision::within_rounding(failure, &fit.record));
         return;
     }
-    guessed.retain(|cause| cause.kind != rounding_noise::DEFINITION.kind);
+    // The reference can show whether less precision explains the errors, so no guess about that stays.
+    guessed.retain(|cause| ![rounding_noise::DEFINITION.kind, low_precision::DEFINITION.kind].contains(&&*cause.kind));
     // Any formula gives a constant for some change, so that would prove nothing.
     if guessed.iter().any(|cause| cause.kind == unwritten::DEFINITION.kind) {
         return;
@@ -113,26 +121,27 @@ pub(crate) fn prove(failure: &Failure, guessed: &mut Vec<Cause>) {
     let proved = (inputs::unchanged(&trials).map(|message| cause("input_changed", message)))
         .or_else(|| partial_reduction::prove(&trials).map(|message| cause(partial_reduction::MANUAL.0, message)))
         .or_else(|| inputs::prove(&trials).map(|(kind, message)| cause(kind, message)));
-    let has_structure = guessed.iter().any(|cause| cause.kind != low_precision::DEFINITION.kind);
-    if let Some(proved) = proved.or_else(|| precision::prove(&trials, &record).filter(|_| !has_structure)) {
-        guessed.retain(|cause| cause.kind != low_precision::DEFINITION.kind);
+    // A tensor core that cuts its operands also shrinks all results, which looks like a wrong scale.
+    let has_structure = guessed.iter().any(|cause| cause.kind != "scale");
+    if let Some(proved) = proved.or_else(|| (!has_structure).then(|| precision::prove(&trials, &fit))?) {
+        guessed.retain(|_| proved.kind != low_precision::DEFINITION.kind);
         guessed.insert(0, proved);
     }
 }
 
 /// The trials, and how the output fits the unchanged formula.
-fn start<'a>(failure: &'a Failure<'a>) -> Option<(Trials<'a>, Record)> {
+fn start<'a>(failure: &'a Failure<'a>) -> Option<(Trials<'a>, Fit)> {
     let Failure { pair, reference, output, model, .. } = failure;
-    let evaluation = reference.evaluate(pair.context, Some(*model)).ok()?;
+    let evaluation = reference.evaluate(pair.context).ok()?;
     let computed = output_in(&evaluation, *output)?;
-    let (record, actual) = ((failure.fit)(computed)?, pair.actual.to_seekable(pair.context).ok()?);
+    let (fit, actual) = ((failure.fit)(reference, *model)?, pair.actual.to_seekable(pair.context).ok()?);
     let spread = (0..SAMPLES).map(|number| (unit_hash(number) * actual.len() as f64) as u64);
-    let positions = spread.chain(record.worst.sorted().into_iter().map(|element| element.position));
+    let positions = spread.chain(fit.record.worst.sorted().into_iter().map(|element| element.position));
     let sample = |position: u64| {
         let value = *actual.values_at(position, 1).ok()?.first()?;
         Some((position as usize, value, distance(value, computed.get(position as usize))))
     };
     let samples = positions.filter(|_| actual.len() == computed.len() as u64).filter_map(sample).collect();
     let (sum_lengths, cost) = (evaluation.sum_lengths.clone(), evaluation.operations + TRIAL_OVERHEAD);
-    Some((Trials { failure, sum_lengths, samples, cost, spent: Cell::new(0) }, record))
+    Some((Trials { failure, sum_lengths, samples, cost, spent: Cell::new(0) }, fit))
 }

@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use super::Trials;
-use crate::formula::{PartialSum, Settings};
+use crate::formula::PartialSum;
 use crate::words::series;
 
 pub(super) const MANUAL: (&str, &str) = (
@@ -49,7 +49,7 @@ pub(super) fn prove(trials: &Trials) -> Option<String> {
                     return None;
                 }
                 let partial_sum = Some(PartialSum { length, occurrence, kept: kept.clone() });
-                if trials.reproduces(&reference.arguments, Settings { partial_sum, ..reference.settings(None) }) {
+                if trials.reproduces(reference.arguments.clone(), partial_sum) {
                     let which = occurrence.map_or(String::new(), |number| {
                         format!(" in its {} such sum", ["first", "second", "third", "fourth"][number])
                     });

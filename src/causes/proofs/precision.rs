@@ -1,14 +1,13 @@
 //! The kernel is right, and rounds more than the tolerance expects.
 
-use super::{Failure, Trials};
+use super::{Failure, Fit, Trials};
 use crate::causes::cause::Cause;
 use crate::causes::kinds::low_precision::MAX_RELATIVE_ERROR;
 use crate::causes::offer::{Offer, is_ruled_out};
 use crate::compare::standards::Param;
 use crate::compare::{self, Criterion, Pair, Record};
-use crate::diagnostic::Flag;
 use crate::dtype::Dtype;
-use crate::formula::{Precision, RoundingModel, Settings};
+use crate::rounding::{Figures, Precision, RoundingModel};
 use crate::words::percent;
 
 pub(super) const WRONG_GOLDEN_MANUAL: (&str, &str) = (
@@ -19,10 +18,6 @@ pub(super) const WRONG_GOLDEN_MANUAL: (&str, &str) = (
 
 /// A golden is at fault if the output is this many times nearer to the formula than to it.
 const MIN_GOLDEN_ERROR_RATIO: f64 = 8.0;
-
-/// Rounding in a precision uses a few percent of that precision's bound at least. A bound that is wider still would
-/// pass a logic bug just as well.
-const MIN_BOUND_USED: f64 = 0.02;
 
 /// For an output that failed another standard, and lies within the derived bound.
 pub(super) fn within_rounding(failure: &Failure, fit: &Record) -> Option<Cause> {
@@ -54,24 +49,30 @@ pub(super) fn within_rounding(failure: &Failure, fit: &Record) -> Option<Cause> 
     Some(Cause::new("rounding_noise", failure.mismatches, message).offering(offer.unwrap_or_default()))
 }
 
+const FAST_FUNCTION: &str = "a fast approximation of `exp` or its like";
+
 /// The settings that loosen the model, the least first: the parameter, its value and what that means.
-const SETTINGS: [(&str, &str, &str); 8] = [
-    ("function_ulps", "64", "a fast approximation of `exp` or its like"),
+const SETTINGS: [(&str, &str, &str); 10] = [
+    ("function_ulps", "16", FAST_FUNCTION),
+    ("function_ulps", "128", FAST_FUNCTION),
     ("operands", "tf32", "tf32 operands"),
     ("operands", "float16", "float16 operands"),
     ("operands", "bfloat16", "bfloat16 operands"),
     ("accumulate", "float16", "a float16 accumulator"),
     ("accumulate", "bfloat16", "a bfloat16 accumulator"),
+    ("function_ulps", "8192", FAST_FUNCTION),
     ("compute", "float16", "arithmetic in float16"),
     ("compute", "bfloat16", "arithmetic in bfloat16"),
 ];
 
-/// Whether one factor accounts for the errors, and leaves only the output's own rounding. No precision does that.
-fn is_one_factor(failure: &Failure, record: &Record) -> bool {
-    let factor = record.dot_product.over(record.golden.squares).to_f64();
-    let (explained, error) = ((factor - 1.0).powi(2), (record.errors.rmse() / record.golden_rms()).powi(2));
-    let rounding = failure.pair.actual.dtype.gap(1.0).unwrap_or(0.0) / 3.0;
-    explained > 0.75 * error && error - explained <= rounding.powi(2)
+/// Whether errors that a setting passes also look like that rounding. A setting that is wide enough passes any bug.
+fn look_like_rounding(figures: &Figures, (setting, value): (&str, &str)) -> bool {
+    // Rounded operands give errors of a known size. An accumulator may be rounded once for many terms.
+    let least = if setting == "operands" { 0.3 } else { 0.1 };
+    let is_of_that_size = (least..=1.5).contains(&figures.typical) && figures.factor_sigmas <= 3.5 * figures.typical;
+    // TF32 shrinks all results alike. Anywhere else, that could as well be a wrong factor or lost terms.
+    let is_scattered = !figures.has_trend || value == "tf32";
+    is_scattered && figures.count >= Figures::MIN_TELLING && is_of_that_size && figures.evenness >= 0.45
 }
 
 fn outputs_fit(trials: &Trials, dtype: &str) -> bool {
@@ -79,49 +80,34 @@ fn outputs_fit(trials: &Trials, dtype: &str) -> bool {
     Dtype::from_name(dtype).is_some_and(fit)
 }
 
-pub(super) fn prove(trials: &Trials, record: &Record) -> Option<Cause> {
+pub(super) fn prove(trials: &Trials, Fit { record, .. }: &Fit) -> Option<Cause> {
     let (failure, model) = (trials.failure, trials.failure.model);
     if record.nonfinite_mismatches > 0 || record.errors.rmse() > MAX_RELATIVE_ERROR * record.golden_rms() {
         return None;
     }
-    if is_one_factor(failure, record) {
+    if record.compared < Figures::MIN_TELLING as u64 {
         return None;
     }
     let own = Precision::of(failure.pair.actual.dtype).filter(|own| own.is_coarser_than(Precision::float32()));
     let passes = |&(name, value, _): &(&str, &str, &str)| {
         let loosened = match (name, Precision::named(value)) {
-            ("operands" | "accumulate", _) if trials.sum_lengths.is_empty() => return false,
             // A kernel for one 16-bit type does not work in the other.
             (_, Some(precision)) if own.is_some_and(|own| own != precision) => return false,
+            ("function_ulps", _) if own.is_some() => return false,
             // The results of 16-bit arithmetic fit in 16 bits, whatever type they are stored in.
-            ("compute", _) if !outputs_fit(trials, value) => return false,
+            ("compute" | "accumulate", _) if !outputs_fit(trials, value) => return false,
             ("operands", operands) => RoundingModel { operands, ..model },
-            ("accumulate", Some(accumulate)) => RoundingModel { accumulate, ..model },
-            (_, Some(compute)) => {
-                let follows_compute = model.accumulate == model.compute && failure.reference.accumulator.is_none();
-                RoundingModel { compute, accumulate: if follows_compute { compute } else { model.accumulate }, ..model }
-            }
-            (_, None) => RoundingModel { function_ulps: 64.0, ..model },
+            ("accumulate", accumulate) => RoundingModel { accumulate, ..model },
+            ("compute", compute) => RoundingModel { compute, ..model },
+            _ => RoundingModel { function_ulps: value.parse().ok(), ..model },
         };
-        let changed = trials.evaluate(
-            &failure.reference.arguments,
-            &Settings { rounding: Some(loosened), ..failure.reference.settings(None) },
-        );
-        changed
-            .and_then(|changed| (failure.fit)(&changed))
-            .is_some_and(|fit| fit.mismatches == 0 && fit.max_scaled_error >= MIN_BOUND_USED)
+        let fit = (failure.fit)(failure.reference, RoundingModel { is_guess: true, ..loosened });
+        fit.is_some_and(|fit| fit.passes() && look_like_rounding(&fit.assessment.figures, (name, value)))
     };
     let (name, value, meaning) = SETTINGS.into_iter().find(passes)?;
     let cause = |advice: String| {
         Cause::new("low_precision", failure.mismatches, format!("this is as accurate as {meaning}{advice}"))
     };
-    // This setting widens every step, so it would also pass a wrong constant.
-    if name == "compute" {
-        return Some(cause(format!(
-            ", and a slightly wrong constant looks the same; `compare` with {} can tell which",
-            Flag::BASELINE
-        )));
-    }
     if is_ruled_out(failure.tolerance) {
         return Some(cause(String::new()));
     }

@@ -96,11 +96,11 @@ fn compare_listings(
     if golden.is_none() {
         call.inputs = call.inputs.others_absent();
     }
-    let rules = match operator.is_none() && options.formula.text.is_some() {
+    let rules = match operator.is_none() && options.formula.is_given() {
         true => None,
         false => bind(spec, &call.inputs, &mut diagnostics)?,
     };
-    let reference = reference(&actual, (operator, rules.as_ref()), &call, options);
+    let reference = reference(context, &actual, (operator, rules.as_ref()), &call, options);
     let makes_golden = golden.is_none();
     let golden = match (golden, &reference) {
         (Some(golden), _) => golden,
@@ -140,7 +140,7 @@ fn compare_listings(
             Diagnostic::new(Severity::Info, InfoCode::CaseFileUnread, "the golden's case.yaml was not applied");
         diagnostics.push(unread.with_fix("only `specchk check` reads it; give its settings as flags here".to_owned()));
     }
-    if options.formula.text.is_some() && outputs.iter().all(|output| output.verdict != Verdict::Error) {
+    if options.formula.is_given() && outputs.iter().all(|output| output.verdict != Verdict::Error) {
         diagnostics.extend(reference.as_ref().and_then(|reference| unused_formula(context, reference, &outputs)));
     }
     let first_divergence = stored_order.map(|order| {
@@ -151,11 +151,16 @@ fn compare_listings(
 }
 
 fn reference(
+    context: &Context,
     actual: &Listing,
     (operator, rules): (Option<&Spec>, Option<&SpecRules>),
     call: &CallInputs,
     options: &CompareOptions,
 ) -> Option<Result<Reference>> {
+    if let Some(function) = options.formula.function.clone() {
+        let arguments = call.tensors.open(&call.inputs, None);
+        return Some(arguments.and_then(|own| Reference::of_function(context, function, own, options.formula.limits)));
+    }
     let (code, limits) = (options.formula.code(operator)?, options.formula.limits);
     Some(code.and_then(|code| match operator.zip(rules) {
         Some((spec, rules)) => call.tensors.reference((spec, &rules.binding), code, &call.inputs, limits),
@@ -191,7 +196,7 @@ fn overwritten_input(
     let (name, _) = call.tensors.named.iter().find(|(name, entry)| {
         let is_shared =
             options.inputs_in_outputs.contains(name) || place(entry).is_some_and(|own| outputs.contains(&own));
-        is_shared && reference.code.formula.reads(name)
+        is_shared && reference.reads(name)
     })?;
     let message = format!("the input `{name}` lies where an output does, so the kernel may have overwritten it");
     Some(Error::new(Reason::SameFile, message).with_fix("copy the input before the kernel runs, and give that copy"))
@@ -204,7 +209,8 @@ fn computed_goldens(
     operator: Option<&Spec>,
     actual: &Listing,
 ) -> Result<Listing> {
-    if actual.single().is_some() {
+    // Of a formula's variables, a lone output is the last. A function's results are all owed.
+    if actual.single().is_some() && (reference.formula().is_some() || reference.output_names().count() == 1) {
         return Ok(Listing::of_one(Entry::computed("")));
     }
     let present = reference.present_outputs(context, operator)?;
@@ -221,11 +227,11 @@ fn no_golden(operator: Option<&Spec>) -> Error {
 fn unused_formula(context: &Context, reference: &Result<Reference>, outputs: &[OutputReport]) -> Option<Diagnostic> {
     let was_wanted = outputs.iter().any(|output| output.verdict == Verdict::Fail && output.compared > 0);
     let error = match reference {
-        Ok(reference) => was_wanted.then(|| reference.evaluate(context, None).err())??,
+        Ok(reference) => was_wanted.then(|| reference.evaluate(context).err())??,
         Err(error) => error.clone(),
     };
     let found = error.diagnostic();
-    let message = format!("the formula could not help with the diagnosis: {}", found.message);
+    let message = format!("the reference could not help with the diagnosis: {}", found.message);
     Some(Diagnostic { severity: Severity::Info, message, ..found.clone() })
 }
 

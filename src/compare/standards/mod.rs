@@ -19,7 +19,7 @@ mod ulp;
 use super::{Criterion, Pair, Record, Test};
 use crate::diagnostic::Result;
 use crate::dtype::Dtype;
-use crate::formula::{Precision, RoundingModel};
+use crate::rounding::{Assessment, RoundingModel};
 use crate::words::{percent, with_commas};
 pub use parameters::Param;
 pub(crate) use parameters::{Parameter, Settings};
@@ -87,8 +87,13 @@ pub(crate) trait Standard: Send + Sync {
         Ok(None)
     }
 
-    /// For a standard whose allowances come from the formula. `accumulator` is the spec's.
-    fn rounding_model(&self, _accumulator: Option<Precision>) -> Option<RoundingModel> {
+    /// For a standard whose allowances come from running the reference.
+    fn rounding_model(&self) -> Option<RoundingModel> {
+        None
+    }
+
+    /// That standard, with what those runs have shown of one output.
+    fn assessed(&self, _: &Assessment) -> Option<Box<dyn Standard>> {
         None
     }
 

@@ -4,6 +4,7 @@ use super::{Judgement, Settings, Standard, tally};
 use crate::compare::{Criterion, LinearBound, Record, Test};
 use crate::words::{exact, percent};
 
+#[derive(Clone)]
 pub(super) struct PerElement {
     pub criterion: Criterion,
     /// What each element must do, in words.

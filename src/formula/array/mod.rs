@@ -11,15 +11,14 @@ use std::sync::Arc;
 
 use super::env::Env;
 use super::error::{Result, invalid, past_limit};
-use super::rounding::Provenance;
-use super::ties::Ranking;
+use super::ties::Keys;
 use crate::dtype::{Dtype, Scalar};
+use crate::rounding::Provenance;
 use crate::tensor::MAX_AXES;
 use crate::words::{bracketed, counted};
 pub(super) use layout::{Layout, broadcast_shapes, size_of_shape};
 pub(super) use places::Places;
 pub(super) use plane::*;
-pub(super) use tensors::plane_as_tensor;
 
 /// What Python would take a value for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,7 +46,7 @@ pub(super) struct Buffer {
     pub planes: Planes,
     pub provenance: Provenance,
     /// What the indices in it were chosen by, if a sort or a search gave them.
-    pub ranking: Option<Arc<Ranking>>,
+    pub ranking: Option<Arc<Keys>>,
     /// The values before the narrow cast that made this buffer.
     pub unrounded: Option<Array>,
     /// A cast from a wider type to float32 made it, and its values are not rounded yet.
@@ -92,15 +91,14 @@ impl Array {
         shape: Vec<usize>,
         value_at: impl Fn(usize) -> Scalar + Sync,
     ) -> Result<Self> {
-        let planes =
-            produce(env, (size_of_shape(&shape), CHUNK), planes_for(dtype, false, false), &|start, out, _| {
-                (0..out[REAL].len()).for_each(|at| store(out, at, value_at(start + at)));
-            })?;
+        let planes = produce(env, (size_of_shape(&shape), CHUNK), planes_for(dtype), &|start, out, _| {
+            (0..out[REAL].len()).for_each(|at| store(out, at, value_at(start + at)));
+        })?;
         Ok(Self::new(dtype, shape, planes, Provenance::EXACT)?.in_row_major_order(true))
     }
 
     pub(super) fn zeros(env: &Env, dtype: Dtype, shape: Vec<usize>) -> Result<Self> {
-        let planes = produce(env, (size_of_shape(&shape), usize::MAX), planes_for(dtype, false, false), &|_, _, _| ())?;
+        let planes = produce(env, (size_of_shape(&shape), usize::MAX), planes_for(dtype), &|_, _, _| ())?;
         Ok(Self::new(dtype, shape, planes, Provenance::EXACT)?.in_row_major_order(true))
     }
 
@@ -112,8 +110,7 @@ impl Array {
     /// A Python number.
     pub(super) fn constant(env: &Env, dtype: Dtype, value: Scalar) -> Result<Self> {
         let array = Self::from_fn(env, dtype, Vec::new(), |_| value)?;
-        let is_dyadic = !dtype.is_complex() && value.to_f64().to_bits().trailing_zeros() >= 29;
-        array.buffer_mut().provenance = Provenance { widest_input: None, is_constant: true, is_dyadic };
+        array.buffer_mut().provenance = Provenance::constant(value.to_f64());
         Ok(array.with_form(Form::Python))
     }
 
@@ -147,10 +144,6 @@ impl Array {
 
     pub(super) fn has(&self, plane: usize) -> bool {
         self.buffer().planes[plane].is_some()
-    }
-
-    pub(super) fn has_errors(&self) -> bool {
-        self.has(OWN) || self.has(SHARED)
     }
 
     pub(super) fn snapshot(&self) -> Snapshot {
@@ -254,29 +247,13 @@ impl Array {
         self.sliced(axis, index, 1).permuted(&others)
     }
 
-    /// The same values, with the whole error counted as `shared`, for elements that are about to be repeated.
-    pub(super) fn with_errors_shared(&self, env: &Env) -> Result<Self> {
-        if !self.has(OWN) {
-            return Ok(self.clone());
-        }
-        let copy = self.copy(env)?;
-        let source = copy.snapshot();
-        let wanted = [false, false, false, true, false];
-        let [_, _, _, shared, _] = produce(env, (self.size(), CHUNK), wanted, &|start, out, [scratch, ..]| {
-            let chunk = source.read(start, out[SHARED].len(), scratch);
-            out[SHARED].iter_mut().enumerate().for_each(|(at, slot)| *slot = chunk.errors(at).total());
-        })?;
-        Ok(copy.with_buffer(|buffer| (buffer.planes[OWN], buffer.planes[SHARED]) = (None, shared)))
-    }
-
     /// Copies nothing of the new size. The result is for reading only.
-    pub(super) fn broadcast_to(&self, env: &Env, shape: &[usize]) -> Result<Self> {
+    pub(super) fn broadcast_to(&self, shape: &[usize]) -> Result<Self> {
         check_shape(shape)?;
-        let base = if size_of_shape(shape) > self.size() { self.with_errors_shared(env)? } else { self.clone() };
-        let layout = base.layout.broadcast_to(shape).ok_or_else(|| {
+        let layout = self.layout.broadcast_to(shape).ok_or_else(|| {
             invalid(format!("{} does not broadcast to {}", bracketed(self.shape()), bracketed(shape)))
         })?;
-        Ok(Self { is_read_only: true, ..base.view(layout) })
+        Ok(Self { is_read_only: true, ..self.view(layout) })
     }
 
     /// The only element.

@@ -42,8 +42,7 @@ impl Array {
                 out.iter_mut().zip(&offsets).for_each(|(slot, &offset)| *slot = plane[offset]);
             }
         })?;
-        let gathered = self.with_planes(places.layout.shape.clone(), planes).with_form(Form::Array);
-        if size > self.size() { gathered.with_errors_shared(env) } else { Ok(gathered) }
+        Ok(self.with_planes(places.layout.shape.clone(), planes).with_form(Form::Array))
     }
 
     /// `self[...] = values`.
@@ -64,7 +63,7 @@ impl Array {
         if Rc::ptr_eq(&values.buffer, &self.buffer) {
             values = values.copy(env)?;
         }
-        let mut source = values.broadcast_to(env, shape)?.snapshot();
+        let mut source = values.broadcast_to(shape)?.snapshot();
         let Buffer { provenance, ranking, .. } = values.buffer().clone();
         drop(values);
 

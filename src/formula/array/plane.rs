@@ -3,55 +3,35 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use memmap2::MmapMut;
 use rayon::prelude::*;
 
 use super::Layout;
 use crate::dtype::{Dtype, Scalar};
 use crate::formula::env::{Env, Reservation};
-use crate::formula::error::{Result, past_limit};
-use crate::formula::rounding::Errors;
+use crate::formula::error::Result;
+use crate::tensor::Floats;
 
 /// The real part. An integer is kept as the bits of an `i64` or a `u64`.
 pub(in crate::formula) const REAL: usize = 0;
 pub(in crate::formula) const IMAG: usize = 1;
-/// The two standard errors.
-pub(in crate::formula) const OWN: usize = 2;
-pub(in crate::formula) const SHARED: usize = 3;
 /// For an index that a sort or a search gave: the number of its lane, from 1.
-pub(in crate::formula) const LANE: usize = 4;
-pub(in crate::formula) const PLANES: usize = 5;
+pub(in crate::formula) const LANE: usize = 2;
+pub(in crate::formula) const PLANES: usize = 3;
 
 /// An absent plane is all zeros. A plane is copied before it is written, if another array has it too.
 pub(in crate::formula) type Planes = [Option<Arc<Plane>>; PLANES];
 
 /// The elements of one task. Its buffers then stay in cache.
 pub(in crate::formula) const CHUNK: usize = 4096;
-/// From this many values on, huge pages save most of the time that first touching the memory takes.
-const MIN_MAPPED: usize = 1 << 19;
 
 pub(in crate::formula) struct Plane {
-    memory: Memory,
+    values: Floats,
     _reservation: Reservation,
-}
-
-enum Memory {
-    Heap(Vec<f64>),
-    Mapped(MmapMut),
 }
 
 impl Plane {
     pub(in crate::formula) fn zeros(env: &Env, length: usize) -> Result<Self> {
-        let reservation = env.reserve(length)?;
-        if length < MIN_MAPPED {
-            return Ok(Self { memory: Memory::Heap(vec![0.0; length]), _reservation: reservation });
-        }
-        let map = MmapMut::map_anon(length * 8).map_err(|cause| {
-            past_limit(format!("this machine cannot give the formula more memory: {cause}"), "use smaller inputs")
-        })?;
-        #[cfg(target_os = "linux")]
-        let _ = map.advise(memmap2::Advice::HugePage);
-        Ok(Self { memory: Memory::Mapped(map), _reservation: reservation })
+        Ok(Self { _reservation: env.reserve(length)?, values: Floats::zeros(length)? })
     }
 }
 
@@ -59,19 +39,13 @@ impl Deref for Plane {
     type Target = [f64];
 
     fn deref(&self) -> &[f64] {
-        match &self.memory {
-            Memory::Heap(values) => values,
-            Memory::Mapped(map) => bytemuck::cast_slice(map),
-        }
+        &self.values
     }
 }
 
 impl DerefMut for Plane {
     fn deref_mut(&mut self) -> &mut [f64] {
-        match &mut self.memory {
-            Memory::Heap(values) => values,
-            Memory::Mapped(map) => bytemuck::cast_slice_mut(map),
-        }
+        &mut self.values
     }
 }
 
@@ -147,12 +121,6 @@ impl Chunk<'_> {
         }
     }
 
-    #[inline(always)]
-    pub(in crate::formula) fn errors(&self, at: usize) -> Errors {
-        let part = |plane: usize| self.planes[plane].get(at).copied().unwrap_or(0.0);
-        Errors { own: part(OWN), shared: part(SHARED) }
-    }
-
     pub(in crate::formula) fn part(&self, start: usize, count: usize) -> Self {
         Self { planes: self.planes.map(|plane| plane.get(start..start + count).unwrap_or_default()), ..*self }
     }
@@ -167,20 +135,9 @@ pub(in crate::formula) fn store(out: &mut ChunkMut, at: usize, value: Scalar) {
     }
 }
 
-/// Without a plane for `shared`, that part joins `own`.
-#[inline(always)]
-pub(in crate::formula) fn store_errors(out: &mut ChunkMut, at: usize, errors: Errors) {
-    match (out[OWN].is_empty(), out[SHARED].is_empty()) {
-        (true, true) => {}
-        (true, false) => out[SHARED][at] = errors.total(),
-        (false, true) => out[OWN][at] = errors.total(),
-        (false, false) => (out[OWN][at], out[SHARED][at]) = (errors.own, errors.shared),
-    }
-}
-
 /// Which planes a result of this dtype needs.
-pub(in crate::formula) fn planes_for(dtype: Dtype, own: bool, shared: bool) -> [bool; PLANES] {
-    [true, dtype.is_complex(), own, shared, false]
+pub(in crate::formula) fn planes_for(dtype: Dtype) -> [bool; PLANES] {
+    [true, dtype.is_complex(), false]
 }
 
 /// Makes the `wanted` planes. `fill` gets the position at which a chunk starts, the chunk, and scratch buffers.

@@ -1,4 +1,4 @@
-//! Arrays from tensors, and tensors from planes.
+//! Arrays from tensors, and tensors from arrays.
 
 use std::sync::{Arc, OnceLock};
 
@@ -12,25 +12,42 @@ impl Array {
         let (dtype, length) = (tensor.dtype, tensor.len() as usize);
         drop(env.reserve(length)?);
         let (seekable, first_error) = (tensor.to_seekable(env.context)?, OnceLock::new());
-        let planes =
-            produce(env, (length, PIECE), planes_for(dtype, false, false), &|start, out, [[lanes, ..], ..]| {
-                let count = out[REAL].len();
-                match seekable.bytes_at(start as u64, count) {
-                    Ok(bytes) if dtype.is_real_float() => {
-                        out[REAL].copy_from_slice(dtype.widen(Cpu::best(), &bytes, lanes))
-                    }
-                    // A file may hold any byte for true.
-                    Ok(bytes) if dtype == Dtype::Bool => {
-                        out[REAL].iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = slot_of((byte != 0).into()));
-                    }
-                    Ok(bytes) => (0..count).for_each(|at| store(out, at, dtype.decode(&bytes, at))),
-                    Err(error) => drop(first_error.set(error)),
+        let planes = produce(env, (length, PIECE), planes_for(dtype), &|start, out, [[lanes, ..], ..]| {
+            let count = out[REAL].len();
+            match seekable.bytes_at(start as u64, count) {
+                Ok(bytes) if dtype.is_real_float() => {
+                    out[REAL].copy_from_slice(dtype.widen(Cpu::best(), &bytes, lanes))
                 }
-            })?;
+                // A file may hold any byte for true.
+                Ok(bytes) if dtype == Dtype::Bool => {
+                    out[REAL].iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = slot_of((byte != 0).into()));
+                }
+                Ok(bytes) => (0..count).for_each(|at| store(out, at, dtype.decode(&bytes, at))),
+                Err(error) => drop(first_error.set(error)),
+            }
+        })?;
         first_error.into_inner().map_or_else(|| tensor.verify(), Err)?;
-        let provenance = Provenance { widest_input: (!dtype.is_integer()).then(|| dtype.part()), ..Provenance::EXACT };
         let shape = tensor.shape.iter().map(|&size| size as usize).collect();
-        Ok(Self::new(dtype, shape, planes, provenance)?.in_row_major_order(true))
+        Ok(Self::new(dtype, shape, planes, Provenance::input(dtype))?.in_row_major_order(true))
+    }
+
+    /// In float64, complex128, or its own integer or bool type.
+    pub(in crate::formula) fn to_tensor(&self, env: &Env, label: &str) -> Result<Tensor<'static>> {
+        let (values, shape) = (self.copy(env)?.snapshot(), self.shape().iter().map(|&size| size as u64).collect());
+        let dtype = match self.dtype {
+            dtype if dtype.is_integer() => dtype,
+            dtype if dtype.is_complex() => Dtype::Complex128,
+            _ => Dtype::Float64,
+        };
+        if let Some(plane) = values.planes[REAL].clone().filter(|_| dtype.bits() == 64) {
+            return Ok(Tensor::from_native_bytes(label, dtype, shape, PlaneBytes(plane)));
+        }
+        let (mut scratch, mut bytes) = (Scratch::default(), Vec::with_capacity(self.size() * dtype.width()));
+        let all = values.read(0, self.size(), &mut scratch);
+        (0..all.len())
+            .try_for_each(|at| dtype.encode(all.get(at), &mut bytes))
+            .ok_or_else(|| invalid(format!("a value of this array lies outside {dtype}")))?;
+        Ok(Tensor::from_bytes(label, dtype, shape, bytes))
     }
 }
 
@@ -40,14 +57,4 @@ impl AsRef<[u8]> for PlaneBytes {
     fn as_ref(&self) -> &[u8] {
         bytemuck::cast_slice(&self.0)
     }
-}
-
-/// Lends the plane as values of a dtype that is made of 64-bit parts.
-pub(in crate::formula) fn plane_as_tensor(
-    label: &str,
-    dtype: Dtype,
-    shape: &[u64],
-    plane: Arc<Plane>,
-) -> Tensor<'static> {
-    Tensor::from_native_bytes(label, dtype, shape.to_vec(), PlaneBytes(plane))
 }

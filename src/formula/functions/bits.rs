@@ -4,19 +4,20 @@ use super::{Call, Function, function};
 use crate::dtype::{Dtype, Scalar};
 use crate::formula::array::*;
 use crate::formula::cast::{widen, wrapper};
-use crate::formula::elementwise::{Number, Rounding, allowing, map};
+use crate::formula::elementwise::map;
 use crate::formula::env::Env;
 use crate::formula::error::{Result, invalid, unsupported};
 use crate::formula::stored::on_stored_values;
 use crate::formula::value::Value;
+use crate::rounding::{Provenance, Step};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function(".view", "a, dtype=None", view),
     function("np.frexp", "x", |call| {
         let (env, floats) = (call.env, real_floats(call, "x")?);
         let exponent = |value: Scalar, _| Scalar::Int(libm::frexp(value.to_f64()).1.into());
-        let mantissas = |x: &[&Array]| map(env, x, floats.dtype, Rounding::None, |value: f64, _| libm::frexp(value).0);
-        let exponents = |x: &[&Array]| map(env, x, Dtype::Int32, Rounding::Step, exponent);
+        let mantissas = |x: &[&Array]| map(env, x, floats.dtype, Step::Exact, |value: f64, _| libm::frexp(value).0);
+        let exponents = |x: &[&Array]| map(env, x, Dtype::Int32, Step::Exact, exponent);
         Value::tuple([
             on_stored_values(env, &[&floats], floats.dtype, mantissas)?,
             on_stored_values(env, &[&floats], floats.dtype, exponents)?,
@@ -28,7 +29,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
             return Err(call.get("x2").is_not("an integer exponent"));
         }
         let scale = |value: Scalar, exponent: Scalar| libm::ldexp(value.to_f64(), exponent.to_f64() as i32).into();
-        Ok(map(call.env, &[&floats, &exponents], floats.dtype, Rounding::Product, scale)?.into())
+        Ok(map(call.env, &[&floats, &exponents], floats.dtype, Step::Multiply, scale)?.into())
     }),
 ];
 
@@ -50,24 +51,19 @@ fn view(call: &Call) -> Result<Value> {
         None if from == to => {}
         _ => return Err(invalid(format!("the bytes of the last axis do not make whole values of {dtype}"))),
     }
-    let mut result = reinterpret(env, &array, (dtype, &shape), None)?;
-    for direction in (0..2).filter(|_| array.has_errors()) {
-        result = allowing(env, &result, &reinterpret(env, &array, (dtype, &shape), Some(direction))?)?;
-    }
-    result.buffer_mut().provenance.widest_input = (!dtype.is_integer()).then(|| dtype.part());
+    let result = reinterpret(env, &array, (dtype, &shape))?;
+    result.buffer_mut().provenance = Provenance::input(dtype);
     Ok(result.in_row_major_order(array.is_row_major_in_numpy()).possibly_a_view_of(&array).scalar_if_no_axes().into())
 }
 
-/// Reads the array's bytes as another dtype. With a `direction`, each value first moves as far as its error allows.
-fn reinterpret(env: &Env, array: &Array, (dtype, shape): (Dtype, &[usize]), direction: Option<usize>) -> Result<Array> {
-    let (from, sigmas) = (array.dtype, env.rounding.map_or(0.0, |model| model.sigmas));
+/// Reads the array's bytes as another dtype.
+fn reinterpret(env: &Env, array: &Array, (dtype, shape): (Dtype, &[usize])) -> Result<Array> {
+    let from = array.dtype;
     let _reservation = env.reserve(array.size().saturating_mul(from.width()).div_ceil(8))?;
     let (source, mut scratch) = (array.copy(env)?.snapshot(), Scratch::default());
     let (all, mut bytes) = (source.read(0, array.size(), &mut scratch), Vec::new());
     for at in 0..all.len() {
-        let (value, spread) = (all.get(at), sigmas * all.errors(at).total());
-        let moved = direction.filter(|_| spread > 0.0).and_then(|direction| value.moved(from, spread, direction));
-        let value = from.cast_scalar(moved.unwrap_or(value));
+        let value = from.cast_scalar(all.get(at));
         if may_have_lost_bits(from, value) || from.encode(value, &mut bytes).is_none() {
             return Err(unsupported("`.view` of a NaN that has a payload").with_fix("give this input as integers"));
         }

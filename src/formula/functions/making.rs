@@ -104,7 +104,7 @@ fn filled(call: &Call, value: &Value, by_default: Dtype) -> Result<Value> {
     // A constant is exact, but what is computed from an array of them is not.
     let value = value.with_buffer(|buffer| buffer.provenance.is_constant = false);
     let is_row_major = like.is_none_or(|like| like.is_row_major_in_numpy());
-    Ok(value.broadcast_to(env, &shape)?.copy(env)?.in_row_major_order(is_row_major).into())
+    Ok(value.broadcast_to(&shape)?.copy(env)?.in_row_major_order(is_row_major).into())
 }
 
 /// A matrix that is 1 where `is_one` holds for the column minus the row, and `k`.
@@ -138,7 +138,7 @@ fn meshgrid(call: &Call) -> Result<Value> {
     let grid = |(number, vector): (usize, &Array)| {
         let own = (0..shape.len()).map(|axis| if axis == axis_of(number) { shape[axis] } else { 1 });
         let sparse = vector.reshape(env, own.collect())?;
-        let grid = if call.flag("sparse")? { sparse } else { sparse.broadcast_to(env, &shape)? };
+        let grid = if call.flag("sparse")? { sparse } else { sparse.broadcast_to(&shape)? };
         Ok(grid.copy(env)?.in_row_major_order(true))
     };
     Value::tuple(vectors.iter().enumerate().map(grid).collect::<Result<Vec<_>>>()?)

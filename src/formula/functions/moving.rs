@@ -1,4 +1,4 @@
-//! Functions that copy elements to other places. Errors move with them.
+//! Functions that copy elements to other places.
 
 use super::selecting::choose;
 use super::shaping::with_leading_axes;
@@ -40,7 +40,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         let counts = [vec![1; array.rank() - counts.len()], counts].concat();
         let pairs = || counts.iter().copied().zip(array.shape().iter().copied());
         let spaced = array.reshape(env, pairs().flat_map(|(_, length)| [1, length]).collect())?;
-        let tiled = spaced.broadcast_to(env, &pairs().flat_map(<[usize; 2]>::from).collect::<Vec<_>>())?.copy(env)?;
+        let tiled = spaced.broadcast_to(&pairs().flat_map(<[usize; 2]>::from).collect::<Vec<_>>())?.copy(env)?;
         Ok(tiled.in_row_major_order(true).reshape(env, pairs().map(|(count, length)| count * length).collect())?.into())
     }),
     function("np.roll", "a, shift, axis=None", roll),
@@ -112,7 +112,7 @@ fn stack_along(call: &Call, rank: usize, axis_for_rank: fn(usize) -> usize) -> R
 
 fn repeat(call: &Call) -> Result<Value> {
     let (env, (array, axis)) = (call.env, call.along_axis("a")?);
-    let counts = call.array("repeats")?.broadcast_to(env, &[array.shape()[axis]])?;
+    let counts = call.array("repeats")?.broadcast_to(&[array.shape()[axis]])?;
     let (_reservation, mut ends) = (env.reserve(counts.size())?, Vec::<usize>::new());
     counts.for_each(env, |count| match count {
         Scalar::Int(count @ 0..) => {
@@ -144,7 +144,7 @@ fn roll(call: &Call) -> Result<Value> {
 fn pad(call: &Call) -> Result<Value> {
     let (env, mut array) = (call.env, call.array("array")?.copy(call.env)?);
     let mode = call.word("mode", &["constant", "edge", "reflect", "symmetric", "wrap"])?;
-    let per_side = |name: &str| call.array(name)?.broadcast_to(env, &[array.rank(), 2]);
+    let per_side = |name: &str| call.array(name)?.broadcast_to(&[array.rank(), 2]);
     let (widths, constants) = (per_side("pad_width")?, per_side("constant_values")?);
     for axis in 0..array.rank() {
         let side = |table: &Array, side: usize| table.at_index(0, axis).at_index(0, side);

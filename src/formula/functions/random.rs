@@ -58,7 +58,7 @@ fn fill(
     let mut plane = Plane::zeros(call.env, size_of_shape(&shape))?;
     call.env.count_operations(plane.len())?;
     write(&mut plane, &mut call.env.random.as_ref().ok_or_else(|| unsupported("`rng`"))?.borrow_mut());
-    Array::new(dtype, shape, [Some(plane.into()), None, None, None, None], crate::formula::rounding::Provenance::EXACT)
+    Array::new(dtype, shape, [Some(plane.into()), None, None], crate::rounding::Provenance::EXACT)
 }
 
 fn draw(call: &Call, parameters: &[&Array], value: fn(&mut fastrand::Rng) -> f64) -> Result<Array> {

@@ -7,14 +7,14 @@ use super::{Call, Function, function, method, ufunc};
 use crate::dtype::{Dtype, Kind, Scalar};
 use crate::formula::array::*;
 use crate::formula::cast::{cast, widen, wrapper};
-use crate::formula::elementwise::Number;
 use crate::formula::env::Env;
 use crate::formula::error::{Result, invalid, unsupported};
 use crate::formula::lanes::{Lanes, last_axis_to};
-use crate::formula::rounding::Errors;
+use crate::formula::steps::Reported;
 use crate::formula::sum::{cumulative_sum, sum};
 use crate::formula::ties::{arg_extreme, extreme_index, refuse_complex};
 use crate::formula::value::{Value, promoted};
+use crate::rounding::Step;
 
 const TOTAL: &str = "a, axis=None, dtype=None, *, keepdims=False, initial=None, where=None";
 const EXTREME: &str = "a, axis=None, *, keepdims=False, initial=None, where=None";
@@ -132,7 +132,7 @@ fn combined(
                 neutral.as_ref().or(call.given("initial")).ok_or_else(|| invalid("`where` needs `initial` here"))?;
             reduction(&choose(
                 call.env,
-                &call.array("where")?.broadcast_to(call.env, array.shape())?,
+                &call.array("where")?.broadcast_to(array.shape())?,
                 array,
                 &of_dtype(filling)?,
             )?)?
@@ -147,8 +147,9 @@ fn extreme_with_initial(call: &Call, array: &Array, axes: &[usize], wanted: Orde
     combined(call, if wanted.is_gt() { "maximum" } else { "minimum" }, array, None, |array| {
         let lanes = Lanes::of(array, axes);
         match call.given("initial").filter(|_| lanes.length == 0) {
-            Some(initial) => promoted(call.env, &initial.to_array(call.env)?, array.dtype)?
-                .broadcast_to(call.env, &lanes.outer_shape),
+            Some(initial) => {
+                promoted(call.env, &initial.to_array(call.env)?, array.dtype)?.broadcast_to(&lanes.outer_shape)
+            }
             None => extreme(call.env, array, axes, wanted),
         }
     })
@@ -162,35 +163,12 @@ fn refuse_empty(array: &Array, axes: &[usize]) -> Result<()> {
     }
 }
 
-/// Its error is the worst among the elements that could win.
 fn extreme(env: &Env, array: &Array, axes: &[usize], wanted: Ordering) -> Result<Array> {
     refuse_empty(array, axes)?;
-    let (lanes, sigmas) =
-        (Lanes::of(array, axes), env.rounding.filter(|_| array.has_errors()).map(|model| model.sigmas));
-    let array_range = array.dtype.integer_range();
-    let planes = lanes.map(env, 1, planes_for(array.dtype, array.has(OWN), array.has(SHARED)), |_, lane, out| {
-        let best = extreme_index(lane, wanted);
-        store(out, 0, lane.get(best));
-        let Some(sigmas) = sigmas else { return };
-        // Nothing can beat a certain value at the end of its type's range, such as `True`.
-        let end = array_range.map(|(least, greatest)| Scalar::Int(if wanted.is_gt() { greatest } else { least }));
-        if (0..lane.len()).any(|at| Some(lane.get(at)) == end && lane.errors(at).total() == 0.0) {
-            return;
-        }
-        let could_win = |&at: &usize| {
-            lane.get(at).distance(lane.get(best)) <= sigmas * (lane.errors(at).total() + lane.errors(best).total())
-        };
-        let worst = |worst: Errors, errors: Errors| Errors {
-            own: worst.own.max(errors.own),
-            shared: worst.shared.max(errors.shared),
-        };
-        store_errors(
-            out,
-            0,
-            (0..lane.len()).filter(could_win).map(|at| lane.errors(at)).fold(Errors::default(), worst),
-        );
-    })?;
-    Array::new(array.dtype, lanes.outer_shape, planes, array.provenance())
+    let lanes = Lanes::of(array, axes);
+    let planes = lanes
+        .map(env, 1, planes_for(array.dtype), |_, lane, out| store(out, 0, lane.get(extreme_index(lane, wanted))))?;
+    Array::new(array.dtype, lanes.outer_shape, planes, Step::Exact.provenance(&[array.provenance()], array.dtype))
 }
 
 fn position_of_extreme(call: &Call, wanted: Ordering) -> Result<Value> {
@@ -229,45 +207,24 @@ fn norm(call: &Call, array: &Array, axes: &[usize]) -> Result<Array> {
     }
 }
 
-/// The product of each lane, or with `is_running` every partial product. Relative errors add up as a sum's errors do.
+/// The product of each lane, or with `is_running` every partial product.
 fn product(env: &Env, array: &Array, axes: &[usize], is_running: bool) -> Result<Array> {
-    let (lanes, dtype, model) = (Lanes::of(array, axes), array.dtype, env.rounding);
-    let (results, wrap) = (if is_running { lanes.length } else { 1 }, dtype.is_integer().then(|| wrapper(dtype)));
-    let has_errors = model.is_some() && (array.has_errors() || !dtype.is_integer());
-    let planes = lanes.map(env, results, planes_for(dtype, false, has_errors), |_, lane, out| {
-        let (mut total, mut shared, mut own) =
-            (if wrap.is_some() { Scalar::Int(1) } else { Scalar::Float(1.0) }, 0.0, 0.0);
+    let (dtype, length) = (array.dtype, Lanes::of(array, axes).length);
+    let (step, operands) = Reported::new(env, Step::Other(length), &[array], dtype)?;
+    let lanes = Lanes::of(&operands[0], axes);
+    let (results, wrap) = (if is_running { length } else { 1 }, dtype.is_integer().then(|| wrapper(dtype)));
+    let planes = lanes.map(env, results, planes_for(dtype), |_, lane, out| {
+        let mut total = if wrap.is_some() { Scalar::Int(1) } else { Scalar::Float(1.0) };
         store(out, 0, total);
         for at in 0..lane.len() {
-            let (factor, errors, before) = (lane.get(at), lane.errors(at), total.magnitude());
+            let factor = lane.get(at);
             total = match (total, factor, total.parts(), factor.parts(), wrap) {
                 (Scalar::Int(a), Scalar::Int(b), .., Some(wrap)) => Scalar::Int(wrap(a.wrapping_mul(b))),
                 (_, Scalar::Float(b), (a, _), ..) => Scalar::Float(a * b),
                 (.., (a, b), (c, d), _) => Scalar::Complex(a * c - b * d, a * d + b * c),
             };
             store(out, at.min(results - 1), total);
-            let Some(model) = model.filter(|_| has_errors && total.is_finite()) else { continue };
-            let carried = Errors {
-                own: f64::hypot(own * factor.magnitude(), errors.own * before),
-                shared: shared * factor.magnitude() + errors.shared * before,
-            };
-            let rounding =
-                model.accumulate.unit_roundoff() * total.magnitude() * if dtype.is_complex() { 4.0 } else { 1.0 };
-            Errors { own, shared } = if wrap.is_some() { carried } else { model.add_rounding(carried, rounding) };
-            // Hardware may flush a subnormal product to zero.
-            let flushed = if total.magnitude() < model.compute.format.min_normal() {
-                total.magnitude() / model.sigmas
-            } else {
-                0.0
-            };
-            shared += flushed;
-            store_errors(out, at.min(results - 1), Errors { own, shared });
         }
     })?;
-    Array::new(
-        dtype,
-        if is_running { lanes.full_shape() } else { lanes.outer_shape },
-        planes,
-        array.provenance().inexact(),
-    )
+    step.result(dtype, if is_running { lanes.full_shape() } else { lanes.outer_shape }, planes)
 }

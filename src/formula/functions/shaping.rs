@@ -67,13 +67,13 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Ok(view.into())
     }),
     function("np.broadcast_to", "array, shape", |call| {
-        broadcast(call, &call.array("array")?, &call.get("shape").shape(call.env)?)
+        broadcast(&call.array("array")?, &call.get("shape").shape(call.env)?)
     }),
     function("np.broadcast_arrays", "*args", |call| {
         let arrays = call.arrays("args")?;
         let shape = broadcast_shapes(arrays.iter().map(Array::shape))?;
         let spread = |array: &Array| {
-            if array.shape() == shape { Ok(array.clone().into()) } else { broadcast(call, array, &shape) }
+            if array.shape() == shape { Ok(array.clone().into()) } else { broadcast(array, &shape) }
         };
         Value::tuple(arrays.iter().map(spread).collect::<Result<Vec<_>>>()?)
     }),
@@ -94,7 +94,7 @@ pub(super) const OF_CONSTRAINTS: &[Function] = &[
     function("rank", "a", rank),
     function("broadcast", "*args", |call| {
         let shape = broadcast_shapes(call.arrays("args")?.iter().map(Array::shape))?;
-        broadcast(call, &Array::float(call.env, 0.0)?, &shape)
+        broadcast(&Array::float(call.env, 0.0)?, &shape)
     }),
 ];
 
@@ -154,9 +154,9 @@ fn move_axes(call: &Call) -> Result<Value> {
     Ok(array.permuted(&(0..array.rank()).filter_map(source_of).collect::<Vec<_>>()).into())
 }
 
-fn broadcast(call: &Call, array: &Array, shape: &[usize]) -> Result<Value> {
+fn broadcast(array: &Array, shape: &[usize]) -> Result<Value> {
     // With errors the result is a copy, so it is one always. Otherwise a later write would show only without them.
-    let mut spread = array.with_buffer(|_| ()).broadcast_to(call.env, shape)?.possibly_a_view_of(array);
+    let mut spread = array.with_buffer(|_| ()).broadcast_to(shape)?.possibly_a_view_of(array);
     spread.is_read_only = true;
     Ok(spread.into())
 }

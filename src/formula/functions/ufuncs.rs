@@ -8,15 +8,16 @@ use super::{Call, Function, function};
 use crate::dtype::{Dtype, Scalar};
 use crate::formula::array::Array;
 use crate::formula::cast::{cast, check_python_integer, common_dtype, widen, wrapper};
-use crate::formula::elementwise::{Rounding, map};
+use crate::formula::elementwise::map;
 use crate::formula::env::Env;
 use crate::formula::error::{Result, invalid, unsupported};
 use crate::formula::stored::{on_stored_values, with_cast_applied};
 use crate::formula::value::Value;
+use crate::rounding::Step;
 
 #[derive(Clone, Copy)]
 struct Ufunc {
-    rounding: Rounding,
+    step: Step,
     gives: Gives,
     int: Option<fn(i128, i128) -> i128>,
     float: Option<fn(f64, f64) -> f64>,
@@ -38,8 +39,8 @@ enum Gives {
     Bool,
 }
 
-const fn rounds(rounding: Rounding) -> Ufunc {
-    Ufunc { rounding, gives: Gives::Common, int: None, float: None, complex: None }
+const fn rounds(step: Step) -> Ufunc {
+    Ufunc { step, gives: Gives::Common, int: None, float: None, complex: None }
 }
 
 impl Ufunc {
@@ -60,14 +61,13 @@ impl Ufunc {
     }
 }
 
-const EXACT: Ufunc = rounds(Rounding::None);
-const STEP: Ufunc = rounds(Rounding::Step);
-const TEST: Ufunc = STEP.gives(Gives::Bool);
-const SUM: Ufunc = rounds(Rounding::Sum);
-const PRODUCT: Ufunc = rounds(Rounding::Product);
-const QUOTIENT: Ufunc = rounds(Rounding::Quotient);
-const FUNCTION: Ufunc = rounds(Rounding::Function);
-const EXPONENTIAL: Ufunc = rounds(Rounding::Exponential);
+const EXACT: Ufunc = rounds(Step::Exact);
+const TEST: Ufunc = EXACT.gives(Gives::Bool);
+const PRODUCT: Ufunc = rounds(Step::Multiply);
+const QUOTIENT: Ufunc = rounds(Step::Divide);
+const FUNCTION: Ufunc = rounds(Step::Function);
+const EXPONENTIAL: Ufunc = rounds(Step::Exponential);
+const LOGARITHM: Ufunc = rounds(Step::Logarithm);
 const ZERO: Complex64 = Complex64::ZERO;
 
 macro_rules! ufuncs {
@@ -94,20 +94,20 @@ ufuncs! {
         "negative" EXACT.gives(Gives::NotBool).int(|a, _| -a).float(|a, _| -a).complex(|a, _| -a);
         "positive" EXACT.gives(Gives::NotBool).int(|a, _| a).float(|a, _| a).complex(|a, _| a);
         "conjugate" EXACT.gives(Gives::Number).int(|a, _| a).float(|a, _| a).complex(|a, _| a.conj());
-        "sign" STEP.gives(Gives::NotBool).int(|a, _| a.signum()).float(|a, _| if a == 0.0 { 0.0 } else { a.signum() });
+        "sign" EXACT.gives(Gives::NotBool).int(|a, _| a.signum()).float(|a, _| if a == 0.0 { 0.0 } else { a.signum() });
         "square" PRODUCT.gives(Gives::Number).int(|a, _| a.wrapping_mul(a)).float(|a, _| a * a).complex(|a, _| a * a);
         "reciprocal" QUOTIENT.gives(Gives::Number).int(|a, _| 1i128.checked_div(a).unwrap_or(0)).float(|a, _| 1.0 / a).complex(|a, _| divide(1.0.into(), a));
-        "sqrt" QUOTIENT.float(|a, _| a.sqrt()).complex(|a, _| a.sqrt());
+        "sqrt" PRODUCT.float(|a, _| a.sqrt()).complex(|a, _| a.sqrt());
         "cbrt" FUNCTION.float(|a, _| a.cbrt());
         "exp" EXPONENTIAL.float(|a, _| a.exp()).complex(|a, _| a.exp());
         "exp2" EXPONENTIAL.float(|a, _| a.exp2()).complex(|a, _| (a * LN_2).exp());
         "expm1" EXPONENTIAL.float(|a, _| a.exp_m1());
-        "log" FUNCTION.float(|a, _| a.ln()).complex(|a, _| a.ln());
-        "log2" FUNCTION.float(|a, _| a.log2()).complex(|a, _| a.ln() / LN_2);
-        "log10" FUNCTION.float(|a, _| a.log10()).complex(|a, _| a.ln() / LN_10);
+        "log" LOGARITHM.float(|a, _| a.ln()).complex(|a, _| a.ln());
+        "log2" LOGARITHM.float(|a, _| a.log2()).complex(|a, _| a.ln() / LN_2);
+        "log10" LOGARITHM.float(|a, _| a.log10()).complex(|a, _| a.ln() / LN_10);
         "log1p" FUNCTION.float(|a, _| a.ln_1p());
-        "sin" rounds(Rounding::Periodic).float(|a, _| a.sin()).complex(|a, _| a.sin());
-        "cos" rounds(Rounding::Periodic).float(|a, _| a.cos()).complex(|a, _| a.cos());
+        "sin" rounds(Step::Periodic).float(|a, _| a.sin()).complex(|a, _| a.sin());
+        "cos" rounds(Step::Periodic).float(|a, _| a.cos()).complex(|a, _| a.cos());
         "tan" FUNCTION.float(|a, _| a.tan());
         "arcsin" FUNCTION.float(|a, _| a.asin());
         "arccos" FUNCTION.float(|a, _| a.acos());
@@ -118,14 +118,14 @@ ufuncs! {
         "arcsinh" FUNCTION.float(|a, _| libm::asinh(a));
         "arccosh" FUNCTION.float(|a, _| if a < 1.0 { f64::NAN } else { libm::acosh(a) });
         "arctanh" FUNCTION.float(|a, _| libm::atanh(a));
-        "erf" FUNCTION.float(|a, _| libm::erf(a));
+        "erf" rounds(Step::Sigmoid).float(|a, _| libm::erf(a));
         "erfc" EXPONENTIAL.float(|a, _| libm::erfc(a));
         "deg2rad" PRODUCT.float(|a, _| a.to_radians());
         "rad2deg" PRODUCT.float(|a, _| a.to_degrees());
-        "floor" STEP.int(|a, _| a).float(|a, _| a.floor());
-        "ceil" STEP.int(|a, _| a).float(|a, _| a.ceil());
-        "trunc" STEP.int(|a, _| a).float(|a, _| a.trunc());
-        "rint" STEP.float(|a, _| a.round_ties_even());
+        "floor" EXACT.int(|a, _| a).float(|a, _| a.floor());
+        "ceil" EXACT.int(|a, _| a).float(|a, _| a.ceil());
+        "trunc" EXACT.int(|a, _| a).float(|a, _| a.trunc());
+        "rint" EXACT.float(|a, _| a.round_ties_even());
         "invert" EXACT.int(|a, _| !a);
         "isnan" TEST.int(|_, _| 0).float(|a, _| a.is_nan().into()).complex(|a, _| truth(a.is_nan()));
         "isinf" TEST.int(|_, _| 0).float(|a, _| a.is_infinite().into()).complex(|a, _| truth(a.re.is_infinite() || a.im.is_infinite()));
@@ -136,24 +136,24 @@ ufuncs! {
         "logical_not" TEST.int(|a, _| (a == 0).into()).float(|a, _| (a == 0.0).into()).complex(|a, _| truth(a == ZERO));
     }
     binary {
-        "add" SUM.int(|a, b| a + b).float(|a, b| a + b).complex(|a, b| a + b);
-        "subtract" SUM.gives(Gives::NotBool).int(|a, b| a - b).float(|a, b| a - b).complex(|a, b| a - b);
+        "add" rounds(Step::Add).int(|a, b| a + b).float(|a, b| a + b).complex(|a, b| a + b);
+        "subtract" rounds(Step::Subtract).gives(Gives::NotBool).int(|a, b| a - b).float(|a, b| a - b).complex(|a, b| a - b);
         "multiply" PRODUCT.int(i128::wrapping_mul).float(|a, b| a * b).complex(|a, b| a * b);
         "divide" QUOTIENT.gives(Gives::Quotient).float(|a, b| a / b).complex(divide);
-        "floor_divide" STEP.gives(Gives::Number).int(floor_divide).float(floor_divide_floats);
-        "remainder" SUM.gives(Gives::Number).int(|a, b| if b == 0 { 0 } else { a - floor_divide(a, b) * b }).float(remainder);
-        "fmod" SUM.gives(Gives::Number).int(|a, b| a.checked_rem(b).unwrap_or(0)).float(|a, b| a % b);
+        "floor_divide" EXACT.gives(Gives::Number).int(floor_divide).float(floor_divide_floats);
+        "remainder" PRODUCT.gives(Gives::Number).int(|a, b| if b == 0 { 0 } else { a - floor_divide(a, b) * b }).float(remainder);
+        "fmod" PRODUCT.gives(Gives::Number).int(|a, b| a.checked_rem(b).unwrap_or(0)).float(|a, b| a % b);
         "power" EXPONENTIAL.gives(Gives::Number).int(wrapping_power).float(power).complex(complex_power);
         "maximum" EXACT.int(i128::max).float(|a, b| if a > b || a.is_nan() { a } else { b });
         "minimum" EXACT.int(i128::min).float(|a, b| if a < b || a.is_nan() { a } else { b });
         "fmax" EXACT.int(i128::max).float(f64::max);
         "fmin" EXACT.int(i128::min).float(f64::min);
         "copysign" EXACT.float(f64::copysign);
-        "heaviside" STEP.float(|a, b| if a == 0.0 { b } else { a.signum().midpoint(1.0) });
-        "hypot" QUOTIENT.float(f64::hypot);
+        "heaviside" EXACT.float(|a, b| if a == 0.0 { b } else { a.signum().midpoint(1.0) });
+        "hypot" FUNCTION.float(f64::hypot);
         "arctan2" FUNCTION.float(f64::atan2);
-        "logaddexp" rounds(Rounding::LogOfSum).float(log_add_exp);
-        "logaddexp2" rounds(Rounding::LogOfSum).float(|a, b| log_add_exp(a * LN_2, b * LN_2) / LN_2);
+        "logaddexp" rounds(Step::Sigmoid).float(log_add_exp);
+        "logaddexp2" rounds(Step::Sigmoid).float(|a, b| log_add_exp(a * LN_2, b * LN_2) / LN_2);
         "equal" TEST.int(|a, b| (a == b).into()).float(|a, b| (a == b).into()).complex(|a, b| truth(a == b));
         "not_equal" TEST.int(|a, b| (a != b).into()).float(|a, b| (a != b).into()).complex(|a, b| truth(a != b));
         "less" TEST.int(|a, b| (a < b).into()).float(|a, b| (a < b).into());
@@ -190,7 +190,7 @@ fn run(call: &Call) -> Result<Value> {
 pub(in crate::formula) fn ufunc(env: &Env, name: &str, operands: &[&Array]) -> Result<Array> {
     let mut common = common_dtype(operands);
     let name = if (name, common) == ("invert", Dtype::Bool) { "logical_not" } else { name };
-    let Ufunc { rounding, gives, int, float, complex } = named(name).ok_or_else(|| unsupported(format!("`{name}`")))?;
+    let Ufunc { step, gives, int, float, complex } = named(name).ok_or_else(|| unsupported(format!("`{name}`")))?;
     let refusal = || invalid(format!("`{name}` does not take {}", common_dtype(operands)));
     match (common, gives) {
         (Dtype::Bool, Gives::NotBool) => return Err(refusal()),
@@ -207,7 +207,7 @@ pub(in crate::formula) fn ufunc(env: &Env, name: &str, operands: &[&Array]) -> R
             operands[1].for_each(env, |exponent| if exponent.to_f64() < 0.0 { Err(negative()) } else { Ok(()) })?;
         }
         let wrap = wrapper(dtype);
-        return map(env, operands, dtype, Rounding::Step, move |a, b| match (a, b) {
+        return map(env, operands, dtype, Step::Exact, move |a, b| match (a, b) {
             (Scalar::Int(a), Scalar::Int(b)) => Scalar::Int(wrap(int(a, b))),
             _ => a,
         });
@@ -227,18 +227,16 @@ pub(in crate::formula) fn ufunc(env: &Env, name: &str, operands: &[&Array]) -> R
     if common.is_complex() {
         let complex = complex.ok_or_else(|| unsupported(format!("`{name}` of complex values")))?;
         // A complex product or modulus takes several roundings.
-        let rounding =
-            if rounding == Rounding::Product || gives == Gives::Part { Rounding::Quotient } else { rounding };
+        let step = if step == Step::Multiply || gives == Gives::Part { Step::Function } else { step };
         let number = |value: Scalar| Complex64::new(value.parts().0, value.parts().1);
-        let apply = |operands: &[&Array]| {
-            map(env, operands, dtype, rounding, move |a, b| result(complex(number(a), number(b))))
-        };
+        let apply =
+            |operands: &[&Array]| map(env, operands, dtype, step, move |a, b| result(complex(number(a), number(b))));
         return if dtype == Dtype::Bool { on_stored_values(env, operands, common, apply) } else { apply(operands) };
     }
     let float = float.ok_or_else(refusal)?;
     if dtype == Dtype::Bool {
         let test = move |a: Scalar, b: Scalar| Scalar::Int((float(a.to_f64(), b.to_f64()) != 0.0).into());
-        return on_stored_values(env, operands, common, |operands| map(env, operands, dtype, rounding, test));
+        return on_stored_values(env, operands, common, |operands| map(env, operands, dtype, step, test));
     }
     let as_float = |operand: &&Array| {
         if operand.dtype.is_integer() {
@@ -251,12 +249,12 @@ pub(in crate::formula) fn ufunc(env: &Env, name: &str, operands: &[&Array]) -> R
     let operands: Vec<&Array> = operands.iter().collect();
     // The commonest operations get loops of their own, without a call for each element.
     match name {
-        "add" => map(env, &operands, dtype, rounding, |a: f64, b| a + b),
-        "subtract" => map(env, &operands, dtype, rounding, |a: f64, b| a - b),
-        "multiply" => map(env, &operands, dtype, rounding, |a: f64, b| a * b),
-        "divide" => map(env, &operands, dtype, rounding, |a: f64, b| a / b),
-        "power" if is_two(operands[1]) => map(env, &operands, dtype, Rounding::Quotient, float),
-        _ => map(env, &operands, dtype, rounding, float),
+        "add" => map(env, &operands, dtype, step, |a: f64, b| a + b),
+        "subtract" => map(env, &operands, dtype, step, |a: f64, b| a - b),
+        "multiply" => map(env, &operands, dtype, step, |a: f64, b| a * b),
+        "divide" => map(env, &operands, dtype, step, |a: f64, b| a / b),
+        "power" if is_two(operands[1]) => map(env, &operands, dtype, Step::Multiply, float),
+        _ => map(env, &operands, dtype, step, float),
     }
 }
 

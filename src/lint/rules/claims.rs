@@ -62,15 +62,15 @@ impl Check<'_> {
         let reference = self.case.expected.usable_reference()?;
         let mut arguments = reference.arguments.clone();
         change(&mut arguments)?;
-        let evaluation = reference.run(self.context, &arguments, &reference.settings(None)).ok()?;
+        let evaluation = reference.changed(arguments.clone(), None).evaluate(self.context).ok()?;
         Some((output_in(&evaluation, self.output).filter(|computed| computed.len() > 0)?.clone(), arguments))
     }
 
     fn violation(&self, claim: &Claim, computed: &Computed, arguments: &Arguments<'static>) -> Option<String> {
-        let values = computed.values();
+        let values = computed.iter().collect::<Vec<_>>();
         claim.violation(&Subject {
             values: &values,
-            shape: &computed.shape,
+            shape: computed.shape(),
             slack: &|at| (self.slack)(values[at].to_f64().abs()),
             tolerance: Default::default(),
             arguments,
@@ -94,7 +94,7 @@ impl Check<'_> {
             Some(())
         };
         let reference = self.case.expected.usable_reference()?;
-        let plain = reference.output(self.context, self.output, None).ok().filter(|computed| computed.len() > 0)?;
+        let plain = reference.output(self.context, self.output).ok().filter(|computed| computed.len() > 0)?;
         match invariant.kind? {
             InvariantKind::EqualsUnderSwap => {
                 let (swapped, _) = self.result(|arguments| {
@@ -111,17 +111,17 @@ impl Check<'_> {
                         crate::compare::Distance::between(*left, *right).value <= (self.slack)(left.to_f64().abs());
                     !(left.same_value(*right) || is_near && left.is_finite())
                 };
-                let first = plain.values().into_iter().zip(swapped.values()).find(differ);
+                let first = plain.iter().zip(swapped.iter()).find(differ);
                 Some(
                     first
                         .map(|(left, right)| format!("an element goes from {} to {}", left.short(), right.short()))
-                        .or((plain.shape != swapped.shape).then(|| "the shape changes".to_owned())),
+                        .or((plain.shape() != swapped.shape()).then(|| "the shape changes".to_owned())),
                 )
             }
             InvariantKind::EqualsInputWhenOtherIsZero => {
                 let (result, arguments) = self.result(|arguments| zero(arguments, invariant.zero_input.text()))?;
                 let identity = vec![arguments[position(&arguments, invariant.identity_input.text())?].clone()];
-                (identity[0].1.tensors()[0].shape == result.shape)
+                (identity[0].1.tensors()[0].shape == result.shape())
                     .then(|| self.violation(&Claim::EqualsInput, &result, &identity))
             }
             InvariantKind::EqualsWhenInputIsZero => {

@@ -84,7 +84,7 @@ fn check_agreement(spec: &Spec, checker: &mut Checker<'_>) {
         let difference = |case: &Prepared| {
             let (input, id) =
                 (case.call.case.inputs.iter().find(|input| input.name == name)?, OutputId { index, member: None });
-            let shape = case.expected.usable_reference()?.output(trials.maker.context, id, None).ok()?.shape;
+            let shape = case.expected.usable_reference()?.output(trials.maker.context, id).ok()?.shape().to_vec();
             let dtype = spec
                 .bind(&case.expected.inputs)
                 .ok()?
@@ -204,7 +204,7 @@ fn check_zeros(spec: &Spec, trials: &Trials, checker: &mut Checker<'_>) {
             let computed = case
                 .expected
                 .usable_reference()?
-                .output(context, id, None)
+                .output(context, id)
                 .ok()
                 .filter(|computed| computed.largest_magnitude() > 0.0)?;
             let dtype = *spec.bind(&case.expected.inputs).ok()?.allowed_dtypes(id).first().unwrap_or(&computed.dtype);
@@ -212,12 +212,12 @@ fn check_zeros(spec: &Spec, trials: &Trials, checker: &mut Checker<'_>) {
                 .resolve([&output.name; 2], dtype, Reach { flags_apply_to_integers: false, derived_is_default: false })
                 .ok()?;
             let zeros =
-                Tensor::from_bytes("zeros", dtype, computed.shape.clone(), vec![0; computed.len() * dtype.width()]);
+                Tensor::from_bytes("zeros", dtype, computed.shape().to_vec(), vec![0; computed.len() * dtype.width()]);
             let has_limit = tolerance.is_from_spec
                 && !tolerance.standard.needs_third_party()
-                && tolerance.standard.rounding_model(None).is_none();
+                && tolerance.standard.rounding_model().is_none();
             let comparison = has_limit.then(|| {
-                compare(&Pair::new(context, zeros, computed.to_tensor("golden")), &*tolerance.standard, 0).ok()
+                compare(&Pair::new(context, zeros, computed.tensor().clone()), &*tolerance.standard, 0).ok()
             })??;
             Some((dtype, comparison.violation.is_none()))
         };

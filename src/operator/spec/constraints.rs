@@ -44,7 +44,7 @@ pub(super) enum Needs {
 
 pub(super) const SETTINGS: Settings = Settings {
     limits: Limits { memory: 1 << 30, steps: 10_000, operations: 1 << 28 },
-    rounding: None,
+    sample: None,
     partial_sum: None,
     seed: None,
 };
@@ -199,7 +199,7 @@ impl Constraint<'_> {
     fn holds(&self, context: &Context, scope: &Arguments) -> Result<bool> {
         let problem = match self.formula.value(context, scope, &SETTINGS) {
             Ok(result) if result.dtype == Dtype::Bool => {
-                return Ok(result.values().iter().all(|holds| holds.to_f64() != 0.0));
+                return Ok(result.iter().all(|holds| holds.to_f64() != 0.0));
             }
             Ok(result) => format!("it gives {}, and not true or false", result.dtype),
             Err(error) => error.message().to_owned(),

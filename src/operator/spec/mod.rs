@@ -132,8 +132,8 @@ impl<'a> SpecOperator<'a> {
         let arguments = call.inputs.iter().cloned().chain(attributes).collect();
         let mut reference = Reference::of_spec(self.spec, code, arguments, limits).map_err(Rejection::Illegal)?;
         let evaluation = reference.evaluate_once(self.context).map_err(|error| match error.kind {
-            ErrorKind::External => Rejection::Fatal(reference.code.error(error)),
-            kind => Rejection::Formula(kind, reference.code.error(error)),
+            ErrorKind::External => Rejection::Fatal(reference.error(error)),
+            kind => Rejection::Formula(kind, reference.error(error)),
         })?;
         let decided = self.semantic_cases_of(&call.case).into_iter().flat_map(|own| &own.outputs);
         reference.decided =
@@ -144,12 +144,12 @@ impl<'a> SpecOperator<'a> {
                     .map_err(Rejection::Disagreement)?,
                 None => drop(
                     reference
-                        .output(self.context, id, None)
+                        .output(self.context, id)
                         .map_err(|error| Rejection::Formula(ErrorKind::Invalid, error))?,
                 ),
             }
         }
-        // Estimating errors takes more operations than the search for a small case allows.
+        // A sample takes more operations than the search for a small case allows.
         reference.limits = self.limits;
         Ok(reference)
     }
@@ -206,7 +206,7 @@ impl Operator for SpecOperator<'_> {
             let present = reference.present_outputs(self.context, Some(spec)).map_err(Rejection::Fatal)?;
             let output = |&id: &OutputId| {
                 let name = reference.name_of(id);
-                Some((name.clone(), Argument::Tensor(reference.output(self.context, id, None).ok()?.to_tensor(&name))))
+                Some((name.clone(), Argument::Tensor(reference.output(self.context, id).ok()?.tensor().clone())))
             };
             let with_outputs = || present.iter().filter_map(output).chain(self.scope_of_call(call)).collect();
             self.constraints.check(self.context, Needs::Outputs, with_outputs)?;

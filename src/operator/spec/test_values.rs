@@ -59,7 +59,7 @@ impl SpecOperator<'_> {
                 Scalar::Int(value) => Literal::Int(value as i64),
                 _ => Literal::Float(value.to_f64()),
             };
-            let items: Vec<Literal> = drawn.values().into_iter().map(literal).collect();
+            let items: Vec<Literal> = drawn.iter().map(literal).collect();
             let value = match &items[..] {
                 _ if attribute.is_list => Literal::List(items.into()),
                 [only] => only.clone(),
@@ -104,14 +104,14 @@ impl SpecOperator<'_> {
         }
         let scope = [self.scope_of(case), earlier.clone(), vec![("shape".to_owned(), Argument::Shape(shape.to_vec()))]];
         let drawn = self.evaluate(field, &scope.concat(), case, &["input", label])?;
-        if !shape.ends_with(&drawn.shape) {
+        if !shape.ends_with(drawn.shape()) {
             let message = format!(
                 "`test_values` gives the shape {}, and `{label}` is {}",
-                bracketed(&drawn.shape),
+                bracketed(drawn.shape()),
                 bracketed(shape)
             );
             return Err(Rejection::Illegal(field.error(Reason::NotGenerated, message, "give it `shape` as its size")));
         }
-        Ok(drawn.values().into_iter().cycle().take(count).collect())
+        Ok(drawn.iter().collect::<Vec<_>>().into_iter().cycle().take(count).collect())
     }
 }

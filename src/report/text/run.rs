@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::page::{BOLD, Columns, DIM, MAX_DIAGNOSTICS, PLAIN, Page, TextStyle, YELLOW};
-use crate::diagnostic::{Verdict, by_front_end};
+use crate::diagnostic::{Reason, Verdict, by_front_end};
 use crate::report::{detail, digest};
 use crate::results::{HasVerdict, OutputReport, Report, ShrunkCase, Summary};
 use crate::words::{bracketed, comma_list, counted, percent, with_commas};
@@ -28,6 +28,13 @@ pub(super) fn text(report: &Report, style: TextStyle) -> String {
         for output in outputs.iter().filter(|output| output.verdict == Verdict::Error && !is_explained(output)).take(1)
         {
             page.line(&format!("  {}: {}", output.title(), output.message));
+        }
+        let mut skipped =
+            outputs.iter().filter(|own| own.verdict == Verdict::Skip && own.reason == Some(Reason::Inconclusive));
+        if let Some(output) = skipped.next().filter(|_| !style.quiet) {
+            let more = Some(skipped.count() as u64).filter(|&more| more > 0);
+            let more = more.map_or(String::new(), |more| format!(" and {} more", with_commas(more)));
+            page.line(&format!("  skipped {}{more}: {}", output.title(), output.message));
         }
         if !style.quiet || report.strict {
             warnings(&mut page, outputs);

@@ -1,4 +1,9 @@
-//! A formula with the arguments of one call: the source of goldens that need no file.
+//! A formula or a function with the arguments of one call: the source of goldens that need no file.
+
+mod bound;
+#[cfg(test)]
+mod tests;
+mod tiling;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -6,13 +11,35 @@ use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Flag, Reason, Result, did_you_mean};
 use crate::dtype::Dtype;
 use crate::formula::{
-    Argument, Arguments, Computed, Evaluation, FormulaError, Limits, Output, Precision, RoundingModel, Settings,
+    Argument, Arguments, Computed, ErrorKind, Evaluation, FormulaError, Limits, Output, PartialSum, Settings,
 };
+use crate::rounding::{Precision, Sample};
 use crate::spec::{Binding, Conformance, OutputId, PlacedFormula, Spec};
 use crate::words::{bracketed, member_name};
+use tiling::{TILE_MEMORY, Tiling};
+
+/// A reference that the front end runs, such as a PyTorch function. It reports its steps as a formula does.
+pub(crate) trait Function: Send + Sync + std::fmt::Debug {
+    /// `arguments` has other values for the call's tensors. Without it, they are the user's.
+    fn evaluate(
+        &self,
+        context: &Context,
+        arguments: Option<&Arguments<'static>>,
+        settings: &Settings,
+    ) -> Result<Evaluation, FormulaError>;
+
+    /// The names of its results, once it has run.
+    fn result_names(&self) -> Vec<String>;
+}
+
+#[derive(Clone)]
+enum Code {
+    Formula(Arc<PlacedFormula>),
+    Function(Arc<dyn Function>),
+}
 
 pub(crate) struct Reference {
-    pub code: Arc<PlacedFormula>,
+    code: Code,
     pub arguments: Arguments<'static>,
     pub limits: Limits,
     /// The spec's `accumulator_dtype`.
@@ -23,11 +50,36 @@ pub(crate) struct Reference {
     outputs: Vec<(String, bool)>,
     /// The output that the formula's last expression is, if it ends in one.
     result: Option<String>,
-    /// The last evaluation. All the outputs of a call usually ask for the same one.
-    latest: Mutex<Option<Latest>>,
+    /// Set if this stands for a mistake that a kernel may have made, and not for the user's call.
+    is_changed: bool,
+    partial_sum: Option<PartialSum>,
+    exact: Mutex<Option<Result<Arc<Exact>>>>,
+    samples: Mutex<Vec<(Sample, Arc<Evaluation>)>>,
+}
+
+/// The true values, and how the call was cut to get them.
+struct Exact {
+    evaluation: Arc<Evaluation>,
+    tiling: Tiling,
 }
 
 impl Reference {
+    fn new(code: Code, arguments: Arguments<'static>, limits: Limits) -> Self {
+        Self {
+            code,
+            arguments,
+            limits,
+            accumulator: None,
+            decided: Vec::new(),
+            outputs: Vec::new(),
+            result: None,
+            is_changed: false,
+            partial_sum: None,
+            exact: Mutex::default(),
+            samples: Mutex::default(),
+        }
+    }
+
     /// The outputs are the spec's. An optional input with no argument is absent.
     pub(crate) fn of_spec(
         spec: &Spec,
@@ -56,16 +108,7 @@ impl Reference {
             return Err(code.refusal(Reason::BadFormula, message, "assign it to an output, or remove that line"));
         }
         let accumulator = Dtype::from_name(spec.dtype_policy().accumulator_dtype.text()).and_then(Precision::of);
-        Ok(Self {
-            code,
-            arguments,
-            limits,
-            accumulator,
-            decided: Vec::new(),
-            outputs,
-            result,
-            latest: Mutex::new(None),
-        })
+        Ok(Self { accumulator, outputs, result, ..Self::new(Code::Formula(code), arguments, limits) })
     }
 
     /// With no spec, the first output is the formula's result. The others are those of `wanted` that it assigns.
@@ -86,16 +129,52 @@ impl Reference {
             outputs.extend(outputs.iter().all(|(known, _)| known != name).then(|| (name.to_owned(), false)));
         }
         let result = Some(result.to_owned());
-        Ok(Self {
-            code,
-            arguments,
-            limits,
-            accumulator: None,
-            decided: Vec::new(),
-            outputs,
-            result,
-            latest: Mutex::new(None),
-        })
+        Ok(Self { outputs, result, ..Self::new(Code::Formula(code), arguments, limits) })
+    }
+
+    /// It runs the function, to learn what its results are.
+    pub(crate) fn of_function(
+        context: &Context,
+        function: Arc<dyn Function>,
+        arguments: Arguments<'static>,
+        limits: Limits,
+    ) -> Result<Self> {
+        let reference = Self::new(Code::Function(function.clone()), arguments, limits);
+        reference.evaluate(context)?;
+        Ok(Self { outputs: function.result_names().into_iter().map(|name| (name, false)).collect(), ..reference })
+    }
+
+    /// The same code on other arguments, or with terms left out of its sums.
+    pub(crate) fn changed(&self, arguments: Arguments<'static>, partial_sum: Option<PartialSum>) -> Self {
+        let (outputs, result) = (self.outputs.clone(), self.result.clone());
+        let plain = Self::new(self.code.clone(), arguments, self.limits);
+        Self { accumulator: self.accumulator, outputs, result, is_changed: true, partial_sum, ..plain }
+    }
+
+    pub(crate) fn formula(&self) -> Option<&PlacedFormula> {
+        if let Code::Formula(code) = &self.code { Some(code) } else { None }
+    }
+
+    /// What messages call it.
+    pub(crate) fn noun(&self) -> &'static str {
+        if self.formula().is_some() { "formula" } else { "reference" }
+    }
+
+    pub(crate) fn reads(&self, name: &str) -> bool {
+        self.formula().is_none_or(|code| code.formula.reads(name))
+    }
+
+    /// Gives an error its place in the formula.
+    pub(crate) fn error(&self, error: FormulaError) -> Error {
+        match self.formula() {
+            Some(code) => code.error(error),
+            None => error.placed(|_, diagnostic| diagnostic),
+        }
+    }
+
+    /// An error about the whole of it.
+    pub(crate) fn refusal(&self, message: String, fix: String) -> Error {
+        self.error(FormulaError::new(ErrorKind::Invalid, message, fix))
     }
 
     pub(crate) fn output_names(&self) -> impl Iterator<Item = &str> + Clone {
@@ -111,50 +190,64 @@ impl Reference {
         id.member.map_or(name.clone(), |member| member_name(name, member))
     }
 
-    /// Runs the formula on other arguments, or with other settings.
-    pub(crate) fn run(
+    /// Without `arguments`, it runs on its own.
+    fn run(
         &self,
         context: &Context,
-        arguments: &Arguments,
-        settings: &Settings,
+        arguments: Option<&Arguments<'static>>,
+        limits: Limits,
+        sample: Option<Sample>,
     ) -> Result<Evaluation, FormulaError> {
+        let settings = Settings { limits, sample, partial_sum: self.partial_sum.clone(), seed: None };
         let outputs: Vec<(&str, bool)> = self.outputs.iter().map(|(name, is_list)| (name.as_str(), *is_list)).collect();
-        self.code.formula.evaluate(context, arguments, (&outputs, self.result.as_deref()), settings)
+        match &self.code {
+            Code::Formula(code) => {
+                let arguments = arguments.unwrap_or(&self.arguments);
+                code.formula.evaluate(context, arguments, (&outputs, self.result.as_deref()), &settings)
+            }
+            Code::Function(function) => {
+                function.evaluate(context, arguments.or(self.is_changed.then_some(&self.arguments)), &settings)
+            }
+        }
     }
 
-    pub(crate) fn settings(&self, rounding: Option<RoundingModel>) -> Settings {
-        Settings { limits: self.limits, rounding, ..Settings::default() }
+    fn run_exactly(&self, context: &Context) -> Result<Arc<Exact>, FormulaError> {
+        let whole = |limits| self.run(context, None, limits, None);
+        let (evaluation, tiling) = match whole(self.limits.within(TILE_MEMORY)) {
+            Err(error) if error.needs_memory() && self.limits.memory > TILE_MEMORY => match Tiling::find(context, self)
+            {
+                Some(tiling) => (tiling.evaluate(context, self)?, tiling),
+                None => (whole(self.limits)?, Tiling::default()),
+            },
+            evaluation => (evaluation?, Tiling::default()),
+        };
+        Ok(Arc::new(Exact { evaluation: Arc::new(evaluation), tiling }))
     }
 
-    /// Without a model, the result may still hold errors that an earlier call asked for.
-    pub(crate) fn evaluate(&self, context: &Context, rounding: Option<RoundingModel>) -> Result<Arc<Evaluation>> {
+    fn exact(&self, context: &Context) -> Result<Arc<Exact>> {
         // The lock is not held while the formula runs, since a thread that waits in rayon may take up other work.
-        let latest = || self.latest.lock().unwrap_or_else(PoisonError::into_inner);
-        let known =
-            latest().take().filter(|(model, result)| *model == rounding || rounding.is_none() && result.is_ok());
-        let (model, result) = known.unwrap_or_else(|| {
-            let result = self.run(context, &self.arguments, &self.settings(rounding));
-            (rounding, result.map(Arc::new).map_err(|error| self.code.error(error)))
-        });
-        *latest() = Some((model, result.clone()));
-        result
+        let kept = || self.exact.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = kept().clone();
+        let result = known.unwrap_or_else(|| self.run_exactly(context).map_err(|error| self.error(error)));
+        kept().insert(result).clone()
     }
 
-    /// As [`Self::evaluate`] without errors, for a caller that must know what kind of failure there was.
+    /// The true values. They are worked out once.
+    pub(crate) fn evaluate(&self, context: &Context) -> Result<Arc<Evaluation>> {
+        self.exact(context).map(|exact| exact.evaluation.clone())
+    }
+
+    /// As [`Self::evaluate`], for a caller that must know what kind of failure there was.
     pub(crate) fn evaluate_once(&mut self, context: &Context) -> Result<Arc<Evaluation>, FormulaError> {
-        let evaluation = Arc::new(self.run(context, &self.arguments, &self.settings(None))?);
-        self.latest = Mutex::new(Some((None, Ok(evaluation.clone()))));
-        Ok(evaluation)
+        let exact = self.run_exactly(context)?;
+        self.exact = Mutex::new(Some(Ok(exact.clone())));
+        Ok(exact.evaluation.clone())
     }
 
-    pub(crate) fn output(&self, context: &Context, id: OutputId, rounding: Option<RoundingModel>) -> Result<Computed> {
-        output_in(&*self.evaluate(context, rounding)?, id).cloned().ok_or_else(|| {
-            let name = self.name_of(id);
-            self.code.refusal(
-                Reason::BadFormula,
-                format!("the formula gives no `{name}`"),
-                format!("assign `{}` in it", self.outputs[id.index].0),
-            )
+    pub(crate) fn output(&self, context: &Context, id: OutputId) -> Result<Computed> {
+        output_in(&*self.evaluate(context)?, id).cloned().ok_or_else(|| {
+            let (name, variable) = (self.name_of(id), &self.outputs[id.index].0);
+            self.refusal(format!("the formula gives no `{name}`"), format!("assign `{variable}` in it"))
         })
     }
 
@@ -165,7 +258,7 @@ impl Reference {
         if self.outputs.iter().enumerate().all(|(index, (_, is_list))| !is_list && !is_optional(index)) {
             return Ok((0..self.outputs.len()).map(|index| OutputId { index, member: None }).collect());
         }
-        let evaluation = self.evaluate(context, None)?;
+        let evaluation = self.evaluate(context)?;
         let members = |(index, output): (usize, &Output)| match output {
             _ if self.decided.contains(&(index, false)) => Vec::new(),
             Output::Absent if is_optional(index) && !self.decided.contains(&(index, true)) => Vec::new(),
@@ -179,7 +272,8 @@ impl Reference {
 
     /// The error for a name that is none of the outputs.
     pub(crate) fn unknown_output(&self, name: &str) -> Error {
-        Error::usage(format!("the formula has no output `{name}`")).with_fix(did_you_mean(name, self.output_names()))
+        Error::usage(format!("the {} has no output `{name}`", self.noun()))
+            .with_fix(did_you_mean(name, self.output_names()))
     }
 }
 
@@ -197,13 +291,13 @@ pub(crate) fn output_in(evaluation: &Evaluation, id: OutputId) -> Option<&Comput
 
 /// Fails if the spec's shape rule and its formula disagree, or if the rule cannot be evaluated.
 pub(crate) fn check_against_rule(binding: &Binding, id: OutputId, name: &str, computed: &Computed) -> Result<()> {
-    match binding.check_shape(id, &computed.shape) {
+    match binding.check_shape(id, computed.shape()) {
         Conformance::Fits | Conformance::Undecided(_) => Ok(()),
         Conformance::BadRule(error) => Err(Error::caused_by(Reason::BadSpec, error)),
         Conformance::Differs(difference) => {
             let message = format!(
                 "the formula gives `{name}` the shape {}, but {}",
-                bracketed(&computed.shape),
+                bracketed(computed.shape()),
                 difference.message
             );
             Err(Error::caused_by(Reason::BadSpec, Diagnostic { message, ..difference })
@@ -211,6 +305,3 @@ pub(crate) fn check_against_rule(binding: &Binding, id: OutputId, name: &str, co
         }
     }
 }
-
-/// An evaluation, and the model that it was made with.
-type Latest = (Option<RoundingModel>, Result<Arc<Evaluation>>);

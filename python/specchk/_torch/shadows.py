@@ -1,0 +1,108 @@
+"""The float64 values behind the tensors that a reference sees.
+
+A reference must see its own dtypes, devices and strides, since it may ask for them. So each of its tensors is real, and
+holds rounded values. The values that count are in a *shadow* of the tensor's storage, on the CPU. A shadow is read with
+the tensor's own strides, so views and writes in place need no code.
+"""
+
+from __future__ import annotations
+
+import weakref
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+
+from specchk._arrays import dtype_name
+from specchk._native import Provenance
+
+
+def widened(dtype: torch.dtype) -> torch.dtype:
+    return torch.complex128 if dtype.is_complex else torch.float64 if dtype.is_floating_point else dtype
+
+
+def is_float(dtype: torch.dtype) -> bool:
+    return dtype.is_floating_point or dtype.is_complex
+
+
+def is_dense(tensor: torch.Tensor) -> bool:
+    return tensor.layout == torch.strided and not (tensor.is_quantized or tensor.is_nested or tensor.is_meta)
+
+
+class Ranking(NamedTuple):
+    keys: torch.Tensor
+    lanes: torch.Tensor
+    is_stable: bool
+
+
+@dataclass
+class Shadow:
+    values: torch.Tensor
+    dtype: torch.dtype
+    """That of the real tensor."""
+    provenance: Provenance
+    unrounded: torch.Tensor | None = None
+    """The values before the narrow cast that made it. Like the lanes of `ranking`, they are laid out as `values` is."""
+    ranking: Ranking | None = None
+
+
+def view_like(base: torch.Tensor, tensor: torch.Tensor) -> torch.Tensor:
+    """The elements of `base` that lie where those of `tensor` lie in its own storage."""
+    return base.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
+
+
+def laid_out_like(values: torch.Tensor, tensor: torch.Tensor) -> torch.Tensor:
+    if values.shape == tensor.shape and values.stride() == tensor.stride() and not values.storage_offset():
+        return values
+    return torch.empty_like(tensor, dtype=values.dtype, device="cpu").copy_(values)
+
+
+class Shadows:
+    def __init__(self) -> None:
+        self._shadows: weakref.WeakKeyDictionary[Any, Shadow] = weakref.WeakKeyDictionary()
+        # Any other storage is the user's, such as a module's buffer. A write reaches only its shadow.
+        self._own: weakref.WeakKeyDictionary[Any, Provenance] = weakref.WeakKeyDictionary()
+
+    def bytes(self) -> int:
+        return sum(own.values.nbytes for own in self._shadows.values())
+
+    def adopt(self, tensor: torch.Tensor, is_input: bool) -> None:
+        """Takes a new tensor as it is. Its shadow is made when it is first read."""
+        if is_dense(tensor):
+            is_narrow = is_input or tensor.element_size() < 4
+            self._own[tensor.untyped_storage()] = Provenance(dtype_name(tensor.dtype) if is_narrow else None)
+
+    def is_own(self, tensor: torch.Tensor) -> bool:
+        return tensor.untyped_storage() in self._own
+
+    def forget(self, tensor: torch.Tensor) -> None:
+        self._shadows.pop(tensor.untyped_storage(), None)
+
+    def of(self, tensor: torch.Tensor) -> Shadow:
+        storage = tensor.untyped_storage()
+        shadow = self._shadows.get(storage)
+        if shadow is None or shadow.dtype != tensor.dtype and shadow.dtype.to_real() != tensor.dtype.to_real():
+            provenance = shadow is None and self._own.get(storage) or Provenance(dtype_name(tensor.dtype))
+            whole = torch.empty(0, dtype=tensor.dtype, device=tensor.device).set_(storage)
+            shadow = Shadow(whole.to("cpu", widened(tensor.dtype), copy=True), tensor.dtype, provenance)
+            self._shadows[storage] = shadow
+        return shadow
+
+    def values(self, tensor: torch.Tensor) -> torch.Tensor:
+        shadow = self.of(tensor)
+        base = shadow.values
+        if shadow.dtype != tensor.dtype:
+            base = torch.empty(0, dtype=widened(tensor.dtype)).set_(base.untyped_storage())
+        values = view_like(base, tensor)
+        values = values.conj() if tensor.is_conj() else values
+        return values._neg_view() if tensor.is_neg() else values
+
+    def make(
+        self, values: torch.Tensor, dtype: torch.dtype, device: torch.device, provenance: Provenance
+    ) -> torch.Tensor:
+        """A real tensor for these values, which nothing else may hold."""
+        tensor = torch.empty_like(values, dtype=dtype, device=device).copy_(values)
+        storage = tensor.untyped_storage()
+        self._own[storage] = provenance
+        self._shadows[storage] = Shadow(laid_out_like(values.resolve_conj(), tensor), dtype, provenance)
+        return tensor

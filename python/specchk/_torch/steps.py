@@ -1,0 +1,343 @@
+"""Runs each step of a PyTorch function in float64, and lets the engine round it."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from typing import Any, Callable
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from specchk._arrays import dtype_name
+from specchk._native import Loss, Provenance, Run
+from specchk._torch import rules
+from specchk._torch.rules import Rule
+from specchk._torch.shadows import Ranking, Shadows, is_dense, is_float, laid_out_like, view_like, widened
+
+# A result of fewer elements is not worth measuring before it is made.
+SMALL = 1 << 20
+# What one step costs beside its elements, in the engine's operations.
+STEP_OVERHEAD = 1 << 15
+ARITHMETIC = ("add", "subtract", "multiply", "divide")
+
+
+class Stopped(BaseException):
+    """It is no `Exception`, so that the user's function cannot catch it by chance."""
+
+
+class TooLarge(Stopped):
+    def __init__(self, needed: int) -> None:
+        self.needed = needed
+
+
+class DrawsRandomNumbers(Stopped):
+    pass
+
+
+def tensors_in(value: Any) -> list[torch.Tensor]:
+    if isinstance(value, (list, tuple)):
+        return [tensor for item in value for tensor in tensors_in(item)]
+    return [value] if isinstance(value, torch.Tensor) else []
+
+
+def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """An operator's arguments and results nest only in lists and tuples."""
+    if isinstance(value, (list, tuple)):
+        items = [mapped(item, change) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    return change(value)
+
+
+def change_in_place(values: torch.Tensor, change: Callable[[Any], None]) -> None:
+    """`change` takes a contiguous numpy array of float64."""
+    in_order = values.permute(sorted(range(values.dim()), key=values.stride, reverse=True))
+    plain = in_order.resolve_conj().resolve_neg().contiguous()
+    change((torch.view_as_real(plain) if plain.is_complex() else plain).numpy())
+    if plain.data_ptr() != in_order.data_ptr():
+        in_order.copy_(plain)
+
+
+def result_dtype(named: dict[str, Any], written: list[torch.Tensor], tensors: list[torch.Tensor]) -> torch.dtype:
+    """The dtype of a float result, by torch's rules of promotion."""
+    stated = next((value for value in named.values() if isinstance(value, torch.dtype)), None)
+    if written or stated:
+        return stated or written[0].dtype
+    floats = [own for own in tensors if is_float(own.dtype)]
+    dtypes = {own.dtype for own in [own for own in floats if own.dim()] or floats}
+    return functools.reduce(torch.promote_types, dtypes) if dtypes else torch.get_default_dtype()
+
+
+class Steps(TorchDispatchMode):
+    def __init__(self, run: Run) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.run, self.shadows, self.operations = run, Shadows(), 0
+        self.of_last_number = Provenance(None)
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        # Skipping it would import it, which takes seconds.
+        return False
+
+    def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        rule, kwargs = rules.rule_of(operator), kwargs or {}
+        if rule.decomposition:
+            with self:
+                result = rule.decomposition(*args, **kwargs)
+            if result is not NotImplemented:
+                return result
+        if rule.only_views:
+            if rule.name == "lift_fresh":
+                self.shadows.adopt(args[0], is_input=True)
+            elif rule.name.startswith("resize"):
+                self.shadows.forget(args[0])
+            return operator(*args, **kwargs)
+        named = {**dict(zip(rule.parameters, args)), **kwargs}
+        if rules.is_random(rule, named):
+            raise DrawsRandomNumbers(rule.name)
+        tensors = tensors_in([value for name, value in named.items() if name not in rule.written or name not in kwargs])
+        self.reserve(operator, rule, args, kwargs, tensors)
+        if rule.only_makes or not tensors:
+            result = operator(*args, **kwargs)
+            for tensor in tensors_in(result):
+                self.shadows.adopt(tensor, is_input=False)
+                self.shadows.forget(tensor)
+            return result
+        return Step(self, operator, rule, named, len(args), tensors).take()
+
+    def reserve(self, operator: Any, rule: Rule, args: Any, kwargs: Any, tensors: list[torch.Tensor]) -> None:
+        """Stops before a step whose result would pass the limit of memory."""
+        size = max((own.numel() for own in tensors), default=0)
+        if rule.is_pointwise:
+            lengths = itertools.zip_longest(*(reversed(own.shape) for own in tensors), fillvalue=1)
+            size = math.prod(map(max, lengths))
+        elif rule.name in ("mm", "bmm") and tensors[1].dim():
+            size = math.prod(tensors[0].shape[:-1]) * tensors[1].shape[-1]
+        else:
+            numbers = [own for value in args for own in (value if isinstance(value, list) else [value])]
+            counts = [own.numel() for own in tensors] + [abs(own) for own in numbers if type(own) is int]
+            if math.prod(max(count, 1) for count in counts) > 64 * SMALL:
+                size = self.measure(operator, rule, args, kwargs) or size
+        self.operations += size + STEP_OVERHEAD
+        if size > SMALL and (needed := self.shadows.bytes() + 8 * size) > self.run.memory:
+            raise TooLarge(needed)
+
+    @staticmethod
+    def measure(operator: Any, rule: Rule, args: Any, kwargs: Any) -> int:
+        """The elements of a step's results, or 0 if they depend on the values."""
+        try:
+            shapes = mapped(args, lambda own: own.to("meta") if isinstance(own, torch.Tensor) else own)
+            result = operator(*shapes, **{**kwargs, **({"device": "meta"} if "device" in rule.parameters else {})})
+        except (RuntimeError, ValueError, TypeError, IndexError, AssertionError):
+            return 0
+        return sum(own.numel() for own in tensors_in(result))
+
+
+class Step:
+    """One call of one operator."""
+
+    def __init__(
+        self,
+        mode: Steps,
+        operator: Any,
+        rule: Rule,
+        named: dict[str, Any],
+        positional: int,
+        tensors: list[torch.Tensor],
+    ) -> None:
+        self.mode, self.shadows, self.run = mode, mode.shadows, mode.run
+        self.operator, self.rule, self.named, self.positional, self.tensors = operator, rule, named, positional, tensors
+        self.written = tensors_in([named.get(name) for name in rule.written])
+        self.dtype = result_dtype(named, self.written, tensors)
+        self.kind = rules.kind_of(rule, named)
+        if self.kind == "cast":
+            source = tensors[-1].dtype
+            is_narrower = self.dtype.itemsize < 4 or is_float(source) and self.dtype.itemsize < source.itemsize
+            self.kind = "cast" if is_float(self.dtype) and source != self.dtype and is_narrower else "exact"
+        elif self.kind == "sum" and (not tensors[0].is_floating_point() or self.written):
+            self.kind = "accumulation" if is_float(tensors[0].dtype) else "exact"
+
+    def call(self, named: dict[str, Any]) -> Any:
+        values = list(named.items())
+        return self.operator(*(value for _, value in values[: self.positional]), **dict(values[self.positional :]))
+
+    def take(self) -> Any:
+        if not all(map(is_dense, self.tensors)):
+            return self.take_as_it_is()
+        provenance, loss = self.report(self.kind, self.tensors)
+        wide = self.wide_arguments(loss)
+        try:
+            result = self.ranked(wide) if self.is_ranking() else self.call(wide)
+        except RuntimeError:
+            # It has no version for float64 on a CPU. If the arguments are wrong, it fails again.
+            return self.take_as_it_is()
+        results = tensors_in(result)
+        if not all(map(is_dense, results)):
+            return self.take_as_it_is()
+        if not self.written and any(own.dtype != widened(own.dtype) for own in results):
+            # Integers have become floats of torch's default dtype.
+            result = self.call({name: mapped(value, self.as_float) for name, value in wide.items()})
+            results = tensors_in(result)
+        if self.written:
+            return self.write(wide, provenance, loss)
+        if not results:
+            self.mode.of_last_number = provenance
+        operands = {own.untyped_storage().data_ptr() for own in tensors_in(list(wide.values()))}
+
+        def finish(values: Any) -> Any:
+            if not isinstance(values, torch.Tensor):
+                return values
+            values = values.clone() if values.untyped_storage().data_ptr() in operands else values
+            return self.finish(values, wide, provenance, loss)
+
+        return mapped(result, finish)
+
+    @staticmethod
+    def as_float(value: Any) -> Any:
+        return value.double() if isinstance(value, torch.Tensor) and not is_float(value.dtype) else value
+
+    def report(self, kind: str, tensors: list[torch.Tensor]) -> tuple[Provenance, Loss | None]:
+        operands: list[Any] = list(self.named.values())[: min(2, self.positional)] if kind in ARITHMETIC else tensors
+        sources = [
+            self.shadows.of(own).provenance if isinstance(own, torch.Tensor) else Provenance.constant(abs(own))
+            for own in operands
+        ]
+        terms = rules.terms_of(self.rule, kind, self.named, self.tensors)
+        is_tf32 = rules.allows_tf32(self.rule, tensors)
+        return self.run.step(kind, terms, sources or [Provenance(None)], dtype_name(self.dtype), is_tf32)
+
+    def wide_arguments(self, loss: Loss | None) -> dict[str, Any]:
+        positions = itertools.count()
+
+        def widen(value: Any) -> Any:
+            if isinstance(value, torch.Tensor):
+                values, position = self.shadows.values(value), next(positions)
+                is_written = any(value is own for own in self.written)
+                if loss and is_float(value.dtype) and loss.changes_operand(position) and not is_written:
+                    values = values.clone()
+                    change_in_place(values, functools.partial(loss.change_operand, position))
+                return values
+            if isinstance(value, float):
+                return self.number(value)
+            if isinstance(value, torch.device):
+                return torch.device("cpu")
+            return widened(value) if isinstance(value, torch.dtype) else value
+
+        wide = {name: mapped(value, widen) for name, value in self.named.items()}
+        return {**wide, **{name: False for name in ("half_to_float", "non_blocking", "pin_memory") if wide.get(name)}}
+
+    def number(self, value: float) -> float:
+        if self.kind != "exact":
+            return value if self.kind == "other" else self.run.constant(value)
+        # A number that is compared or filled in has the tensor's dtype. A kernel may keep it wider.
+        if self.run.takes_other_choice or not self.dtype.is_floating_point or self.dtype.itemsize == 1:
+            return value
+        stored = float(torch.tensor(value, dtype=torch.float64).to(self.dtype))
+        return stored if math.isfinite(stored) else value
+
+    def lose(self, values: torch.Tensor, wide: dict[str, Any], loss: Loss | None) -> None:
+        if loss is None or not is_float(values.dtype) or not values.numel():
+            return
+        if self.kind != "sum":
+            return change_in_place(values, loss.change_result)
+        terms = next(iter(wide.values()))
+        axes = rules.summed_axes(terms, self.named)
+        last = list(range(terms.dim() - len(axes), terms.dim()))
+        count = math.prod(length for axis, length in enumerate(terms.shape) if axis not in axes)
+        terms = terms.movedim(axes, last).resolve_neg().contiguous()
+        terms = terms / (terms.numel() / count) if self.rule.name == "mean" else terms
+        in_order = values.movedim(axes, last) if self.rule.name == "cumsum" else values
+        sums = in_order.contiguous()
+        loss.add_up(count, terms.numpy(), sums.numpy())
+        in_order.copy_(sums)
+
+    def rounded_to_8_bits(self, values: torch.Tensor) -> torch.Tensor:
+        """No kernel leaves out such a cast. Hardware gives the largest value where it overflows."""
+        largest = torch.finfo(self.dtype).max
+        return values.clamp(-largest, largest).to(self.dtype).double()
+
+    def finish(self, values: torch.Tensor, wide: dict[str, Any], provenance: Provenance, loss: Loss | None) -> Any:
+        """The tensor that the reference gets for one new result."""
+        is_narrow_cast = self.kind == "cast" and self.dtype.itemsize <= 2
+        unrounded = (values.clone() if loss else values) if is_narrow_cast else None
+        self.lose(values, wide, loss)
+        if is_narrow_cast and self.dtype.itemsize == 1:
+            values = self.rounded_to_8_bits(values)
+        dtype = self.dtype if is_float(self.dtype) else torch.get_default_dtype()
+        dtype = (
+            dtype.to_complex() if values.is_complex() else dtype.to_real() if is_float(values.dtype) else values.dtype
+        )
+        device = self.named.get("device") or max(
+            (own.device for own in self.tensors), key=lambda own: own.type != "cpu"
+        )
+        tensor = self.shadows.make(values, dtype, device, provenance)
+        shadow = self.shadows.of(tensor)
+        if unrounded is not None:
+            shadow.unrounded = laid_out_like(unrounded, tensor)
+        elif not is_float(dtype):
+            shadow.ranking = self.ranking(wide, tensor)
+        return tensor
+
+    def write(self, wide: dict[str, Any], provenance: Provenance, loss: Loss | None) -> Any:
+        for tensor, values in zip(self.written, tensors_in([wide[name] for name in self.rule.written if name in wide])):
+            self.lose(values, wide, loss)
+            if self.kind == "cast" and self.dtype.itemsize == 1:
+                values.copy_(self.rounded_to_8_bits(values))
+            if tensor.shape != values.shape:
+                self.shadows.forget(tensor.resize_(values.shape))
+                self.shadows.values(tensor).copy_(values)
+            shadow = self.shadows.of(tensor)
+            merged = self.run.step("exact", 0, [shadow.provenance, provenance], dtype_name(self.dtype), False)[0]
+            shadow.provenance, shadow.unrounded, shadow.ranking = merged, None, None
+            if self.shadows.is_own(tensor):
+                tensor.copy_(values)
+        returns = self.operator._schema.returns
+        return self.written[0] if len(returns) == 1 else tuple(self.written[: len(returns)]) or None
+
+    def take_as_it_is(self) -> Any:
+        """Runs the operator on the real tensors. Its true result is then only as exact as its dtype."""
+        result = self.call(self.named)
+        for tensor in filter(is_dense, self.written):
+            self.shadows.forget(tensor)
+        self.kind, dense = "other", list(filter(is_dense, self.tensors))
+
+        def finish(tensor: Any) -> Any:
+            is_new = isinstance(tensor, torch.Tensor) and not self.written
+            if not is_new or not is_dense(tensor) or not is_float(tensor.dtype):
+                return tensor
+            self.dtype, values = tensor.dtype, tensor.to("cpu", widened(tensor.dtype), copy=True)
+            provenance, loss = self.report("other", dense)
+            self.lose(values, {}, loss)
+            return self.shadows.make(values, tensor.dtype, tensor.device, provenance)
+
+        return mapped(result, finish)
+
+    def is_ranking(self) -> bool:
+        has_indices = self.rule.name.startswith("arg") or len(self.operator._schema.returns) == 2
+        return self.rule.name in rules.RANKINGS and has_indices and self.tensors[0].dim() > 0 and not self.written
+
+    def is_stable(self) -> bool:
+        return bool(self.named.get("stable", rules.RANKINGS[self.rule.name]))
+
+    def ranked(self, wide: dict[str, Any]) -> Any:
+        """Where ties are open, some samples see the keys in reverse order, and so choose other indices."""
+        if self.is_stable() or not self.run.takes_other_choice:
+            return self.call(wide)
+        keys, axis = wide["self"], self.named.get("dim", -1)
+        values, indices = self.call({**wide, "self": keys.flip(axis)})
+        return values, keys.shape[axis] - 1 - indices
+
+    def ranking(self, wide: dict[str, Any], indices: torch.Tensor) -> Ranking | None:
+        source = self.tensors[0]
+        if self.rule.name in ("_to_copy", "clone") and (known := self.shadows.of(source).ranking):
+            return known._replace(lanes=laid_out_like(view_like(known.lanes, source), indices))
+        if not self.is_ranking() or indices.dtype != torch.int64 or not source.numel():
+            return None
+        keys, axis = wide["self"], self.named.get("dim", None if self.rule.name.startswith("arg") else -1)
+        keys, axis = (keys.flatten(), 0) if axis is None else (keys, axis)
+        keys = keys.movedim(axis, -1).clone(memory_format=torch.contiguous_format)
+        lanes = torch.arange(1, keys[..., 0].numel() + 1, dtype=torch.float64).view(keys.shape[:-1])
+        lanes = lanes.unsqueeze(axis) if indices.dim() == keys.dim() else lanes
+        lanes = torch.empty_like(indices, dtype=torch.float64, device="cpu").copy_(lanes)
+        return Ranking(keys.view(-1, keys.shape[-1]), lanes, self.is_stable())

@@ -1,0 +1,199 @@
+//! A PyTorch function as a reference. Python runs its steps, and asks these classes what each one loses.
+
+use std::sync::{Mutex, PoisonError};
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use super::arguments::Leaf;
+use super::array::{BorrowedArray, OwnedArray, change_floats};
+use super::threads::{Caller, on_this_thread};
+use crate::context::Context;
+use crate::diagnostic::{Error, Result};
+use crate::dtype::Dtype;
+use crate::formula::{Arguments, Computed, ErrorKind, Evaluation, FormulaError, Output, Settings};
+use crate::reference::Function;
+use crate::rounding::{Loss, Provenance, Ranking, Sampler, Step, Values};
+
+/// It wraps `Function` in `python/specchk/_torch/function.py`.
+pub(super) struct TorchFunction {
+    function: std::sync::Arc<Py<PyAny>>,
+    caller: Caller,
+    names: Mutex<Vec<String>>,
+}
+
+impl TorchFunction {
+    pub(super) fn new(function: Py<PyAny>, caller: &Caller) -> Self {
+        Self { function: function.into(), caller: caller.clone(), names: Mutex::default() }
+    }
+}
+
+impl std::fmt::Debug for TorchFunction {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a PyTorch function")
+    }
+}
+
+#[derive(FromPyObject)]
+enum Answer {
+    Results { results: Vec<TorchResult>, operations: u64 },
+    Failure { message: String, fix: String },
+    TooLarge { needed: u64 },
+}
+
+#[derive(FromPyObject)]
+struct TorchResult {
+    name: String,
+    values: Leaf,
+    dtype: String,
+    has_pending_cast: bool,
+    provenance: NativeProvenance,
+    /// The keys, the lanes, and whether equal keys keep their order.
+    ranking: Option<(Leaf, Leaf, bool)>,
+}
+
+impl TorchResult {
+    fn read(self) -> Result<Output> {
+        let tensor = |leaf: Leaf| match leaf {
+            Leaf::Array(array) => array.into_tensor(Computed::LABEL),
+            _ => Err(Error::usage("the reference gave something that is no tensor").with_fix("return tensors")),
+        };
+        let dtype: Dtype = self.dtype.parse()?;
+        let ranking = self.ranking.map(|(keys, lanes, is_stable)| {
+            Ok::<_, Error>(Ranking { keys: tensor(keys)?, lanes: tensor(lanes)?, is_stable })
+        });
+        let values = Values {
+            tensor: tensor(self.values)?,
+            pending_cast: self.has_pending_cast.then_some(dtype),
+            provenance: self.provenance.0,
+            ranking: ranking.transpose()?,
+        };
+        Ok(Output::One(Computed { dtype, values }))
+    }
+}
+
+impl Function for TorchFunction {
+    fn evaluate(
+        &self,
+        context: &Context,
+        arguments: Option<&Arguments<'static>>,
+        settings: &Settings,
+    ) -> Result<Evaluation, FormulaError> {
+        let arrays = |all: &Arguments<'static>| {
+            let tensors = all.iter().flat_map(|(_, argument)| argument.tensors());
+            tensors.map(|tensor| OwnedArray::of(context, tensor)).collect::<Result<Vec<_>>>()
+        };
+        let (function, arrays) = (self.function.clone(), arguments.map(arrays).transpose()?);
+        let run =
+            Run { sampler: settings.sample.map(|own| Mutex::new(Sampler::new(own))), memory: settings.limits.memory };
+        match self.caller.call(move |py| function.bind(py).call1((run, arrays))?.extract())? {
+            Answer::Results { results, operations } => {
+                let names = results.iter().map(|result| result.name.clone()).collect();
+                *self.names.lock().unwrap_or_else(PoisonError::into_inner) = names;
+                let outputs = results.into_iter().map(TorchResult::read).collect::<Result<_>>()?;
+                Ok(Evaluation { outputs, sum_lengths: Vec::new(), operations })
+            }
+            Answer::Failure { message, fix } => Err(FormulaError::new(ErrorKind::Invalid, message, fix)),
+            Answer::TooLarge { needed } => Err(FormulaError::out_of_memory(Some(needed), settings.limits.memory)),
+        }
+    }
+
+    fn result_names(&self) -> Vec<String> {
+        self.names.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+#[pyclass(name = "Provenance", frozen, from_py_object)]
+#[derive(Clone)]
+pub(super) struct NativeProvenance(Provenance);
+
+#[pymethods]
+impl NativeProvenance {
+    /// Of an input with this dtype. Without one, of values that are made from nothing.
+    #[new]
+    fn new(dtype: Option<&str>) -> Self {
+        Self(dtype.and_then(Dtype::from_name).map_or(Provenance::EXACT, Provenance::input))
+    }
+
+    #[staticmethod]
+    fn constant(value: f64) -> Self {
+        Self(Provenance::constant(value))
+    }
+}
+
+/// One run of the function: for the true values, or as a sample.
+#[pyclass(frozen)]
+pub(super) struct Run {
+    /// Autograd may run steps on a thread of its own.
+    sampler: Option<Mutex<Sampler>>,
+    #[pyo3(get)]
+    memory: u64,
+}
+
+impl Run {
+    fn with_sampler<T>(&self, work: impl FnOnce(&Sampler) -> T) -> Option<T> {
+        self.sampler.as_ref().map(|sampler| work(&sampler.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+}
+
+#[pymethods]
+impl Run {
+    #[getter]
+    fn is_sample(&self) -> bool {
+        self.sampler.is_some()
+    }
+
+    #[getter]
+    fn takes_other_choice(&self) -> bool {
+        self.with_sampler(|sampler| sampler.sample.takes_other_choice()) == Some(true)
+    }
+
+    fn constant(&self, value: f64) -> f64 {
+        self.with_sampler(|sampler| sampler.constant(value)).unwrap_or(value)
+    }
+
+    /// The provenance of the step's result, and what the step loses in this run.
+    fn step(
+        &self,
+        kind: &str,
+        terms: usize,
+        operands: Vec<NativeProvenance>,
+        dtype: &str,
+        allows_tf32: bool,
+    ) -> PyResult<(NativeProvenance, Option<NativeLoss>)> {
+        let step = Step::named(kind, terms).ok_or_else(|| PyValueError::new_err(format!("`{kind}` is no step")))?;
+        let (operands, dtype): (Vec<_>, _) = (operands.into_iter().map(|own| own.0).collect(), dtype.parse()?);
+        let loss = self.with_sampler(|sampler| sampler.loss(step, &operands, (dtype, true), allows_tf32));
+        Ok((NativeProvenance(step.provenance(&operands, dtype)), loss.flatten().map(NativeLoss)))
+    }
+}
+
+/// Each array is contiguous float64, and is changed in place.
+#[pyclass(name = "Loss")]
+pub(super) struct NativeLoss(Loss);
+
+#[pymethods]
+impl NativeLoss {
+    fn changes_operand(&self, position: usize) -> bool {
+        self.0.changes_operand(position)
+    }
+
+    fn change_operand(&mut self, position: usize, array: &Bound<PyAny>) -> PyResult<()> {
+        change_floats(array, |values| on_this_thread(array.py(), |_| self.0.change_operand(position, values)))?
+    }
+
+    fn change_result(&self, array: &Bound<PyAny>) -> PyResult<()> {
+        change_floats(array, |values| on_this_thread(array.py(), |_| self.0.change_result(values)))?
+    }
+
+    /// Both have a row for each of the `count` sums.
+    fn add_up(&self, count: usize, terms: &Bound<PyAny>, sums: &Bound<PyAny>) -> PyResult<()> {
+        let terms = BorrowedArray::new("float64".to_owned(), terms)?;
+        let terms = terms.floats()?;
+        let add_up = |sums: &mut [f64]| {
+            let [length, results] = [terms.len(), sums.len()].map(|all| (all / count.max(1)).max(1));
+            terms.chunks(length).zip(sums.chunks_mut(results)).for_each(|(terms, sums)| self.0.add_up(terms, sums));
+        };
+        change_floats(sums, |values| on_this_thread(sums.py(), |_| add_up(values)))?
+    }
+}

@@ -1,0 +1,108 @@
+//! The error that one element may have, given the spread of its samples.
+
+use super::noise::larger;
+use super::{Precision, Provenance, RoundingModel};
+use crate::dtype::{Dtype, FloatFormat};
+
+/// Errors this many times larger than all below them belong to other values, such as a mask of -1e9.
+const MIN_GAP: f64 = 128.0;
+
+pub(super) struct Allowances {
+    /// The type that the kernel rounds its result to in the end.
+    pub stored: Dtype,
+    format: Option<FloatFormat>,
+    /// How many standard errors are allowed.
+    sigmas: f64,
+    /// The relative standard error of one rounding.
+    one_rounding: f64,
+    /// The least standard error of a value that was rounded: a share of it, and a fixed size.
+    least: (f64, f64),
+    /// For each group of elements in rising order: its largest error, and the least that its elements may have.
+    floors: Vec<(f64, f64)>,
+    is_sampled: bool,
+}
+
+impl Allowances {
+    /// `elements` are the value and the spread of some of the elements. Before any sample, there are no spreads.
+    pub(super) fn new(
+        (model, provenance, stored): (RoundingModel, Provenance, Dtype),
+        sigmas: f64,
+        elements: impl Iterator<Item = (f64, Option<f64>)>,
+    ) -> Self {
+        let registers = model.registers().finer(Precision::float32());
+        let rounds = f64::from(provenance.is_rounded && !stored.is_integer());
+        let one_rounding = 0.4 * model.working(provenance).unit_roundoff() * rounds;
+        let (mut sizes, mut is_sampled) = (Vec::new(), false);
+        for (value, spread) in elements {
+            is_sampled = spread.is_some();
+            let size = spread.unwrap_or(0.0).max(one_rounding * value.abs());
+            sizes.extend((size > 0.0 && size.is_finite() && rounds > 0.0).then_some((size, spread != Some(0.0))));
+        }
+        let share = 2.0 * registers.unit_roundoff() * rounds;
+        let least = (if is_sampled { share.max(one_rounding) } else { share }, registers.format.min_normal() * rounds);
+        Self { stored, format: stored.part().format(), sigmas, one_rounding, least, floors: floors(sizes), is_sampled }
+    }
+
+    /// A kernel may use other algebra, which cancels in other places. So no element must be far more exact than the
+    /// typical one.
+    #[inline(always)]
+    pub(super) fn standard_error(&self, value: f64, spread: f64) -> f64 {
+        let size = larger(spread, self.one_rounding * value.abs());
+        let floor = self.floors.iter().find(|group| size <= group.0).map_or(0.0, |group| group.1);
+        let own = if spread > 0.0 || !self.is_sampled { larger(spread, self.least.0 * value.abs()) } else { 0.0 };
+        larger(own, larger(floor, self.least.1))
+    }
+
+    /// The gap between neighbouring values of the output.
+    #[inline(always)]
+    pub(super) fn gap(&self, size: f64) -> f64 {
+        self.format.map_or_else(|| self.stored.gap(size).unwrap_or(1.0), |format| format.ulp(size))
+    }
+
+    /// An integer gets nothing from its spread. Only the values that the samples reach count for it.
+    #[inline(always)]
+    pub(super) fn of(&self, value: f64, spread: f64) -> f64 {
+        if self.format.is_none() && self.stored.is_integer() {
+            return 0.0;
+        }
+        let reach = self.sigmas * self.standard_error(value, spread);
+        reach + self.gap(value.abs() + reach) / 2.0
+    }
+
+    /// The allowance for an element that some sample has moved this far.
+    pub(super) fn reaching(&self, value: f64, distance: f64) -> f64 {
+        match self.stored.is_integer() {
+            // One step is a value at a boundary. More is a sum of such values, which could have gone further.
+            true => (2.0 * distance - 1.0).max(distance),
+            false => distance + self.gap(value.abs() + distance) / 2.0,
+        }
+    }
+
+    /// Whether a kernel may store `actual` for a value at the end of the dtype's range. A type with no infinity gives
+    /// NaN there in numpy, and its largest value on most hardware.
+    pub(super) fn may_overflow_to(&self, value: f64, allowance: f64, actual: f64) -> bool {
+        let Some(format) = self.format.filter(|_| value.is_finite()) else { return false };
+        let farthest = value + (allowance - self.gap(value.abs()) / 2.0).copysign(value);
+        let overflow = self.stored.part().round(farthest);
+        let is_saturated = !format.has_infinity && actual == format.max.copysign(value) && farthest.abs() > format.max;
+        is_saturated || !overflow.is_finite() && (actual == overflow || actual.is_nan() && overflow.is_nan())
+    }
+}
+
+/// `sizes` are the errors of some elements, each with whether it is more than a guess from the value.
+fn floors(mut sizes: Vec<(f64, bool)>) -> Vec<(f64, f64)> {
+    sizes.sort_unstable_by(|left, right| left.0.total_cmp(&right.0));
+    let (mut floors, mut start) = (Vec::new(), 0);
+    for end in 1..=sizes.len() {
+        let next = sizes.get(end).map_or(f64::INFINITY, |next| next.0);
+        // One or two elements lie far below the others by chance.
+        let is_group = end - start >= 3 || 2 * (end - start) >= sizes.len() || end == sizes.len();
+        if next > MIN_GAP * sizes[end - 1].0 && is_group {
+            let known: Vec<f64> = sizes[start..end].iter().filter(|size| size.1).map(|size| size.0).collect();
+            let median = known.get(known.len().saturating_sub(1) / 2).copied().unwrap_or(0.0);
+            floors.push(((sizes[end - 1].0.sqrt() * next.sqrt()), median / 2.0));
+            start = end;
+        }
+    }
+    floors
+}

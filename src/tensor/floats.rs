@@ -1,0 +1,78 @@
+//! Tensors as plain float64 values, for the code that computes with them.
+
+use std::ops::{Deref, DerefMut};
+
+use memmap2::MmapMut;
+
+use super::Tensor;
+use crate::cpu::Cpu;
+use crate::diagnostic::{Error, Reason, Result};
+use crate::dtype::Dtype;
+
+/// From this many values on, huge pages save most of the time that first touching the memory takes.
+const MIN_MAPPED: usize = 1 << 19;
+
+pub(crate) enum Floats {
+    Heap(Vec<f64>),
+    Mapped(MmapMut),
+}
+
+impl Floats {
+    pub(crate) fn zeros(length: usize) -> Result<Self> {
+        if length < MIN_MAPPED {
+            return Ok(Self::Heap(vec![0.0; length]));
+        }
+        let map = MmapMut::map_anon(length * 8).map_err(|cause| {
+            Error::new(Reason::LimitExceeded, format!("this machine has no more memory to give: {cause}"))
+                .with_fix("use smaller inputs")
+        })?;
+        #[cfg(target_os = "linux")]
+        let _ = map.advise(memmap2::Advice::HugePage);
+        Ok(Self::Mapped(map))
+    }
+
+    /// With a complex dtype, each element takes two values.
+    pub(crate) fn into_tensor(self, label: &str, dtype: Dtype, shape: Vec<u64>) -> Tensor<'static> {
+        Tensor::from_native_bytes(label, dtype, shape, self)
+    }
+}
+
+impl Default for Floats {
+    fn default() -> Self {
+        Self::Heap(Vec::new())
+    }
+}
+
+impl Deref for Floats {
+    type Target = [f64];
+
+    fn deref(&self) -> &[f64] {
+        match self {
+            Self::Heap(values) => values,
+            Self::Mapped(map) => bytemuck::cast_slice(map),
+        }
+    }
+}
+
+impl DerefMut for Floats {
+    fn deref_mut(&mut self) -> &mut [f64] {
+        match self {
+            Self::Heap(values) => values,
+            Self::Mapped(map) => bytemuck::cast_slice_mut(map),
+        }
+    }
+}
+
+impl AsRef<[u8]> for Floats {
+    fn as_ref(&self) -> &[u8] {
+        bytemuck::cast_slice(self)
+    }
+}
+
+impl Tensor<'_> {
+    /// [`Self::bytes_at`], widened. A complex element gives two values.
+    pub(crate) fn floats_at(&self, start: u64, count: usize) -> Result<Vec<f64>> {
+        let bytes = self.bytes_at(start, count)?;
+        Ok(self.dtype.part().widen(Cpu::best(), &bytes, &mut Vec::new()).to_vec())
+    }
+}
