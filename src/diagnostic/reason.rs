@@ -85,7 +85,7 @@ reasons! {
     LimitExceeded "limit_exceeded" Error "An input is past one of the documented limits."
     BadTolerance "bad_tolerance" Error "The standard is unknown or missing, or does not fit its parameters or the dtype."
     BadSpec "bad_spec" Error "The spec is not valid YAML, or the part of it that is needed cannot be used."
-    BadFormula "bad_formula" Error "The formula cannot be run: it is wrong, does not fit its inputs, or uses something that specchk lacks."
+    BadFormula "bad_formula" Error "The formula or the PyTorch reference cannot be run: it is wrong, does not fit its inputs, or uses something that specchk lacks."
     BadCase "bad_case" Error "A `case.yaml` cannot be used, or its inputs break the spec."
     BadUsage "bad_usage" Error "A flag names something that does not exist, or does not fit the files."
     ThirdPartyMissing "third_party_missing" Error "`cross_check` or `baseline` has no third party's result for this output."

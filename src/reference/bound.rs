@@ -5,7 +5,7 @@ use std::sync::{Arc, PoisonError};
 use super::{Reference, output_in};
 use crate::context::Context;
 use crate::diagnostic::Result;
-use crate::dtype::Dtype;
+use crate::dtype::{Dtype, Scalar};
 use crate::formula::{Arguments, Computed, ErrorKind, Evaluation, Limits};
 use crate::rounding::{Assessment, Bound, RoundingModel, Sample, Values, assess};
 use crate::spec::OutputId;
@@ -71,10 +71,28 @@ impl Reference {
         }
     }
 
+    /// Any change from one call of a function to the next would be taken for rounding.
+    fn require_same_again(&self, context: &Context) -> Result<()> {
+        let (first, again) = (self.evaluate(context)?, self.sample(context, None, self.limits, None)?);
+        let is_same = |(first, again): (&Computed, &Computed)| {
+            let slack = 1e-10 * first.typical_magnitude();
+            let is_near = |(a, b): (Scalar, Scalar)| a.same_value(b) || (a.to_f64() - b.to_f64()).abs() <= slack;
+            first.iter().zip(again.iter()).all(is_near)
+        };
+        if again.is_some_and(|again| first.results().zip(again.results()).all(is_same)) {
+            return Ok(());
+        }
+        let fix = "let it depend on its inputs alone; if it fills a cache, call it once before the comparison";
+        Err(self.refusal("the reference gives another result when it is called again".to_owned(), fix.to_owned()))
+    }
+
     fn kept_sample(&self, context: &Context, sample: Sample) -> Result<Option<Arc<Evaluation>>> {
         let kept = || self.samples.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, evaluation)) = kept().iter().find(|(known, _)| *known == sample) {
             return Ok(Some(evaluation.clone()));
+        }
+        if kept().is_empty() && sample.is_first() && self.formula().is_none() {
+            self.require_same_again(context)?;
         }
         let evaluation = self.sample(context, None, self.limits, Some(sample))?;
         let is_small = |own: &Arc<Evaluation>| own.results().map(Computed::len).sum::<usize>() <= MAX_KEPT_ELEMENTS;

@@ -7,6 +7,11 @@ use crate::dtype::{Dtype, FloatFormat};
 /// Errors this many times larger than all below them belong to other values, such as a mask of -1e9.
 const MIN_GAP: f64 = 128.0;
 
+/// One or two elements lie this far below the others only by such a cause, and never by chance.
+const CERTAIN_GAP: f64 = 1e6;
+/// Values below this may be masked ones, even where no wide gap parts them from the others.
+const MAX_MASK: f64 = -50.0;
+
 pub(super) struct Allowances {
     /// The type that the kernel rounds its result to in the end.
     pub stored: Dtype,
@@ -26,21 +31,33 @@ impl Allowances {
     /// `elements` are the value and the spread of some of the elements. Before any sample, there are no spreads.
     pub(super) fn new(
         (model, provenance, stored): (RoundingModel, Provenance, Dtype),
-        sigmas: f64,
         elements: impl Iterator<Item = (f64, Option<f64>)>,
     ) -> Self {
         let registers = model.registers().finer(Precision::float32());
         let rounds = f64::from(provenance.is_rounded && !stored.is_integer());
         let one_rounding = 0.4 * model.working(provenance).unit_roundoff() * rounds;
-        let (mut sizes, mut is_sampled) = (Vec::new(), false);
+        let (mut by_sign, mut is_sampled) = ([Vec::new(), Vec::new()], false);
         for (value, spread) in elements {
             is_sampled = spread.is_some();
             let size = spread.unwrap_or(0.0).max(one_rounding * value.abs());
+            let sizes = &mut by_sign[usize::from(value < MAX_MASK)];
             sizes.extend((size > 0.0 && size.is_finite() && rounds > 0.0).then_some((size, spread != Some(0.0))));
         }
+        let sizes = by_sign.into_iter().find(|sizes| !sizes.is_empty()).unwrap_or_default();
+        // A 16-bit step may also round among the subnormal values.
+        let subnormal = stored.gap(0.0).filter(|_| stored.bits() == 16 && model.working(provenance).is_narrow());
+        let smallest = registers.format.min_normal().max(0.3 * subnormal.unwrap_or(0.0));
         let share = 2.0 * registers.unit_roundoff() * rounds;
-        let least = (if is_sampled { share.max(one_rounding) } else { share }, registers.format.min_normal() * rounds);
-        Self { stored, format: stored.part().format(), sigmas, one_rounding, least, floors: floors(sizes), is_sampled }
+        let least = (if is_sampled { share.max(one_rounding) } else { share }, smallest * rounds);
+        Self {
+            stored,
+            format: stored.part().format(),
+            sigmas: model.sigmas,
+            one_rounding,
+            least,
+            floors: floors(sizes),
+            is_sampled,
+        }
     }
 
     /// A kernel may use other algebra, which cancels in other places. So no element must be far more exact than the
@@ -59,14 +76,15 @@ impl Allowances {
         self.format.map_or_else(|| self.stored.gap(size).unwrap_or(1.0), |format| format.ulp(size))
     }
 
-    /// An integer gets nothing from its spread. Only the values that the samples reach count for it.
+    /// The part that comes from the standard error, and the whole. An integer gets nothing from its spread: only the
+    /// values that the samples reach count for it.
     #[inline(always)]
-    pub(super) fn of(&self, value: f64, spread: f64) -> f64 {
-        if self.format.is_none() && self.stored.is_integer() {
-            return 0.0;
+    pub(super) fn of(&self, value: f64, spread: f64) -> (f64, f64) {
+        if self.format.is_none() && self.stored.is_integer() || !value.is_finite() {
+            return (0.0, 0.0);
         }
         let reach = self.sigmas * self.standard_error(value, spread);
-        reach + self.gap(value.abs() + reach) / 2.0
+        (reach, reach + self.gap(value.abs() + reach) / 2.0)
     }
 
     /// The allowance for an element that some sample has moved this far.
@@ -95,9 +113,8 @@ fn floors(mut sizes: Vec<(f64, bool)>) -> Vec<(f64, f64)> {
     let (mut floors, mut start) = (Vec::new(), 0);
     for end in 1..=sizes.len() {
         let next = sizes.get(end).map_or(f64::INFINITY, |next| next.0);
-        // One or two elements lie far below the others by chance.
         let is_group = end - start >= 3 || 2 * (end - start) >= sizes.len() || end == sizes.len();
-        if next > MIN_GAP * sizes[end - 1].0 && is_group {
+        if next > if is_group { MIN_GAP } else { CERTAIN_GAP } * sizes[end - 1].0 {
             let known: Vec<f64> = sizes[start..end].iter().filter(|size| size.1).map(|size| size.0).collect();
             let median = known.get(known.len().saturating_sub(1) / 2).copied().unwrap_or(0.0);
             floors.push(((sizes[end - 1].0.sqrt() * next.sqrt()), median / 2.0));

@@ -6,11 +6,12 @@
 use rayon::prelude::*;
 
 use super::allowance::Allowances;
+use super::noise::larger;
 use super::overall::{Element, Figures, has_trend};
 use super::ties::Choices;
 use super::{Provenance, Ranking, RoundingModel, Sample};
 use crate::diagnostic::Result;
-use crate::dtype::{Dtype, Lane};
+use crate::dtype::Dtype;
 use crate::tensor::{Floats, Tensor};
 
 /// How many samples there are at each look, and the share of `sigmas` that is allowed then.
@@ -90,7 +91,7 @@ pub(crate) fn assess(
             run(number)?.map_or(Ok(()), |sample| study.add(&sample))?;
         }
         drawn = count;
-        let look = study.look(share * model.sigmas)?;
+        let look = study.look(share)?;
         let (is_last, outside) = (count == Sample::FIRST_WIDE, look.outside as f64 / study.length as f64);
         let is_plain = look.outside == 0 && (count == 0 || look.figures.are_plainly_usual()) && !model.is_guess;
         if is_plain || is_last && (look.outside == 0 || model.is_guess) {
@@ -102,7 +103,7 @@ pub(crate) fn assess(
             false => outside > 0.5 && study.length > 2 * WATCHED,
         };
         if count > 0 && is_hopeless {
-            let look = study.look(model.sigmas)?;
+            let look = study.look(1.0)?;
             return study.finish(look, true);
         }
     }
@@ -110,7 +111,7 @@ pub(crate) fn assess(
     for number in drawn..2 * drawn {
         run(number)?.map_or(Ok(()), |sample| study.add_wide(&sample))?;
     }
-    let look = study.look(model.sigmas)?;
+    let look = study.look(1.0)?;
     study.finish(look, true)
 }
 
@@ -127,12 +128,15 @@ struct Study<'a> {
     watched: Vec<(f64, f64)>,
     /// Their errors in each sample.
     errors: Vec<Vec<f64>>,
-    /// The size of a typical true value. Errors are divided by it, so that their squares stay in range.
+    /// The mean size of the finite true values.
     scale: f64,
     /// Values below this may be 0, since the output has no other subnormal value.
     flushed: f64,
-    /// For each element, the sum of its squared errors. It is empty before the first sample.
-    squares: Floats,
+    /// For each element, the root of the sum of its squared errors. It is empty before the first sample. It is
+    /// negative if some sample was not finite there, which counts as an error as large as the value.
+    roots: Floats,
+    /// It turns that into a root mean square.
+    per_sample: f64,
     /// The largest error of each, for an integer or once there are wide samples.
     reach: Floats,
     allowance: Floats,
@@ -147,6 +151,13 @@ struct Look {
     rejects_zeros: bool,
     accepted: Vec<usize>,
     figures: Figures,
+}
+
+/// `hypot` without its cost. The squares of float64 errors could leave the range.
+#[inline(always)]
+fn quadrature(left: f64, right: f64) -> f64 {
+    let scale = left + right.abs() + f64::MIN_POSITIVE;
+    scale * ((left / scale).powi(2) + (right / scale).powi(2)).sqrt()
 }
 
 /// Takes the values out, so that they can be written while the rest of the study is read.
@@ -171,9 +182,10 @@ impl<'a> Study<'a> {
             stride,
             watched: Vec::new(),
             errors: Vec::new(),
-            scale: 1.0,
+            scale: 0.0,
+            per_sample: 0.0,
             flushed: 0.0,
-            squares: Floats::default(),
+            roots: Floats::default(),
             reach: Floats::default(),
             allowance: Floats::zeros(length)?,
             choices: None,
@@ -183,10 +195,8 @@ impl<'a> Study<'a> {
             Ok(study.watched_in(number).map(|at| (truth[at], actual[at])).collect::<Vec<_>>())
         };
         study.watched = (0..length.div_ceil(CHUNK)).into_par_iter().map(watch).collect::<Result<Vec<_>>>()?.concat();
-        let mut sizes: Vec<f64> = study.watched.iter().map(|own| own.0.abs()).filter(|size| size.is_normal()).collect();
-        if let Some(middle) = sizes.len().checked_sub(1).map(|last| last / 2) {
-            study.scale = sizes.select_nth_unstable_by(middle, f64::total_cmp).1.own_binade();
-        }
+        let count = study.watched.len() as f64;
+        study.scale = study.watched.iter().map(|own| own.0.abs() / count).filter(|size| size.is_finite()).sum();
         let least = model.output.format().filter(|_| model.output.bits() == 16).map_or(0.0, |own| own.min_normal());
         let has_subnormals = study.watched.iter().any(|own| own.1 != 0.0 && own.1.abs() < least);
         study.flushed = if truth.provenance.is_rounded && !has_subnormals { least } else { 0.0 };
@@ -213,29 +223,43 @@ impl<'a> Study<'a> {
         (start.next_multiple_of(self.stride) - start..CHUNK.min(self.length - start)).step_by(self.stride)
     }
 
-    /// A sample's errors in one chunk. They are not finite where only one side is.
-    fn errors_in(&self, sample: &Values, number: usize) -> Result<Vec<f64>> {
+    /// A sample's errors in one chunk, and the true values. An error is not finite where only one side is.
+    fn errors_in(&self, sample: &Values, number: usize) -> Result<(Vec<f64>, Vec<f64>)> {
         let (truth, mut errors) = (self.read(&self.truth.tensor, number)?, self.read(&sample.tensor, number)?);
-        for (value, truth) in errors.iter_mut().zip(truth) {
+        for (value, &truth) in errors.iter_mut().zip(&truth) {
             *value = if *value == truth || value.is_nan() && truth.is_nan() { 0.0 } else { *value - truth };
         }
-        Ok(errors)
+        // A value that rounding takes one past the end of its type wraps round. That allows no kernel to wrap.
+        if let Some((least, greatest)) = self.truth.tensor.dtype.integer_range().filter(|range| range.1 > 1) {
+            let period = (greatest - least + 1) as f64;
+            errors
+                .iter_mut()
+                .filter(|error| error.abs() > 0.9 * period)
+                .for_each(|error| *error -= period.copysign(*error));
+        }
+        Ok((errors, truth))
     }
 
     fn add(&mut self, sample: &Values) -> Result<()> {
-        let mut squares = or_zeros(&mut self.squares, self.length)?;
-        let add = |(number, squares): (usize, &mut [f64])| {
-            let (errors, per_scale) = (self.errors_in(sample, number)?, 1.0 / self.scale);
+        let mut roots = or_zeros(&mut self.roots, self.length)?;
+        let add = |(number, roots): (usize, &mut [f64])| {
+            let (mut errors, truth) = self.errors_in(sample, number)?;
+            for ((root, error), value) in roots.iter_mut().zip(&mut errors).zip(truth) {
+                let sign = if error.is_finite() { *root } else { -1.0 };
+                *error = if error.is_finite() { *error } else { value };
+                *root = quadrature(root.abs(), *error).copysign(sign);
+            }
             // A complex product mixes the errors of both parts.
-            let partner = self.parts - 1;
-            for (at, square) in squares.iter_mut().enumerate() {
-                *square += ((errors[at] * per_scale).powi(2) + (errors[at ^ partner] * per_scale).powi(2)) / 2.0;
+            for parts in roots.chunks_exact_mut(2).filter(|_| self.parts == 2) {
+                let mixed = quadrature(parts[0].abs(), parts[1]) * std::f64::consts::FRAC_1_SQRT_2;
+                parts.iter_mut().for_each(|part| *part = mixed.copysign(*part));
             }
             Ok(self.watched_in(number).map(|at| errors[at]).collect::<Vec<_>>())
         };
-        let errors = squares.par_chunks_mut(CHUNK).enumerate().map(add).collect::<Result<Vec<_>>>()?;
-        self.squares = squares;
+        let errors = roots.par_chunks_mut(CHUNK).enumerate().map(add).collect::<Result<Vec<_>>>()?;
+        self.roots = roots;
         self.errors.push(errors.concat());
+        self.per_sample = (self.errors.len() as f64).sqrt().recip();
         if let Some((choices, ranking)) = self.choices.as_mut().zip(sample.ranking.as_ref()) {
             choices.add(ranking)?;
         }
@@ -245,7 +269,7 @@ impl<'a> Study<'a> {
     fn add_wide(&mut self, sample: &Values) -> Result<()> {
         let mut reach = or_zeros(&mut self.reach, self.length)?;
         reach.par_chunks_mut(CHUNK).enumerate().try_for_each(|(number, reach)| {
-            let errors = self.errors_in(sample, number)?;
+            let (errors, _) = self.errors_in(sample, number)?;
             let pairs = reach.iter_mut().zip(errors).filter(|(_, error)| error.is_finite());
             pairs.for_each(|(reach, error)| *reach = reach.max(error.abs()));
             Result::<()>::Ok(())
@@ -262,18 +286,19 @@ impl<'a> Study<'a> {
 
     #[inline(always)]
     fn spread(&self, at: usize) -> Option<f64> {
-        self.squares.get(at).map(|squares| (squares / self.errors.len() as f64).sqrt() * self.scale)
+        self.roots.get(at).map(|roots| roots.abs() * self.per_sample)
     }
 
-    fn look(&mut self, sigmas: f64) -> Result<Look> {
+    /// An element counts as outside if it uses more than `share` of the standard errors that are allowed.
+    fn look(&mut self, share: f64) -> Result<Look> {
         let watched = self.watched.iter().enumerate().map(|(number, own)| (own.0, self.spread(number * self.stride)));
-        let allowances = Allowances::new((self.model, self.truth.provenance, self.stored()), sigmas, watched);
+        let allowances = Allowances::new((self.model, self.truth.provenance, self.stored()), watched);
         let mut allowance = std::mem::take(&mut self.allowance);
         let chunks = allowance.par_chunks_mut(CHUNK).enumerate();
         let looks: Vec<Look> =
-            chunks.map(|(number, out)| self.look_at(number, &allowances, out)).collect::<Result<_>>()?;
+            chunks.map(|(number, out)| self.look_at(number, (&allowances, share), out)).collect::<Result<_>>()?;
         self.allowance = allowance;
-        let tied = self.choices.as_ref().map_or(Vec::new(), |choices| choices.accepted(sigmas));
+        let tied = self.choices.as_ref().map_or(Vec::new(), |choices| choices.accepted(share * self.model.sigmas));
         let (output, zeros) = self.figures(&allowances);
         Ok(Look {
             outside: looks.iter().map(|look| look.outside).sum::<u64>() - tied.len() as u64,
@@ -285,26 +310,31 @@ impl<'a> Study<'a> {
     }
 
     /// Tests each element of one chunk, and writes its allowance.
-    fn look_at(&self, number: usize, allowances: &Allowances, out: &mut [f64]) -> Result<Look> {
+    fn look_at(&self, number: usize, (allowances, share): (&Allowances, f64), out: &mut [f64]) -> Result<Look> {
         let (truth, actual) = (self.read(&self.truth.tensor, number)?, self.read(self.actual, number)?);
         let mut look = Look::default();
         for (at, (slot, (value, actual))) in (number * CHUNK..).zip(out.iter_mut().zip(truth.into_iter().zip(actual))) {
             let spread = self.spread(at).unwrap_or(0.0);
             let is_index = self.choices.as_ref().is_some_and(|choices| choices.is_index(at));
             let reach = self.reach.get(at).map_or(0.0, |&reach| allowances.reaching(value, reach));
-            let allowance = if is_index || !value.is_finite() { 0.0 } else { allowances.of(value, spread).max(reach) };
-            *slot = if actual == 0.0 && value.abs() < self.flushed { allowance.max(value.abs()) } else { allowance };
+            let (statistical, plain) = allowances.of(value, spread);
+            let allowance = if is_index || !value.is_finite() { 0.0 } else { larger(reach, plain) };
+            let is_flushed = actual == 0.0 && value.abs() < self.flushed;
+            *slot = if is_flushed { allowance.max(value.abs()) } else { allowance };
+            let limit = if is_flushed || is_index { *slot } else { larger(reach, plain - (1.0 - share) * statistical) };
             if actual.to_bits() == NOT_COMPARED.to_bits() {
                 *slot = slot.min(f64::MAX);
-            } else if !spread.is_finite() {
+            } else if !spread.is_finite()
+                || !actual.is_finite() && self.roots.get(at).is_some_and(|root| root.is_sign_negative())
+            {
                 *slot = f64::MAX;
                 look.left_out += 1;
                 look.accepted.extend((!(actual - value).is_finite()).then_some(at));
             } else {
                 let is_hidden = value.abs() <= allowance || value.abs() < self.flushed;
-                look.rejects_zeros |= !is_hidden;
-                look.left_out += u64::from(is_hidden && allowance > 2.0 * self.scale && spread > 0.0);
-                if (actual - value).abs() <= *slot || actual == value || actual.is_nan() && value.is_nan() {
+                look.rejects_zeros |= !is_hidden && value.is_finite();
+                look.left_out += u64::from(is_hidden && allowance > self.scale && spread > 0.0);
+                if (actual - value).abs() <= limit || actual == value || actual.is_nan() && value.is_nan() {
                     continue;
                 }
                 match allowances.may_overflow_to(value, allowance, actual) {
@@ -330,7 +360,7 @@ impl<'a> Study<'a> {
             (error.abs() <= self.allowance[at] && !is_index && !is_flushed).then_some(())?;
             let standard_error = allowances.standard_error(value, spread).max(allowances.gap(value) / 12f64.sqrt());
             // An element that has crossed a boundary says nothing about the size of the others' errors.
-            let has_crossed = error.abs() > allowances.of(value, spread);
+            let has_crossed = error.abs() > allowances.of(value, spread).1;
             let error = if has_crossed { error.clamp(-4.0 * standard_error, 4.0 * standard_error) } else { error };
             let least_error = Some(allowances.stored.part().round(value) - value).filter(|error| error.is_finite());
             Some(Element { number, value, error, least_error: least_error.unwrap_or(0.0), standard_error })
@@ -360,16 +390,18 @@ impl<'a> Study<'a> {
             let error = if actual.is_finite() { ((actual - value).abs() - rounding).max(0.0) } else { f64::INFINITY };
             (errors, values) = (errors + (error / self.scale).powi(2), values + (value / self.scale).powi(2));
         }
-        values > 0.0 && errors > values / 65536.0
+        self.scale > 0.0 && errors > values / 65536.0
     }
 
     fn finish(mut self, look: Look, tests_the_whole: bool) -> Result<Bound> {
+        // A few elements prove little of an output whose others rounding decides.
+        let rejects_zeros = look.rejects_zeros && 10 * look.left_out <= 9 * self.length as u64;
         let assessment = Assessment {
             violation: self.violation(&look.figures).filter(|_| tests_the_whole),
             figures: look.figures,
             left_out: look.left_out / self.parts as u64,
-            rejects_zeros: look.rejects_zeros,
-            is_inaccurate: !look.rejects_zeros && !self.errors.is_empty() && self.is_inaccurate(),
+            rejects_zeros,
+            is_inaccurate: !rejects_zeros && !self.errors.is_empty() && self.is_inaccurate(),
         };
         let (mut golden, width) = (self.truth.tensor.clone(), self.truth.tensor.dtype.width());
         if !look.accepted.is_empty() {

@@ -32,6 +32,10 @@ impl Sample {
         Self { model, number: 0 }
     }
 
+    pub(crate) fn is_first(self) -> bool {
+        self.number == 0
+    }
+
     /// Whether it takes the other way where a kernel has two: the last of tied indices and not the first, and the
     /// operands of a comparison as they are and not as they are stored.
     pub(crate) fn takes_other_choice(self) -> bool {

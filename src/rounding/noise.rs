@@ -77,30 +77,37 @@ impl Noise {
         }
     }
 
+    /// The grid comes first, since the other errors would make no value fit it.
     fn apply_here(self, values: &mut [f64]) {
         Cpu::best().run(
             #[inline(always)]
             move || {
+                if let Some(grid) = self.grid {
+                    self.round_on(grid, values);
+                }
                 if self.in_reciprocal > 0.0 {
                     self.change(values, |x| x / (1.0 + x * self.in_reciprocal * draw(x, self.key)).abs());
                 } else if self.has_random_part() {
                     self.change(values, |x| self.disturbed(x));
                 }
-                let Some(Grid { precision, stretch, has_subnormals }) = self.grid else { return };
-                let least = if has_subnormals { precision.format.min_normal() } else { 0.0 };
-                let (unit, shrink) = (precision.unit_roundoff(), 1.0 / stretch);
-                // Most float64 values would seem to fit a format that is nearly as wide.
-                let fitting_unit = unit.max(1.0 / (1u64 << 40) as f64);
-                self.change(values, |x| {
-                    let (size, binade) = (x.abs(), x.own_binade());
-                    let rounded = round(size * stretch, unit, least) * shrink;
-                    // Real rounding never takes a cosine past 1.
-                    let rounded = if rounded > 2.0 * binade && binade >= least { 2.0 * binade } else { rounded };
-                    let rounded = if size < self.flushed { 0.0 } else { rounded };
-                    if round(size, fitting_unit, least) == size { x } else { rounded.copysign(x) }
-                });
             },
         );
+    }
+
+    #[inline(always)]
+    fn round_on(&self, Grid { precision, stretch, has_subnormals }: Grid, values: &mut [f64]) {
+        let least = if has_subnormals { precision.format.min_normal() } else { 0.0 };
+        let (unit, shrink) = (precision.unit_roundoff(), 1.0 / stretch);
+        // Most float64 values would seem to fit a format that is nearly as wide.
+        let fitting_unit = unit.max(1.0 / (1u64 << 40) as f64);
+        self.change(values, |x| {
+            let (size, binade) = (x.abs(), x.own_binade());
+            let rounded = round(size * stretch, unit, least) * shrink;
+            // Real rounding never takes a cosine past 1.
+            let rounded = if rounded > 2.0 * binade && binade >= least { 2.0 * binade } else { rounded };
+            let rounded = if size < self.flushed { 0.0 } else { rounded };
+            if round(size, fitting_unit, least) == size { x } else { rounded.copysign(x) }
+        });
     }
 
     /// No value changes its sign, and 0 stays 0, so each stays in the domain of a root or a logarithm.

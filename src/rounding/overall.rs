@@ -58,7 +58,7 @@ impl Figures {
 
         // Where elements err together, the typical error varies much from one sample to the next.
         let middle = mean(&|sample| sample.0);
-        let variation = mean(&|sample| (sample.0 - middle).powi(2)).sqrt();
+        let variation = mean(&|sample| 2.0 * (sample.0 - middle).max(0.0).powi(2)).sqrt();
         let usual_along = mean(&|sample| sample.1.powi(2)).max(whole).sqrt().hypot(least_along / 4.0);
         let mut sizes: Vec<f64> = elements.iter().map(|own| (own.error / own.standard_error).abs()).collect();
         let (_, median, _) = sizes.select_nth_unstable_by(elements.len() / 2, f64::total_cmp);
@@ -80,7 +80,7 @@ impl Figures {
 
     /// `looseness` is 1 by default.
     pub(super) fn violation(&self, looseness: f64) -> Option<String> {
-        if self.factor_sigmas > 8.0 * looseness {
+        if self.factor_sigmas > 6.0 * looseness {
             let change = round_to_digits(self.factor - 1.0, 2);
             let direction = if change > 0.0 { "large" } else { "small" };
             return Some(format!("the values are {}% too {direction} on average", short(100.0 * change.abs())));

@@ -177,7 +177,7 @@ impl<'a> TolerancePolicy<'a> {
         let named = named.or(by_default);
         let (entry, mut source) = match stated {
             Some(stated) => stated,
-            None if named.is_some() => (None, "the default with a formula".to_owned()),
+            None if named.is_some() => (None, "the default with a reference".to_owned()),
             None => self.fallback_entry(dtype, sets_bound)?,
         };
         let stated = entry.map_or(standard_named("binary_equal")?, |entry| entry.standard);

@@ -362,7 +362,8 @@ fn errors_that_each_pass_fail_if_all_are_large() {
 fn a_common_factor_fails_in_float8_too() {
     let x: Vec<f64> = normals(13, 4000).into_iter().map(in_bfloat16).collect();
     for (factor, outcome) in [(30.0, "pass"), (30.6, "tolerance_exceeded")] {
-        let y: Vec<f64> = x.iter().map(|x| x * factor).collect();
+        let gap = |y: f64| y.abs().log2().floor().max(-6.0).exp2() / 8.0;
+        let y: Vec<f64> = x.iter().map(|x| x * factor).map(|y| (y / gap(y)).round_ties_even() * gap(y)).collect();
         judge("x*30", ("bfloat16", &x), ("float8_e4m3fn", &y)).expect(outcome);
     }
 }
@@ -428,6 +429,6 @@ fn a_value_that_is_read_at_a_tied_index_may_be_either() {
 fn the_threads_change_no_figure() {
     let scratch = product("float32", DEPTH, |x| x, |x| x);
     let [one, two] =
-        [1, 2].map(|threads| scratch.json(&format!("{PRODUCT} --threads {threads}")).only()["metrics"].clone());
+        [1, 2].map(|threads| scratch.json(&format!("{PRODUCT} --jobs {threads}")).only()["metrics"].clone());
     assert!(one == two && one["typical_error_ratio"].as_f64() > Some(0.01), "{one} {two}");
 }

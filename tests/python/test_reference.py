@@ -1,5 +1,6 @@
 """A PyTorch function as the reference of `compare` and `assert_close`."""
 
+import itertools
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import specchk
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
+COUNT = itertools.count(1)
 
 
 @pytest.fixture(autouse=True)
@@ -137,10 +139,50 @@ def test_a_call_that_needs_much_memory_is_tiled():
     assert verdict(out, lambda a, b: (a @ b).amax(-1), a, b) == "pass"
 
 
+@pytest.mark.parametrize(("value", "live"), [(-100, 8), (-1000, 24), (-3e38, 1)])
+def test_a_mask_excuses_nothing_in_the_live_elements(value, live):
+    x, mask = torch.randn(16, 64, dtype=torch.bfloat16), torch.full((16, 64), value, dtype=torch.bfloat16)
+    mask[:, :live] = 0
+    assert [verdict(x * own + mask, lambda x, m: x * 0.3 + m, x, mask) for own in (0.3, 0.33)] == ["pass", "fail"]
+
+
+def test_a_quantised_value_may_not_wrap_round():
+    def reference(x):
+        return (x.float() / (x.float().abs().amax(-1, True) / 127)).round().to(torch.int8)
+
+    x = torch.randn(64, 128, dtype=torch.bfloat16)
+    out = reference(x)
+    assert (verdict(out, reference, x), verdict(out.where(out != 127, -128), reference, x)) == ("pass", "fail")
+
+
+def test_an_element_that_may_be_nan_may_not_be_anything():
+    def reference(x):
+        return ((x * x).mean(-1) - x.mean(-1) ** 2).abs().sub(1e-9).sqrt()
+
+    x = torch.cat([torch.randn(8, 64), torch.full((8, 64), 1.3) + torch.randn(8, 64) / 5000])
+    out = reference(x)
+    assert (verdict(out, reference, x), verdict(out.where(out > 0.1, 1e6), reference, x)) == ("pass", "fail")
+
+
+def test_gradients_are_put_back():
+    module, x = torch.nn.Linear(16, 4), torch.randn(32, 16)
+
+    def reference(x):
+        module(x).square().sum().backward()
+        return module.weight.grad
+
+    assert verdict(2 * module(x).detach().T @ x, reference, x) == "pass" and module.weight.grad is None
+
+
+def test_an_operator_that_writes_and_also_returns():
+    x = torch.randn(5, 9)
+    assert (verdict(F.rrelu(x), F.rrelu, x), verdict(F.relu(x), F.rrelu, x)) == ("pass", "fail")
+
+
 def writes_through_numpy(x):
     y = x * 2
     y.numpy()[0] = 7
-    return y
+    return y + 1
 
 
 @pytest.mark.parametrize(
@@ -148,10 +190,11 @@ def writes_through_numpy(x):
     [
         ({"reference": F.dropout}, "draws random numbers"),
         ({"reference": lambda x: x @ x}, "raised RuntimeError at .*test_reference.py"),
-        ({"reference": lambda x: None}, "cannot be used"),
+        ({"reference": lambda x: None}, "returns nothing"),
         ({"reference": lambda x: x.numpy() * 2}, "no torch tensor"),
         ({"reference": writes_through_numpy}, "without PyTorch's operators"),
         ({"reference": lambda x: x + torch.ones(10**6, 10**6).sum()}, "past the limit"),
+        ({"reference": lambda x: x + next(COUNT) / 7}, "another result when it is called again"),
         ({"reference": "x * 2"}, "give a PyTorch function"),
         ({"reference": torch.sin, "formula": "x"}, "does not go with"),
         ({"reference": torch.sin, "inputs": None}, "needs `inputs`"),

@@ -20,7 +20,7 @@ import torch.nn.functional as F
 
 Kernel = Callable[..., Any]
 DTYPES = [torch.float32, torch.float16, torch.bfloat16]
-RULES = ["derived", "PyTorch's defaults", "rtol and atol of 1e-2"]
+RULES = ["derived", "with compute=float32", "PyTorch's defaults", "rtol and atol of 1e-2"]
 
 SOFTMAX = "e = np.exp(x - x.max(axis=-1, keepdims=True))\np = e / e.sum(axis=-1, keepdims=True)\n"
 CENTRED = "d = x - x.mean(axis=-1, keepdims=True)\nunit = d / np.sqrt((d * d).mean(axis=-1, keepdims=True) + 1e-5)\n"
@@ -172,10 +172,8 @@ def main() -> None:
     import triton_kernels
 
     torch.manual_seed(options.seed)
-    # These let a library round below the dtype, which `derived` allows only if it is told.
+    # A formula cannot see this setting, so `derived` would have to be told.
     torch.backends.cudnn.allow_tf32 = False
-    torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
-    torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
     runs: Counter[str] = Counter()
     wrong: Counter[tuple[str, str]] = Counter()
     for operator in operators(triton_kernels):
@@ -193,7 +191,8 @@ def main() -> None:
                 else:
                     group = "Right kernels that fail" if is_right else "Bugs that pass"
                 report = specchk.compare(out, formula=operator.formula, inputs=inputs)
-                verdicts = [report.ok, is_close(out, golden), is_close(out, golden, rtol=1e-2, atol=1e-2)]
+                strict = specchk.compare(out, formula=operator.formula, inputs=inputs, params={"compute": "float32"})
+                verdicts = [report.ok, strict.ok, is_close(out, golden), is_close(out, golden, rtol=1e-2, atol=1e-2)]
                 runs[group] += 1
                 wrong.update((group, rule) for rule, passed in zip(RULES, verdicts, strict=True) if passed != is_right)
                 if options.verbose and report.ok != is_right and "hides" not in group:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import os
+import sys
 import traceback
 import warnings
 from collections.abc import Mapping
@@ -17,7 +19,7 @@ from specchk import _arguments
 from specchk._arrays import Array, dtype_name, to_array, to_torch
 from specchk._errors import Error
 from specchk._native import Provenance, Run
-from specchk._torch.shadows import is_dense, view_like
+from specchk._torch.shadows import HiddenWrite, is_dense, view_like
 from specchk._torch.steps import DrawsRandomNumbers, Steps, TooLarge
 
 
@@ -57,6 +59,11 @@ def _place_of(error: BaseException) -> str:
     return f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
 
 
+def _without_compiling() -> Any:
+    is_in_use = "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance")
+    return torch.compiler.set_stance("force_eager") if is_in_use else contextlib.nullcontext()
+
+
 def _as_array(values: torch.Tensor) -> Array:
     return to_array(values.contiguous(), "the reference's result")
 
@@ -81,15 +88,24 @@ class Function:
         mode, copies = Steps(run), {}
         for number, tensor in enumerate(self.tensors.values()):
             copy = tensor.detach().clone() if replaced is None else to_torch(*replaced[number], tensor.device)
+            copy = copy.requires_grad_(tensor.requires_grad) if tensor.is_leaf else copy.requires_grad_().clone()
+            if tensor.is_leaf and tensor.grad is not None and replaced is None:
+                copy.grad = tensor.grad.clone()
             mode.shadows.adopt(copy, is_input=True)
-            copies[id(tensor)] = copy.requires_grad_(tensor.requires_grad)
+            copies[id(tensor)] = copy
         args, kwargs = tree_map(lambda own: copies.get(id(own), own), (self.args, self.kwargs))
+        if isinstance(self.function, torch.nn.Module):
+            mode.gradients = {own: own.grad for own in self.function.parameters()}
         try:
             # The steps of fused attention can be seen only in its plain back end.
-            with warnings.catch_warnings(), sdpa_kernel(SDPBackend.MATH), mode:
+            with warnings.catch_warnings(), sdpa_kernel(SDPBackend.MATH), _without_compiling(), mode:
                 if run.is_sample:
                     warnings.simplefilter("ignore")
                 returned = self.function(*args, **kwargs)
+            return self.results(mode, returned)
+        except HiddenWrite:
+            message = "the reference changes a tensor without PyTorch's operators, so its steps cannot be seen"
+            return Failure(message, "write it with torch alone")
         except TooLarge as error:
             return error.with_traceback(None)
         except DrawsRandomNumbers as error:
@@ -98,10 +114,14 @@ class Function:
         except Exception as error:  # noqa: BLE001
             message = f"the reference raised {type(error).__name__}{_place_of(error)}: {error}"
             return Failure(message, "check that it can be called with these inputs")
-        return self.results(mode, returned)
+        finally:
+            for parameter, gradient in mode.gradients.items():
+                parameter.grad = gradient
 
     @staticmethod
     def results(mode: Steps, returned: Any) -> Results | Failure:
+        if returned is None:
+            return Failure("the reference returns nothing", "return its results, or the tensors that it writes to")
         found: dict[int, Result] = {}
 
         def true_values(value: Any) -> Any:
@@ -115,9 +135,8 @@ class Function:
             tensor = value.detach()
             tensor = tensor if is_dense(tensor) else tensor.dequantize() if tensor.is_quantized else tensor.to_dense()
             shadow, values = mode.shadows.of(tensor), mode.shadows.values(tensor)
-            is_checked = not mode.run.is_sample and mode.shadows.is_own(tensor)
-            if is_checked and _as_array(values.to(tensor.dtype)).bits.tobytes() != _as_array(tensor).bits.tobytes():
-                raise Error("it has changed a tensor without PyTorch's operators, so its steps cannot be seen")
+            if not mode.run.is_sample:
+                mode.shadows.require_unchanged(tensor, shadow)
             values = values if shadow.unrounded is None else view_like(shadow.unrounded, tensor)
             known = shadow.ranking
             ranking = known and (_as_array(known.keys), _as_array(view_like(known.lanes, tensor)), known.is_stable)

@@ -29,6 +29,14 @@ def is_dense(tensor: torch.Tensor) -> bool:
     return tensor.layout == torch.strided and not (tensor.is_quantized or tensor.is_nested or tensor.is_meta)
 
 
+class Stopped(BaseException):
+    """It is no `Exception`, so that the user's function cannot catch it by chance."""
+
+
+class HiddenWrite(Stopped):
+    """Something has changed a tensor without PyTorch's operators."""
+
+
 class Ranking(NamedTuple):
     keys: torch.Tensor
     lanes: torch.Tensor
@@ -86,7 +94,18 @@ class Shadows:
             whole = torch.empty(0, dtype=tensor.dtype, device=tensor.device).set_(storage)
             shadow = Shadow(whole.to("cpu", widened(tensor.dtype), copy=True), tensor.dtype, provenance)
             self._shadows[storage] = shadow
+        elif not storage.resizable():
+            # numpy has been given this memory.
+            self.require_unchanged(tensor, shadow)
         return shadow
+
+    def require_unchanged(self, tensor: torch.Tensor, shadow: Shadow) -> None:
+        if self.is_own(tensor) and shadow.dtype == tensor.dtype and not (tensor.is_conj() or tensor.is_neg()):
+            ours, theirs = view_like(shadow.values, tensor).to(tensor.dtype), tensor.detach().cpu()
+            wide = torch.complex128 if tensor.is_complex() else torch.float64
+            # A device may round a value another way than the CPU does.
+            if not torch.allclose(ours.to(wide), theirs.to(wide), 0.01 * is_float(tensor.dtype), 0, equal_nan=True):
+                raise HiddenWrite
 
     def values(self, tensor: torch.Tensor) -> torch.Tensor:
         shadow = self.of(tensor)

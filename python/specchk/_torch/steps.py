@@ -14,17 +14,13 @@ from specchk._arrays import dtype_name
 from specchk._native import Loss, Provenance, Run
 from specchk._torch import rules
 from specchk._torch.rules import Rule
-from specchk._torch.shadows import Ranking, Shadows, is_dense, is_float, laid_out_like, view_like, widened
+from specchk._torch.shadows import Ranking, Shadows, Stopped, is_dense, is_float, laid_out_like, view_like, widened
 
 # A result of fewer elements is not worth measuring before it is made.
 SMALL = 1 << 20
 # What one step costs beside its elements, in the engine's operations.
 STEP_OVERHEAD = 1 << 15
 ARITHMETIC = ("add", "subtract", "multiply", "divide")
-
-
-class Stopped(BaseException):
-    """It is no `Exception`, so that the user's function cannot catch it by chance."""
 
 
 class TooLarge(Stopped):
@@ -74,6 +70,8 @@ class Steps(TorchDispatchMode):
         super().__init__()  # type: ignore[no-untyped-call]
         self.run, self.shadows, self.operations = run, Shadows(), 0
         self.of_last_number = Provenance(None)
+        self.gradients: dict[torch.Tensor, torch.Tensor | None] = {}
+        """What `.grad` was in each parameter that the function has used."""
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -82,6 +80,9 @@ class Steps(TorchDispatchMode):
 
     def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         rule, kwargs = rules.rule_of(operator), kwargs or {}
+        for own in args:
+            if isinstance(own, torch.Tensor) and own.requires_grad and own.is_leaf:
+                self.gradients.setdefault(own, own.grad)
         if rule.decomposition:
             with self:
                 result = rule.decomposition(*args, **kwargs)
@@ -155,6 +156,8 @@ class Step:
             source = tensors[-1].dtype
             is_narrower = self.dtype.itemsize < 4 or is_float(source) and self.dtype.itemsize < source.itemsize
             self.kind = "cast" if is_float(self.dtype) and source != self.dtype and is_narrower else "exact"
+            if self.dtype == torch.float32 and source in (torch.int32, torch.int64) and not self.written:
+                self.kind = "multiply"
         elif self.kind == "sum" and (not tensors[0].is_floating_point() or self.written):
             self.kind = "accumulation" if is_float(tensors[0].dtype) else "exact"
 
@@ -163,13 +166,13 @@ class Step:
         return self.operator(*(value for _, value in values[: self.positional]), **dict(values[self.positional :]))
 
     def take(self) -> Any:
-        if not all(map(is_dense, self.tensors)):
+        if not all(map(is_dense, self.tensors)) or dtype_name(self.dtype).startswith("q"):
             return self.take_as_it_is()
         provenance, loss = self.report(self.kind, self.tensors)
         wide = self.wide_arguments(loss)
         try:
             result = self.ranked(wide) if self.is_ranking() else self.call(wide)
-        except RuntimeError:
+        except (RuntimeError, ValueError, TypeError, AssertionError):
             # It has no version for float64 on a CPU. If the arguments are wrong, it fails again.
             return self.take_as_it_is()
         results = tensors_in(result)
@@ -179,8 +182,7 @@ class Step:
             # Integers have become floats of torch's default dtype.
             result = self.call({name: mapped(value, self.as_float) for name, value in wide.items()})
             results = tensors_in(result)
-        if self.written:
-            return self.write(wide, provenance, loss)
+        written = self.write(wide, provenance, loss)
         if not results:
             self.mode.of_last_number = provenance
         operands = {own.untyped_storage().data_ptr() for own in tensors_in(list(wide.values()))}
@@ -188,6 +190,8 @@ class Step:
         def finish(values: Any) -> Any:
             if not isinstance(values, torch.Tensor):
                 return values
+            if id(values) in written:
+                return written[id(values)]
             values = values.clone() if values.untyped_storage().data_ptr() in operands else values
             return self.finish(values, wide, provenance, loss)
 
@@ -228,9 +232,9 @@ class Step:
         return {**wide, **{name: False for name in ("half_to_float", "non_blocking", "pin_memory") if wide.get(name)}}
 
     def number(self, value: float) -> float:
-        if self.kind != "exact":
+        if self.kind != "exact" and self.rule.name not in ("remainder", "fmod"):
             return value if self.kind == "other" else self.run.constant(value)
-        # A number that is compared or filled in has the tensor's dtype. A kernel may keep it wider.
+        # A number that is compared, filled in or a modulus has the tensor's dtype. A kernel may keep it wider.
         if self.run.takes_other_choice or not self.dtype.is_floating_point or self.dtype.itemsize == 1:
             return value
         stored = float(torch.tensor(value, dtype=torch.float64).to(self.dtype))
@@ -279,8 +283,10 @@ class Step:
             shadow.ranking = self.ranking(wide, tensor)
         return tensor
 
-    def write(self, wide: dict[str, Any], provenance: Provenance, loss: Loss | None) -> Any:
-        for tensor, values in zip(self.written, tensors_in([wide[name] for name in self.rule.written if name in wide])):
+    def write(self, wide: dict[str, Any], provenance: Provenance, loss: Loss | None) -> dict[int, torch.Tensor]:
+        """Finishes the writes in place. It gives the real tensor for the `id` of each one's values."""
+        pairs = list(zip(self.written, tensors_in([wide[name] for name in self.rule.written if name in wide])))
+        for tensor, values in pairs:
             self.lose(values, wide, loss)
             if self.kind == "cast" and self.dtype.itemsize == 1:
                 values.copy_(self.rounded_to_8_bits(values))
@@ -292,8 +298,7 @@ class Step:
             shadow.provenance, shadow.unrounded, shadow.ranking = merged, None, None
             if self.shadows.is_own(tensor):
                 tensor.copy_(values)
-        returns = self.operator._schema.returns
-        return self.written[0] if len(returns) == 1 else tuple(self.written[: len(returns)]) or None
+        return {id(values): tensor for tensor, values in pairs}
 
     def take_as_it_is(self) -> Any:
         """Runs the operator on the real tensors. Its true result is then only as exact as its dtype."""

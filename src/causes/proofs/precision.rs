@@ -67,8 +67,8 @@ const SETTINGS: [(&str, &str, &str); 10] = [
 
 /// Whether errors that a setting passes also look like that rounding. A setting that is wide enough passes any bug.
 fn look_like_rounding(figures: &Figures, (setting, value): (&str, &str)) -> bool {
-    // Rounded operands give errors of a known size. An accumulator may be rounded once for many terms.
-    let least = if setting == "operands" { 0.3 } else { 0.1 };
+    // Rounded operands and `tanh.approx` give errors of a known size. An accumulator may be rounded once for many terms.
+    let least = if setting == "operands" || value == "8192" { 0.3 } else { 0.1 };
     let is_of_that_size = (least..=1.5).contains(&figures.typical) && figures.factor_sigmas <= 3.5 * figures.typical;
     // TF32 shrinks all results alike. Anywhere else, that could as well be a wrong factor or lost terms.
     let is_scattered = !figures.has_trend || value == "tf32";
