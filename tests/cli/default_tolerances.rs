@@ -65,7 +65,7 @@ fn derived_is_inconclusive_where_rounding_hides_the_values() {
     let small = [two_to(-13), -two_to(-12), two_to(-14)];
     let judged = |x: &[f64], y: &[f64]| {
         scratch.vector("x.npy", "float32", x).vector("y.npy", "float32", y);
-        scratch.json("compare y.npy --formula x/3-512/3 --input x=x.npy")
+        scratch.json("compare y.npy --formula x/3+4096-4096-512/3 --input x=x.npy")
     };
     let x = small.map(|value| 512.0 + value);
     judged(&x, &[0.0; 3]).expect("inconclusive").says("zeros would pass");

@@ -372,7 +372,7 @@ fn a_common_factor_fails_in_float8_too() {
 fn a_state_that_the_formula_keeps_in_float32_may_not_be_narrow() {
     let x: Vec<f64> = normals(14, 2000).into_iter().map(in_bfloat16).collect();
     let scan = |keep: fn(f64) -> f64| {
-        let step = |state: &mut f64, x: &f64| Some((*state = keep(*state * 0.999 + x), *state).1);
+        let step = |state: &mut f64, x: &f64| Some((*state = keep(*state * 0.99 + x), *state).1);
         x.iter().scan(0.0, step).collect::<Vec<_>>()
     };
     for (dtype, keep, outcome) in [
@@ -381,7 +381,7 @@ fn a_state_that_the_formula_keeps_in_float32_may_not_be_narrow() {
         ("bfloat16", in_bfloat16, "pass"),
     ] {
         let scratch = Scratch::new();
-        let formula = format!("h = np.{dtype}(0)\n  y = []\n  for v in x:\n    h = h * 0.999 + v\n    y.append(h)");
+        let formula = format!("h = np.{dtype}(0)\n  y = []\n  for v in x:\n    h = h * 0.99 + v\n    y.append(h)");
         scratch.write("s.yaml", format!("inputs: [{{name: x}}]\noutputs: [{{name: y}}]\nformula: |\n  {formula}"));
         scratch.vector("x.npy", "bfloat16", &x).vector("y.npy", "bfloat16", &scan(keep));
         scratch

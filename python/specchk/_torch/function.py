@@ -19,8 +19,8 @@ from specchk import _arguments
 from specchk._arrays import Array, dtype_name, to_array, to_torch
 from specchk._errors import Error
 from specchk._native import Provenance, Run
+from specchk._torch.mode import DrawsRandomNumbers, Steps, TooLarge
 from specchk._torch.shadows import HiddenWrite, is_dense, view_like
-from specchk._torch.steps import DrawsRandomNumbers, Steps, TooLarge
 
 
 class Result(NamedTuple):

@@ -1,4 +1,4 @@
-"""Runs each step of a PyTorch function in float64, and lets the engine round it."""
+"""Runs one step of a PyTorch function in float64, and lets the engine round it."""
 
 from __future__ import annotations
 
@@ -8,28 +8,13 @@ import math
 from typing import Any, Callable
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from specchk._arrays import dtype_name
 from specchk._native import Loss, Provenance, Run
 from specchk._torch import rules
-from specchk._torch.rules import Rule
-from specchk._torch.shadows import Ranking, Shadows, Stopped, is_dense, is_float, laid_out_like, view_like, widened
+from specchk._torch.shadows import Ranking, Shadows, is_dense, is_float, laid_out_like, view_like, widened
 
-# A result of fewer elements is not worth measuring before it is made.
-SMALL = 1 << 20
-# What one step costs beside its elements, in the engine's operations.
-STEP_OVERHEAD = 1 << 15
 ARITHMETIC = ("add", "subtract", "multiply", "divide")
-
-
-class TooLarge(Stopped):
-    def __init__(self, needed: int) -> None:
-        self.needed = needed
-
-
-class DrawsRandomNumbers(Stopped):
-    pass
 
 
 def tensors_in(value: Any) -> list[torch.Tensor]:
@@ -65,89 +50,21 @@ def result_dtype(named: dict[str, Any], written: list[torch.Tensor], tensors: li
     return functools.reduce(torch.promote_types, dtypes) if dtypes else torch.get_default_dtype()
 
 
-class Steps(TorchDispatchMode):
-    def __init__(self, run: Run) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        self.run, self.shadows, self.operations = run, Shadows(), 0
-        self.of_last_number = Provenance(None)
-        self.gradients: dict[torch.Tensor, torch.Tensor | None] = {}
-        """What `.grad` was in each parameter that the function has used."""
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        # Skipping it would import it, which takes seconds.
-        return False
-
-    def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        rule, kwargs = rules.rule_of(operator), kwargs or {}
-        for own in args:
-            if isinstance(own, torch.Tensor) and own.requires_grad and own.is_leaf:
-                self.gradients.setdefault(own, own.grad)
-        if rule.decomposition:
-            with self:
-                result = rule.decomposition(*args, **kwargs)
-            if result is not NotImplemented:
-                return result
-        if rule.only_views:
-            if rule.name == "lift_fresh":
-                self.shadows.adopt(args[0], is_input=True)
-            elif rule.name.startswith("resize"):
-                self.shadows.forget(args[0])
-            return operator(*args, **kwargs)
-        named = {**dict(zip(rule.parameters, args)), **kwargs}
-        if rules.is_random(rule, named):
-            raise DrawsRandomNumbers(rule.name)
-        tensors = tensors_in([value for name, value in named.items() if name not in rule.written or name not in kwargs])
-        self.reserve(operator, rule, args, kwargs, tensors)
-        if rule.only_makes or not tensors:
-            result = operator(*args, **kwargs)
-            for tensor in tensors_in(result):
-                self.shadows.adopt(tensor, is_input=False)
-                self.shadows.forget(tensor)
-            return result
-        return Step(self, operator, rule, named, len(args), tensors).take()
-
-    def reserve(self, operator: Any, rule: Rule, args: Any, kwargs: Any, tensors: list[torch.Tensor]) -> None:
-        """Stops before a step whose result would pass the limit of memory."""
-        size = max((own.numel() for own in tensors), default=0)
-        if rule.is_pointwise:
-            lengths = itertools.zip_longest(*(reversed(own.shape) for own in tensors), fillvalue=1)
-            size = math.prod(map(max, lengths))
-        elif rule.name in ("mm", "bmm") and tensors[1].dim():
-            size = math.prod(tensors[0].shape[:-1]) * tensors[1].shape[-1]
-        else:
-            numbers = [own for value in args for own in (value if isinstance(value, list) else [value])]
-            counts = [own.numel() for own in tensors] + [abs(own) for own in numbers if type(own) is int]
-            if math.prod(max(count, 1) for count in counts) > 64 * SMALL:
-                size = self.measure(operator, rule, args, kwargs) or size
-        self.operations += size + STEP_OVERHEAD
-        if size > SMALL and (needed := self.shadows.bytes() + 8 * size) > self.run.memory:
-            raise TooLarge(needed)
-
-    @staticmethod
-    def measure(operator: Any, rule: Rule, args: Any, kwargs: Any) -> int:
-        """The elements of a step's results, or 0 if they depend on the values."""
-        try:
-            shapes = mapped(args, lambda own: own.to("meta") if isinstance(own, torch.Tensor) else own)
-            result = operator(*shapes, **{**kwargs, **({"device": "meta"} if "device" in rule.parameters else {})})
-        except (RuntimeError, ValueError, TypeError, IndexError, AssertionError):
-            return 0
-        return sum(own.numel() for own in tensors_in(result))
-
-
 class Step:
     """One call of one operator."""
 
     def __init__(
         self,
-        mode: Steps,
+        run: Run,
+        shadows: Shadows,
         operator: Any,
-        rule: Rule,
         named: dict[str, Any],
         positional: int,
         tensors: list[torch.Tensor],
     ) -> None:
-        self.mode, self.shadows, self.run = mode, mode.shadows, mode.run
+        self.run, self.shadows, rule = run, shadows, rules.rule_of(operator)
+        self.provenance = Provenance(None)
+        """That of the result, once it is known."""
         self.operator, self.rule, self.named, self.positional, self.tensors = operator, rule, named, positional, tensors
         self.written = tensors_in([named.get(name) for name in rule.written])
         self.dtype = result_dtype(named, self.written, tensors)
@@ -183,8 +100,7 @@ class Step:
             result = self.call({name: mapped(value, self.as_float) for name, value in wide.items()})
             results = tensors_in(result)
         written = self.write(wide, provenance, loss)
-        if not results:
-            self.mode.of_last_number = provenance
+        self.provenance = provenance
         operands = {own.untyped_storage().data_ptr() for own in tensors_in(list(wide.values()))}
 
         def finish(values: Any) -> Any:
