@@ -1,0 +1,9 @@
+# Divide each row by its root mean square, and apply a weight
+inputs:
+  - {name: x, dtype_set: [float32, float16, bfloat16], shape: [M, N]}
+  - {name: weight, dtype_set: [float32, float16, bfloat16], shape: [N]}
+attributes:
+  - {name: eps, type: float32, default: 1.0e-6, test_values: [1.0e-6, 1.0e-5]}
+outputs:
+  - {name: y, shape_rule: y.shape = x.shape, dtype_rule: y.dtype = x.dtype}
+formula: y = x / np.sqrt((x * x).mean(axis=-1, keepdims=True) + eps) * weight
