@@ -11,6 +11,9 @@ from typing import Any
 
 import pytest
 
+has_terminal = False
+"""Whether a long check may show its progress."""
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("specchk")
@@ -28,6 +31,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     if config.option.specchk_report or config.option.specchk_strict or config.option.specchk_keep:
         config.pluginmanager.register(Collector(config), "specchk-collector")
+
+
+def pytest_sessionstart(session: pytest.Session) -> None:
+    global has_terminal
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    has_terminal = bool(reporter and reporter.isatty) and not hasattr(session.config, "workerinput")
 
 
 def _take_failures() -> list[Any]:

@@ -1,6 +1,6 @@
-"""Check a tensor kernel against a golden or a formula, and get the cause of a failure.
+"""Tests a tensor kernel, and says what a failure needs.
 
-`assert_close` checks one result, and `run` tests a kernel on cases made from its spec.
+`assert_correct` tests a kernel against the PyTorch function that it replaces. `assert_close` checks one result.
 """
 
 from specchk._compare import assert_close, compare
@@ -8,7 +8,7 @@ from specchk._errors import Error, Rejected, SpecchkWarning
 from specchk._native import __version__
 from specchk._record import record
 from specchk._report import Fields, Report
-from specchk._run import run
+from specchk._run import assert_correct, run
 from specchk._tools import evaluate, pad, shapes
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "SpecchkWarning",
     "__version__",
     "assert_close",
+    "assert_correct",
     "compare",
     "evaluate",
     "pad",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+from collections.abc import Sequence
 from typing import Any, Callable, NamedTuple
 
 import numpy as np
@@ -111,24 +112,32 @@ def dtype_name(dtype: Any) -> str:
     return _name_of(np.dtype(dtype))
 
 
-def to_numpy(dtype: str, shape: list[int], data: bytearray) -> NumpyArray:
+@functools.cache
+def numpy_dtype(dtype: str) -> Any:
     import ml_dtypes
 
     name = FULL_NAMES.get(dtype, dtype)
     known = getattr(ml_dtypes, name, None) or np.sctypeDict.get(name)
     if known is None:
         raise Error(f"numpy has no dtype for {dtype}; use the specchk command for this dtype")
-    return np.frombuffer(data, known).reshape(shape)
+    return known
 
 
-def to_torch(dtype: str, shape: list[int], data: bytearray, device: Any) -> Any:
-    import torch
+def to_numpy(dtype: str, shape: list[int], data: bytearray) -> NumpyArray:
+    return np.frombuffer(data, numpy_dtype(dtype)).reshape(shape)
 
-    known = getattr(torch, FULL_NAMES.get(dtype, dtype), None)
+
+def torch_dtype(dtype: str) -> Any:
+    known = getattr(sys.modules["torch"], FULL_NAMES.get(dtype, dtype), None)
     if known is None:
         raise Error(f"torch has no dtype for {dtype}; leave out `device`, and the kernel gets numpy arrays")
-    # A tensor that torch has allocated has the alignment that kernels count on.
-    tensor = torch.empty(shape, dtype=known)
+    return known
+
+
+def to_torch(dtype: str, shape: Sequence[int], data: bytearray, device: Any) -> Any:
+    import torch
+
+    tensor = torch.empty(shape, dtype=torch_dtype(dtype), device="cpu")
     if data:
         tensor.view(-1).view(torch.uint8).copy_(torch.frombuffer(data, dtype=torch.uint8))
     return tensor.to(device)

@@ -173,7 +173,7 @@ def _to_function(reference: Any, inputs: Any, spec: _native.Spec | None, **other
         raise Error("`reference` must be a PyTorch function, and torch is not imported; for numpy code, use `formula`")
     from specchk._torch.function import Function
 
-    return Function(reference, inputs)
+    return Function.of(reference, inputs)
 
 
 def _may_hold_nan(side: Side) -> bool:

@@ -23,6 +23,13 @@ class Rejected(Exception):
     __module__ = "specchk"
 
 
+class Ended(Exception):
+    """A call of a kernel has ended without outputs. The one keyword is a variant of `Ending` in the engine."""
+
+    def __init__(self, **ending: object) -> None:
+        self.ending = ending
+
+
 class SpecchkWarning(UserWarning):
     """A reason to doubt a pass, such as a tolerance that is larger than the values."""
 

@@ -1,7 +1,8 @@
 """Keeps a kernel from finding the right answer in memory that it never wrote.
 
 An allocator hands out the block that was freed last. That block may hold a golden, an input's copy, or the result of
-an earlier call on the same case. A kernel that skips some of its output would then pass.
+an earlier call on the same case. A kernel that skips some of its output would then pass. This is for the memory that
+`_torch/allocations.py` cannot see, such as that of numpy and of compiled code.
 """
 
 from __future__ import annotations

@@ -19,12 +19,33 @@ pub(super) const TIES_SYMBOLS: usize = 34;
 pub(super) const DROPS_ATTRIBUTES: usize = 40;
 
 /// Which sizes are drawn.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Sizes {
     /// Around the edges of tiles, for a kernel.
+    #[default]
     TileEdges,
     /// A few elements to an axis, for `lint` and for what a declared case leaves out.
     Small,
+    /// Of a moderate size, and no multiple of a tile.
+    Awkward,
+    /// Of a moderate size, as in the example or as multiples of 16.
+    Round,
+    /// With many tiles.
+    Large,
+    /// The symbol at the place `turn` has this size, and the others are small.
+    Long { turn: usize, size: u64 },
+    /// The user's own.
+    Example,
+    /// The example's, apart from the symbol at the place `turn`.
+    One { turn: usize, change: Change },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Change {
+    /// Even if such a size is known to be refused, so that the report can say how.
+    OneMore,
+    StepLess,
+    Least,
 }
 
 /// One attempt at one case.
@@ -37,6 +58,8 @@ pub(super) struct Draw<'m, 'a> {
     /// Sizes are cut down until the inputs have about this many elements.
     pub max_elements: u64,
     pub random: fastrand::Rng,
+    /// It picks the dtypes in place of the case's number.
+    pub dtype_turn: Option<usize>,
 }
 
 impl Draw<'_, '_> {
@@ -72,8 +95,14 @@ impl Draw<'_, '_> {
     /// Draws all that the outline leaves open.
     pub(super) fn case(&mut self, outline: &Outline) -> Result<Case, Rejection> {
         let (signature, start, is_free) = (self.maker.signature, &outline.start, outline.dtypes.is_none());
+        if let Some(rules) = &self.maker.rules {
+            return self.named_case(start, rules);
+        }
         let dtypes = match &outline.dtypes {
             Some(dtypes) => dtypes,
+            None if let Some(turn) = self.dtype_turn => {
+                &signature.dtypes[(turn + self.attempt / 4) % signature.dtypes.len()]
+            }
             None => &signature.dtypes[self.choose("dtypes", signature.dtypes.len(), DROPS_ATTRIBUTES)],
         };
         let mut case = Case { inputs: Vec::new(), seed: self.maker.seed, ..start.clone() };
@@ -81,7 +110,11 @@ impl Draw<'_, '_> {
         for (input, dtype) in signature.inputs.iter().zip(dtypes) {
             let Some(dtype) = *dtype else { continue };
             let (name, is_list) = (input.name.clone(), input.is_list);
-            ranked.push((input, CaseInput { name, dtype, shapes: Vec::new(), is_list }, self.rank(input, start)));
+            ranked.push((
+                input,
+                CaseInput { name, dtype, shapes: Vec::new(), is_list, strides: None },
+                self.rank(input, start),
+            ));
         }
         for attribute in signature.attributes.iter().filter(|own| start.attribute(&own.name).is_none()) {
             let rank = ranked.iter().find(|(input, ..)| attribute.axis_of.contains(&input.name)).map(|own| own.2);
@@ -128,7 +161,11 @@ impl Draw<'_, '_> {
             .map_or(greatest, |rank| rank.clamp(shortest, greatest));
         let ranks: Vec<usize> = match self.sizes {
             Sizes::Small => vec![shortest, longest, (shortest + 1).min(longest), (shortest + 2).min(longest)],
-            Sizes::TileEdges => (shortest..=longest)
+            // Most layouts and most special values need rows.
+            Sizes::Awkward | Sizes::Round | Sizes::Large | Sizes::Long { .. } => {
+                [2, 3, 2, 4].map(|rank| rank.clamp(shortest, longest)).to_vec()
+            }
+            _ => (shortest..=longest)
                 .chain((shortest..=longest).skip(usize::from(shortest == 0)).take(2).flat_map(|rank| [rank; 2]))
                 .collect(),
         };
@@ -216,7 +253,8 @@ mod tests {
         for dtypes in [None, Some(maker.signature.dtypes[0].clone())] {
             for attempt in 0..DROPS_ATTRIBUTES {
                 let (random, max_elements) = (fastrand::Rng::with_seed(attempt as u64), 4096);
-                let mut draw = Draw { maker: &maker, number: 0, attempt, sizes: Sizes::Small, max_elements, random };
+                let (number, sizes) = (0, Sizes::Small);
+                let mut draw = Draw { maker: &maker, number, attempt, sizes, max_elements, random, dtype_turn: None };
                 let case = draw.case(&Outline { dtypes: dtypes.clone(), ..Outline::default() }).ok().unwrap();
                 assert!(case.elements() <= max_elements, "{case}");
             }

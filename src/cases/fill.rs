@@ -1,12 +1,13 @@
 //! Gives the inputs of a case their values: the operator's own or random ones, and then a declared case's patterns.
 
 use super::Maker;
+use super::special::with_special;
 use crate::diagnostic::{Error, Reason, by_front_end};
 use crate::dtype::{Dtype, Scalar};
 use crate::formula::{Argument, Arguments, ErrorKind};
-use crate::operator::{Case, InputTensor, Rejection, random_stream};
+use crate::operator::{Case, InputTensor, Layout, Rejection, random_stream};
 use crate::spec::{PatternKind, ValuePattern};
-use crate::tensor::{Tensor, validate_shape};
+use crate::tensor::{Tensor, row_major_strides, validate_shape};
 use crate::words::{byte_size, member_name};
 
 impl Maker<'_> {
@@ -44,6 +45,30 @@ impl Maker<'_> {
             arguments.push((input.name.clone(), argument.unwrap_or(Argument::List(members))));
         }
         Ok(arguments)
+    }
+
+    /// With the special values of the case, and with equal values wherever its layouts give elements one address.
+    pub(super) fn under_conditions(&self, case: &Case, mut inputs: Arguments<'static>) -> Option<Arguments<'static>> {
+        for at in 0..inputs.len() {
+            let (name, conditions) = (inputs[at].0.clone(), &case.conditions);
+            let mut random = random_stream(case.seed, &[&case.name, "special", &name]);
+            for tensor in inputs[at].1.tensors_mut() {
+                if let Some(&special) = conditions.values.get(&name) {
+                    *tensor = with_special(tensor, (special, &self.domain(case, &name)), case, &mut random)?;
+                }
+                let placed = case.placement(case.input(&name)?, &tensor.shape);
+                if placed.strides.contains(&0) {
+                    let read = row_major_strides(&tensor.shape).into_iter().zip(placed.strides);
+                    let read: Vec<u64> = read.map(|(own, stride)| own * u64::from(stride > 0)).collect();
+                    *tensor = tensor.gathered(&tensor.shape, &read, None).ok()?;
+                }
+            }
+            if conditions.layouts.get(&name) == Some(&Layout::Shared) {
+                let twin = &case.twin_of(case.input(&name)?)?.name;
+                inputs[at].1 = inputs.iter().find(|(own, _)| own == twin)?.1.clone();
+            }
+        }
+        Some(inputs)
     }
 }
 

@@ -33,12 +33,18 @@ impl<'a> Maker<'a> {
         for attempt in 0..attempts {
             self.context.check_cancelled().map_err(Rejection::Fatal)?;
             let random = random_stream(self.seed, &["design", &number.to_string(), &attempt.to_string()]);
-            let operations =
-                if attempt < DROPS_EDGE && sizes == Sizes::TileEdges { USUAL_OPERATIONS } else { u64::MAX };
-            let limits = Limits { operations: self.limits.operations.min(operations), ..self.limits };
-            let drawn = draw(&mut Draw { maker: self, number, attempt, sizes, max_elements, random });
+            let is_of_spec = self.rules.is_none();
+            let operations = match sizes {
+                Sizes::TileEdges if is_of_spec && attempt < DROPS_EDGE => USUAL_OPERATIONS,
+                Sizes::TileEdges | Sizes::Small | Sizes::Example => u64::MAX,
+                _ if is_of_spec => 2 * USUAL_OPERATIONS,
+                _ => u64::MAX,
+            };
+            let maker = self.within(Limits { operations: self.limits.operations.min(operations), ..self.limits });
+            let mut next = Draw { maker: &maker, number, attempt, sizes, max_elements, random, dtype_turn: None };
+            let drawn = draw(&mut next);
             let is_large = drawn.as_ref().is_ok_and(|case| case.elements() > 4 * USUAL_ELEMENTS);
-            let rejection = match drawn.and_then(|case| Maker { limits, ..*self }.prepare(case)) {
+            let rejection = match drawn.and_then(|case| maker.prepare(case)) {
                 Ok(case) if case.expected.own_claim().is_none() && case.has_only_empty_outputs() => {
                     empty.get_or_insert(case);
                     continue;
@@ -52,10 +58,11 @@ impl<'a> Maker<'a> {
             }
             // A formula can cost far more than its inputs suggest, and each such attempt costs the whole budget.
             max_elements /= if rejection.is_past_limit() { 32 } else { 1 };
-            let is_past_limit = rejection.is_past_limit() && operations == u64::MAX;
+            let is_last_limit = operations != USUAL_OPERATIONS && (is_of_spec || sizes != Sizes::TileEdges);
+            let is_past_limit = rejection.is_past_limit() && is_last_limit;
             costly_failures += usize::from(is_past_limit || is_large && progress(&rejection) > 0);
             furthest = furthest.filter(|furthest| progress(furthest) >= progress(&rejection)).or(Some(rejection));
-            if costly_failures > 2 {
+            if costly_failures > if matches!(sizes, Sizes::Long { .. }) { 1 } else { 2 } {
                 break;
             }
         }

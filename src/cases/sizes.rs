@@ -5,7 +5,7 @@ use super::draw::{DROPS_ATTRIBUTES, DROPS_EDGE, DROPS_RANK, Draw, PERMUTES_AXES,
 use crate::operator::{Axis, Case, CaseInput, Input, Rejection};
 
 /// Below, at and above the usual tiles. 96 and 1,000 tell a remainder of 64 from one of 2 or 32.
-const EDGES: [u64; 13] = [1, 63, 64, 65, 96, 127, 128, 129, 255, 256, 257, 1000, 1031];
+pub(super) const EDGES: [u64; 13] = [1, 63, 64, 65, 96, 127, 128, 129, 255, 256, 257, 1000, 1031];
 
 /// More than one block of threads can hold, and each leaves a tail.
 const LONG: [u64; 2] = [1000, 1031];
@@ -59,6 +59,9 @@ impl Draw<'_, '_> {
 
     /// Every few cases, the next symbol gets a long axis, whatever the seed. The last turn is a folded dimension's.
     fn long_axis(&self) -> Option<usize> {
+        if let Sizes::Long { turn, .. } = self.sizes {
+            return Some(turn);
+        }
         let has_prefix = self.maker.signature.inputs.iter().any(|input| *input.ranks.end() > input.axes.len());
         let turns = self.maker.signature.symbols.len() + usize::from(has_prefix);
         let step = (60 / turns.max(1)).clamp(1, 6);
@@ -77,13 +80,26 @@ impl Draw<'_, '_> {
             Some(&Axis::Symbol(symbol)) => symbol,
             _ => count.saturating_sub(1),
         };
-        let long =
-            self.long_axis().map(|turn| if turn < named.len() { turn } else { turn + self.below(prefix_length) });
+        let long = self.long_axis().map(|turn| match self.sizes {
+            _ if turn < named.len() => turn,
+            Sizes::Long { .. } if turn == named.len() => count.saturating_sub(1),
+            Sizes::Long { .. } => named.len(),
+            _ => turn + self.below(prefix_length),
+        });
         let long = long.filter(|&position| position < count);
-        let edge = long.or_else(|| {
+        let is_moderate =
+            matches!(self.sizes, Sizes::Awkward | Sizes::Round | Sizes::Large) && self.attempt < DROPS_EDGE;
+        let edge = long.or(is_moderate.then_some(innermost)).or_else(|| {
             has_edges.then(|| if self.turn("is innermost", 2) == 0 { innermost } else { self.turn("edge axis", count) })
         });
-        let edge_size = if long.is_some() { self.any(&LONG) } else { edges[self.turn("edge", edges.len())] };
+        let edge_size = match self.sizes {
+            Sizes::Long { size, .. } => size,
+            Sizes::Awkward => self.any(&[33, 67, 100, 131]),
+            Sizes::Round => self.any(&[64, 128]),
+            Sizes::Large => 515,
+            _ if long.is_some() => self.any(&LONG),
+            _ => edges[self.turn("edge", edges.len())],
+        };
         let multiple = if self.attempt >= ROUNDS_SIZES { self.any(&[1, 1, 2, 4, 8, 16, 32, 64]) } else { 1 };
         let mut sizes: Vec<u64> = Vec::new();
         for position in 0..count {
@@ -91,7 +107,7 @@ impl Draw<'_, '_> {
             let mut size = match self.below(10) {
                 _ if Some(position) == edge => edge_size,
                 // A constraint such as `L <= S` can be met only by a second long axis.
-                7.. if long.is_some() && self.attempt > 1 && !is_prefix => edge_size + 1,
+                7.. if long.is_some() && self.attempt > 1 && !is_prefix && edge_size < 1 << 13 => edge_size + 1,
                 0 if self.sizes == Sizes::TileEdges => 1,
                 1..=4
                     if has_edges
@@ -101,12 +117,16 @@ impl Draw<'_, '_> {
                 {
                     self.any(&edges)
                 }
+                _ if matches!(self.sizes, Sizes::Long { .. }) => 2,
+                _ if is_moderate && self.sizes == Sizes::Large => 67,
+                _ if is_moderate && self.sizes == Sizes::Round => self.any(&[4, 8, 16]),
                 _ if is_prefix && prefix_length > 3 => self.any(&[1, 2, 2, 3]),
                 _ => 2 + self.below(if self.sizes == Sizes::Small { 5 } else { 11 }) as u64,
             };
             size = if is_prefix && position + 1 < count { size } else { size.next_multiple_of(multiple) };
             let ties = self.attempt >= TIES_SYMBOLS && position > 0 && Some(position) != long && self.below(2) == 0;
             while !ties
+                && !matches!(self.sizes, Sizes::Long { .. } | Sizes::Round)
                 && Some(position) != edge
                 && prefix_length <= 3 + 64 * usize::from(!is_prefix)
                 && (sizes.contains(&size) || edge.is_some_and(|edge| edge > position) && size == edge_size)

@@ -35,6 +35,19 @@ impl Cause {
         )
     }
 
+    /// Whether a changed reference gave the whole output. The others are guesses from a pattern.
+    pub(crate) fn is_proved(&self) -> bool {
+        super::proofs::MANUAL.iter().any(|(kind, _)| *kind == self.kind)
+    }
+
+    pub(crate) fn is_about_a_region(&self) -> bool {
+        matches!(self.kind.as_str(), "unwritten" | "tail" | "block" | "border" | "periodic")
+    }
+
+    pub(crate) fn is_about_range(&self) -> bool {
+        matches!(self.kind.as_str(), "saturation" | "flush_to_zero" | "narrow_intermediate")
+    }
+
     pub(crate) fn is_about_precision(&self) -> bool {
         self.kind == "low_precision"
     }

@@ -21,7 +21,7 @@ use crate::tensor::install_sigbus_handler;
 pub(super) struct CommonArgs {
     /// Let a warning fail the run
     #[arg(long, global = true)]
-    strict: bool,
+    pub strict: bool,
     /// Print only failures and the last line
     #[arg(short, long, global = true)]
     quiet: bool,

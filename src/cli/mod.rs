@@ -10,9 +10,11 @@ mod generate;
 mod invocation;
 mod lint;
 mod merge;
+mod new;
 mod pad;
 mod process;
 mod progress;
+mod reference_process;
 mod run;
 mod shape;
 mod show;
@@ -49,8 +51,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Test a kernel on cases made from its spec, and shrink a failure
+    /// Test a kernel against its spec or a PyTorch function, and explain a failure
     Run(Box<run::Args>),
+    /// Write a built-in spec to start from, or list them
+    New(new::Args),
     /// Write the cases of a spec, with their inputs and goldens
     Gen(Box<generate::Args>),
     /// Evaluate the shape and dtype of each output of a spec
@@ -83,6 +87,13 @@ Examples:
     },
 }
 
+/// The arguments of a `specchk run` whose reference is Python code, and whether it is strict.
+#[cfg(feature = "python")]
+pub(crate) fn parse_run(words: Vec<std::ffi::OsString>) -> Option<(Box<run::Args>, bool)> {
+    let Cli { command: Command::Run(args), common } = Cli::try_parse_from(words).ok()? else { return None };
+    Some((args, common.strict))
+}
+
 /// Runs the `specchk` command with this process's arguments. It is public only for the binary's sake.
 #[doc(hidden)]
 pub fn run_command_line() -> ExitCode {
@@ -99,6 +110,7 @@ pub fn run_command_line() -> ExitCode {
     let invocation = Invocation::new(common);
     let verdict = match command {
         Command::Run(args) => args.run(&invocation),
+        Command::New(args) => args.run(&invocation),
         Command::Gen(args) => args.run(&invocation),
         Command::Shape(args) => args.run(&invocation),
         Command::Compare(args) => args.run(&invocation),

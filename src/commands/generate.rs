@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::suite::{CaseRequest, CaseSource, JudgeOptions};
+use super::suite::{CaseRequest, CaseSource, JudgeOptions, Kernels};
 use crate::cases::saved::save_case;
 use crate::cases::{Prepared, Suite};
 use crate::context::Context;
@@ -74,8 +74,9 @@ impl GenerateRequest {
         only_lists: bool,
     ) -> Result<Report<GeneratedCase>> {
         let (source, root) = ((CaseSource::Specs(&self.paths), None), self.root.as_deref().filter(|_| !only_lists));
-        self.cases
-            .with_suite(context, source, (settings, golden), |suite| make_all(suite, golden, root, settings.strict))
+        self.cases.with_suite(context, source, (settings, Kernels { golden, ..Kernels::default() }), |suite| {
+            make_all(suite, golden, root, settings.strict)
+        })
     }
 }
 
@@ -91,16 +92,19 @@ pub(super) fn make_all(
     let new_runner = || golden.map(|golden| Runner::new(suite.context, golden));
     let made = in_turn(suite.context, &suite.cases, (&mut new_runner(), workers, &new_runner), |runner, planned| {
         let (mut found, folder) = (Vec::new(), root.map(|root| root.join(&planned.name)));
-        let made = suite.prepare(planned, &mut found).and_then(|mut case| {
+        let Some(prepared) = suite.prepare(planned, &mut found).map(Result::ok).transpose() else {
+            return Ok((None, found));
+        };
+        let made = prepared.and_then(|mut case| {
             runner.iter_mut().try_for_each(|runner| runner.make_goldens(&case.call, &mut case.expected))?;
             folder.iter().try_for_each(|folder| save_case(suite.context, &case, folder)).and(Ok(case))
         });
         let (entry, error) = GeneratedCase::of(&planned.name, unless_fatal(made)?, folder.as_deref());
         found.extend(error);
-        Ok((entry, found))
+        Ok((Some(entry), found))
     })?;
     let (entries, found): (Vec<_>, Vec<_>) = made.into_iter().unzip();
     let mut diagnostics = [suite.diagnostics.clone(), found.concat()].concat();
     drop_repeated_faults(&mut diagnostics);
-    Ok(Report::new("gen", strict, entries, diagnostics))
+    Ok(Report::new("gen", strict, entries.into_iter().flatten().collect(), diagnostics))
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::diagnostic::{Diagnostic, Error, Reason, Result};
 use crate::files;
-use crate::results::{OutputReport, Report, ShardStamp, ShrunkCase, case_order, conclude};
+use crate::results::{Coverage, OutputReport, Report, ShardStamp, ShrunkCase, case_order, conclude};
 use crate::words::{DisplayEscaped, series};
 
 fn load(path: &Path) -> Result<Report> {
@@ -32,7 +32,7 @@ fn load(path: &Path) -> Result<Report> {
     let recounted = Report::new(&report.command, report.strict, report.outputs, report.diagnostics);
     match report.command.as_str() {
         "check" | "run" if (recounted.summary, recounted.verdict) == (report.summary, report.verdict) => {
-            Ok(Report { shard: report.shard, shrunk: report.shrunk, ..recounted })
+            Ok(Report { shard: report.shard, shrunk: report.shrunk, coverage: report.coverage, ..recounted })
         }
         "check" | "run" => Err(not_a_report("its summary or verdict does not agree with its outputs".to_owned())),
         other => Err(not_a_report(format!("it is a report of `{other}`"))),
@@ -46,7 +46,7 @@ pub(crate) fn merge(paths: &[PathBuf], mut strict: bool) -> Report {
     let bad_shard = |path: &Path, predicate: String, fix: &str| {
         Error::in_file(Reason::BadShards, path, predicate).with_fix(fix).into()
     };
-    let (mut command, mut shrunk) = ("check".to_owned(), Vec::new());
+    let (mut command, mut shrunk, mut coverage) = ("check".to_owned(), Vec::new(), None::<Coverage>);
     for path in paths {
         let report = match load(path) {
             Ok(report) => report,
@@ -58,6 +58,10 @@ pub(crate) fn merge(paths: &[PathBuf], mut strict: bool) -> Report {
         strict |= report.strict;
         command = report.command;
         shrunk.extend(report.shrunk.unwrap_or_default());
+        if let Some(own) = report.coverage {
+            let all = coverage.get_or_insert_default();
+            own.into_iter().for_each(|(probe, counts)| all.entry(probe).or_default().add(counts));
+        }
         diagnostics.extend(report.diagnostics);
         let is_other_run = |(_, known): &&(&Path, ShardStamp), stamp: &ShardStamp| {
             (known.count, &known.suite) != (stamp.count, &stamp.suite)
@@ -111,7 +115,9 @@ pub(crate) fn merge(paths: &[PathBuf], mut strict: bool) -> Report {
         }
     }
     outputs.sort_by(|left, right| case_order(left.case.as_deref().unwrap_or(""), right.case.as_deref().unwrap_or("")));
-    shrunk.sort_by_key(|case: &ShrunkCase| (case.op.clone(), case.elements()));
-    shrunk.dedup_by(|later, first| later.op == first.op);
-    Report { shrunk: (command == "run").then_some(shrunk), ..conclude(&command, (outputs, diagnostics), None, strict) }
+    shrunk.sort_by_key(|case: &ShrunkCase| (case.op.clone(), case.case.clone(), case.elements()));
+    let mut seen = HashSet::new();
+    shrunk.retain(|case| seen.insert((case.op.clone(), case.triggers.first().copied())));
+    let shrunk = (command == "run").then_some(shrunk);
+    Report { shrunk, coverage, ..conclude(&command, (outputs, diagnostics), None, strict) }
 }

@@ -7,6 +7,7 @@ pub(crate) mod compare;
 pub(crate) mod eval;
 pub(crate) mod generate;
 pub(crate) mod merge;
+pub(crate) mod new;
 pub(crate) mod pad;
 pub(crate) mod run;
 pub(crate) mod show;

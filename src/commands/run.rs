@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::generate::{GeneratedCase, make_all};
-use super::suite::{CaseRequest, CaseSource, JudgeOptions};
-use crate::causes::Cause;
+use super::suite::{CaseRequest, CaseSource, JudgeOptions, Kernels};
 use crate::context::Context;
 use crate::diagnostic::Result;
 use crate::files::FileId;
 use crate::kernel::Kernel;
-use crate::results::{OutputReport, Report, conclude, drop_repeated_faults};
-use crate::search::Search;
+use crate::results::{Report, conclude, drop_repeated_faults};
+use crate::search::{Findings, Search};
 use crate::tolerance::TolerancePolicy;
 
 pub(crate) const DEFAULT_KEEP: &str = "specchk-failures";
@@ -18,15 +17,18 @@ pub(crate) const DEFAULT_KEEP: &str = "specchk-failures";
 #[derive(clap::Args)]
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject), pyo3(from_item_all))]
 pub(crate) struct RunRequest {
-    /// Specs, or folders to search for them
+    /// Specs or folders of specs, a PyTorch reference as FILE.py:FUNCTION, or a KernelBench problem
     #[arg(value_name = "SPEC|DIR", required_unless_present = "root")]
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
     /// Run the cases in this folder, as `gen` or an earlier `run` wrote them
-    #[arg(long = "cases", value_name = "GOLDEN_ROOT", conflicts_with_all = ["paths", "count", "golden_command"])]
-    root: Option<PathBuf>,
+    #[arg(long = "cases", value_name = "GOLDEN_ROOT", conflicts_with_all = ["count", "golden_command"])]
+    pub root: Option<PathBuf>,
     /// With --cases, the folder of the specs, or one spec [default: specs]
     #[arg(long, value_name = "DIR", conflicts_with = "paths")]
     specs: Option<PathBuf>,
+    /// An input that the kernel may leave in any state
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub may_overwrite: Vec<String>,
     /// Launch each case this many times, and compare the bits
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     pub repeat: u32,
@@ -36,14 +38,14 @@ pub(crate) struct RunRequest {
     /// Do not look for the smallest failing case
     #[arg(long)]
     no_shrink: bool,
-    /// Save the smallest failing case of each operator here
+    /// Save the smallest failing case of each bug here
     #[arg(long, value_name = "DIR", default_value = DEFAULT_KEEP)]
     pub keep: Option<PathBuf>,
     /// Run only share I of N, counted from 1; `merge` joins the reports
     #[arg(long, value_name = "I/N")]
     shard: Option<String>,
     #[command(flatten)]
-    cases: CaseRequest,
+    pub cases: CaseRequest,
 }
 
 impl RunRequest {
@@ -52,9 +54,14 @@ impl RunRequest {
         self.paths.iter().chain(&self.root).chain(&self.specs).map(PathBuf::as_path).collect()
     }
 
-    fn source(&self) -> (CaseSource<'_>, Option<&str>) {
+    /// Its specs, with the saved cases if it names any.
+    pub(crate) fn source(&self) -> CaseSource<'_> {
         let saved = |root| CaseSource::Saved { root, specs: self.specs.as_deref().unwrap_or(Path::new("specs")) };
-        (self.root.as_deref().map_or(CaseSource::Specs(&self.paths), saved), self.shard.as_deref())
+        self.root.as_deref().map_or(CaseSource::Specs(&self.paths), saved)
+    }
+
+    fn kernels<'a>(&'a self, shares_memory: bool, golden: Option<&'a dyn Kernel>) -> Kernels<'a> {
+        Kernels { shares_memory, golden, may_overwrite: &self.may_overwrite }
     }
 
     /// The cases that [`Self::run`] would try.
@@ -62,18 +69,18 @@ impl RunRequest {
         &self,
         context: &Context,
         settings: &JudgeOptions,
-        golden: Option<&dyn Kernel>,
+        (shares_memory, golden): (bool, Option<&dyn Kernel>),
     ) -> Result<Report<GeneratedCase>> {
-        self.cases.with_suite(context, self.source(), (settings, golden), |suite| {
-            make_all(suite, golden, None, settings.strict)
-        })
+        let (source, kernels) = ((self.source(), self.shard.as_deref()), self.kernels(shares_memory, golden));
+        self.cases
+            .with_suite(context, source, (settings, kernels), |suite| make_all(suite, golden, None, settings.strict))
     }
 
     /// `repeat_with` is the end of a command that would run a kept case on the same kernel.
     pub(crate) fn run(
         &self,
         context: &Context,
-        settings: &JudgeOptions,
+        (source, settings): (CaseSource, &JudgeOptions),
         (kernel, golden): (&dyn Kernel, Option<&dyn Kernel>),
         repeat_with: Option<String>,
     ) -> Result<Report> {
@@ -90,10 +97,11 @@ impl RunRequest {
             keep: self.keep.clone(),
             repeat_with,
         };
-        self.cases.with_suite(context, self.source(), (settings, golden), |suite| {
+        let kernels = self.kernels(kernel.shares_memory(), golden);
+        self.cases.with_suite(context, (source, self.shard.as_deref()), (settings, kernels), |suite| {
             // A mistake in a tolerance would spoil every case, so it ends the run before the first launch.
             TolerancePolicy::new(None, &settings.tolerance).error().map_or(Ok(()), Err)?;
-            let ((outputs, mut diagnostics), mut shrunk) = search.run(suite)?;
+            let Findings { results: (outputs, mut diagnostics), mut shrunk, coverage } = search.run(suite)?;
             let (names, is_shard) = (suite.operators.iter().map(|operator| operator.outputs()), suite.shard.is_some());
             diagnostics.extend(settings.unused_standard(
                 &outputs,
@@ -106,14 +114,8 @@ impl RunRequest {
             }
             drop_repeated_faults(&mut diagnostics);
             let report = conclude("run", (outputs, diagnostics), suite.shard.clone(), settings.strict);
-            // One small case says less about precision than all the others together.
-            for output in shrunk.iter_mut().flat_map(|case| &mut case.outputs) {
-                let agrees =
-                    |own: &OutputReport| own.dtype == output.dtype && own.causes.iter().any(Cause::is_about_precision);
-                let is_confirmed = output.standard.as_deref() != Some("derived") || report.outputs.iter().any(agrees);
-                output.causes.retain(|cause| is_confirmed || !cause.is_about_precision());
-            }
-            Ok(Report { shrunk: Some(shrunk), ..report })
+            shrunk.iter_mut().for_each(|case| case.settle_precision(&report.outputs));
+            Ok(Report { shrunk: Some(shrunk), coverage: Some(coverage).filter(|all| !all.is_empty()), ..report })
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Reason, Verdict, by_front_end};
-use crate::words::{excerpt, short};
+use crate::words::{counted, excerpt, short};
 
 /// An empty `expected` stands for an error of any type.
 #[derive(Debug, Clone)]
@@ -31,11 +31,34 @@ pub(crate) enum Finding {
     Killed(String),
     Exited(i32),
     /// A function raised this exception.
-    #[cfg(feature = "python")]
     Raised(String),
     /// A function returned what is no tensor.
-    #[cfg(feature = "python")]
     Unusable(super::Error),
+    /// With this text, on a call that it may refuse.
+    Refused(String),
+    RefusedExample(String),
+    /// With this exception. No later call in that process can be trusted.
+    BrokeDevice(String),
+    /// The process that serves the calls ended in this way during one.
+    WorkerEnded(String),
+    /// `distance` counts elements past the end of the tensor. It is negative before its start, and 0 in a gap.
+    WroteOutside {
+        tensor: String,
+        distance: i64,
+    },
+    Overwrote {
+        input: String,
+        count: u64,
+    },
+    OtherStructure {
+        given: String,
+        expected: String,
+    },
+    LostGraph {
+        output: String,
+    },
+    /// The memory that the call needs cannot be had, so the kernel was not called.
+    NoRoom,
     /// `promise` is what the spec says under `bitwise_reproducible`.
     BitsDiffer {
         launch: u64,
@@ -77,11 +100,25 @@ impl Finding {
             Self::NeverRun | Self::NothingGiven { .. } => Reason::NoOutput,
             Self::TimedOut(_) => Reason::TimedOut,
             Self::Killed(_) | Self::Exited(_) => Reason::Crashed,
-            #[cfg(feature = "python")]
             Self::Raised(_) | Self::Unusable(_) => Reason::Crashed,
+            Self::BrokeDevice(_) | Self::WorkerEnded(_) => Reason::Crashed,
+            Self::Refused(_) | Self::NoRoom => Reason::Refused,
+            Self::RefusedExample(_) => Reason::RejectedValidInput,
+            Self::WroteOutside { .. } => Reason::OutOfBoundsWrite,
+            Self::Overwrote { .. } => Reason::InputOverwritten,
+            Self::OtherStructure { .. } => Reason::StructureMismatch,
+            Self::LostGraph { .. } => Reason::NoGradient,
             Self::BitsDiffer { .. } => Reason::Nondeterministic,
         };
         (reason.verdict(), Some(reason))
+    }
+
+    /// Whether the process that ran the kernel is gone, or cannot be trusted any more.
+    pub(crate) fn ends_the_session(&self) -> bool {
+        matches!(
+            self,
+            Self::TimedOut(_) | Self::Killed(_) | Self::Exited(_) | Self::BrokeDevice(_) | Self::WorkerEnded(_)
+        )
     }
 
     pub(crate) fn words(&self) -> String {
@@ -103,14 +140,39 @@ impl Finding {
             Self::NeverRun => "the case expects an error, and has no folder among the outputs".to_owned(),
             Self::NothingGiven { output } => format!("the kernel reported no error, and gave no `{output}`"),
             Self::TimedOut(limit) => {
-                format!("the program was stopped after {} s; --timeout sets that limit", short(limit.as_secs_f64()))
+                format!("the kernel was stopped after {} s; --timeout sets that limit", short(limit.as_secs_f64()))
             }
             Self::Killed(signal) => format!("the program died by {signal}"),
             Self::Exited(code) => format!("the program exited with code {code}, and wrote no `error` file"),
-            #[cfg(feature = "python")]
             Self::Raised(exception) => format!("the kernel raised {exception}"),
-            #[cfg(feature = "python")]
             Self::Unusable(error) => error.to_string(),
+            Self::Refused(text) => text.clone(),
+            Self::RefusedExample(text) => format!("the kernel refused the example: {text}"),
+            Self::BrokeDevice(exception) => format!("the kernel broke its device: {exception}"),
+            Self::WorkerEnded(how) => format!("the kernel's process {how}"),
+            Self::WroteOutside { tensor, distance } => match *distance {
+                0 => format!("the kernel wrote between the elements of {tensor}, which is a view"),
+                1.. => format!(
+                    "the kernel wrote up to {} past the end of {tensor}",
+                    counted(distance.unsigned_abs(), "element")
+                ),
+                _ => format!(
+                    "the kernel wrote up to {} before the start of {tensor}",
+                    counted(distance.unsigned_abs(), "element")
+                ),
+            },
+            Self::Overwrote { input, count } => {
+                let setting = by_front_end(format!("--may-overwrite {input}"), format!("may_overwrite=[{input:?}]"));
+                format!(
+                    "the kernel changed {} of its input `{input}`; if that is meant, pass {setting}",
+                    counted(*count, "element")
+                )
+            }
+            Self::OtherStructure { given, expected } => {
+                format!("the kernel returns {given}, and the reference returns {expected}")
+            }
+            Self::LostGraph { output } => format!("`{output}` has no gradient function, and the reference's has one"),
+            Self::NoRoom => "there is no room for the inputs".to_owned(),
             Self::BitsDiffer { launch, promise } => {
                 let rest = match promise {
                     Some(true) => ", and the spec says `bitwise_reproducible: true`",

@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::words::shell_word;
 
-/// A process is the program or a Python interpreter, and never both. So this is no part of a call's context.
+/// A process serves the command line or a user of the package, and never both. So this is no part of a call's context.
 static IS_PYTHON: AtomicBool = AtomicBool::new(false);
 
 #[cfg(feature = "python")]
-pub(crate) fn speak_python() {
-    IS_PYTHON.store(true, Relaxed);
+pub(crate) fn speak_python(is_python: bool) {
+    IS_PYTHON.store(is_python, Relaxed);
 }
 
 /// For words that differ by more than a setting's name.
@@ -38,6 +38,7 @@ impl Flag {
     pub(crate) const PAD_VALUE: Self = Self { flag: "pad-value", option: "pad_value" };
     pub(crate) const PARAM: Self = Self { flag: "param", option: "params" };
     pub(crate) const PRESET: Self = Self::named("preset");
+    pub(crate) const SKIP: Self = Self::named("skip");
     pub(crate) const SPEC: Self = Self { flag: "tol", option: "spec" };
     pub(crate) const STANDARD: Self = Self::named("standard");
 

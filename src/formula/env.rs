@@ -40,6 +40,8 @@ pub(super) struct Env<'a> {
     /// Only `test_values` has a random stream.
     pub random: Option<RefCell<fastrand::Rng>>,
     pub reductions: Reductions,
+    /// See [`Variant::Leaky`](super::Variant::Leaky).
+    pub is_leaky: bool,
     limits: Limits,
     bytes_in_use: Arc<AtomicU64>,
     steps: Cell<u64>,
@@ -65,6 +67,7 @@ impl<'a> Env<'a> {
             sampler: None,
             random: None,
             reductions: Reductions::default(),
+            is_leaky: false,
             limits,
             bytes_in_use: Arc::default(),
             steps: Cell::new(0),

@@ -100,6 +100,18 @@ pub(crate) struct Settings {
     pub partial_sum: Option<PartialSum>,
     /// For `rng`.
     pub seed: Option<u64>,
+    pub variant: Option<Variant>,
+}
+
+/// Another way to run a reference, which shows what else a correct kernel may give.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Variant {
+    /// A value that is masked away still makes the result NaN unless it is finite, as when a mask is added.
+    Leaky,
+    /// In its own dtypes, as its user would run it. Only a PyTorch function can.
+    Native,
+    /// Each input that has a gradient is moved by a tiny amount, up or down. Only a PyTorch function has those.
+    Nudged { is_up: bool },
 }
 
 /// The value of one variable after a formula has run.
@@ -198,6 +210,7 @@ impl Formula {
         let mut env = Env::new(context, settings.limits);
         env.sampler = settings.sample.map(Sampler::new);
         env.reductions.partial = settings.partial_sum.clone();
+        env.is_leaky = settings.variant == Some(Variant::Leaky);
         env.random = settings.seed.map(|seed| RefCell::new(fastrand::Rng::with_seed(seed)));
         let kept: Vec<&str> = outputs.iter().map(|&(name, _)| name).collect();
         let mut variables = HashMap::new();

@@ -144,6 +144,20 @@ pub(super) fn beyond_rounding<'a>(
     Some(Warning::new(WarningCode::BeyondRounding, message))
 }
 
+/// Whether an output that fails a fixed tolerance would pass `derived`. A demand for exact values is not waived so.
+pub(super) fn is_only_rounding<'a>(context: &'a Context, operands: &Operands<'a>, task: &Task<'a>) -> Result<bool> {
+    let dtype = operands.actual.tensor.dtype;
+    let (Some(formula), tolerance) = (task.formula, task.tolerance(dtype)?) else { return Ok(false) };
+    if is_derived(&tolerance) || dtype.is_integer() || matches!(tolerance.name, "exact" | "binary_equal") {
+        return Ok(false);
+    }
+    let source = (formula.reference()?, formula.output);
+    let Some(bound) = BoundPair::new(context, (operands, task), source, formula.model(&tolerance, dtype))? else {
+        return Ok(false);
+    };
+    Ok(bound.scan()?.mismatches == 0 && bound.assessment.violation.is_none())
+}
+
 /// The error that rounding explains in each element of the output, or `None` with no formula for it.
 pub(super) fn allowances(
     context: &Context,

@@ -10,6 +10,7 @@ mod expectation;
 mod explanation;
 mod formula;
 mod invariants;
+mod leeway;
 mod narrowing;
 mod outcome;
 mod outcomes;
@@ -19,8 +20,9 @@ mod tests;
 mod values;
 
 use crate::context::Context;
-use crate::diagnostic::{Result, SettingsPlace};
+use crate::diagnostic::{Reason, Result, SettingsPlace};
 use crate::dtype::Dtype;
+use crate::reference::Reference;
 use crate::spec::OutputId;
 use crate::tensor::{Notation, Tensor};
 use crate::tolerance::{AppliedTolerance, Reach, TolerancePolicy};
@@ -28,6 +30,7 @@ pub(crate) use align::Alignment;
 use claims::NamedClaim;
 pub(crate) use expectation::third_party_missing;
 pub(crate) use formula::{FormulaTask, golden_from_formula};
+use leeway::Answers;
 pub(crate) use outcome::{Conclusion, Details, OperandInfo, Outcome};
 pub(crate) use outcomes::Outcomes;
 pub(crate) use rules::{SpecRules, Strictness};
@@ -115,7 +118,13 @@ impl<'a> Task<'a> {
     }
 
     fn is_generated_case(&self) -> bool {
-        self.rules.is_some_and(|(rules, _)| rules.strictness == Strictness::GeneratedCase)
+        self.rules.is_some_and(|(rules, _)| rules.strictness == Strictness::GeneratedCase) || self.lenient().is_some()
+    }
+
+    /// The reference, if a correct kernel may differ from it in places.
+    fn lenient(&self) -> Option<(&'a Reference, OutputId)> {
+        let formula = self.formula?;
+        Some((formula.reference.as_ref().ok().filter(|reference| reference.leeway.is_on)?, formula.output))
     }
 
     fn tolerance(&self, dtype: Dtype) -> Result<AppliedTolerance> {
@@ -127,9 +136,59 @@ impl<'a> Task<'a> {
 
 pub(crate) fn judge<'a>(context: &'a Context, operands: &Operands<'a>, task: &Task<'a>) -> Outcome {
     let mut details = Details::default();
-    let conclusion = conclude(context, operands, task, &mut details).unwrap_or_else(Conclusion::Error);
+    let conclusion = match task.lenient() {
+        Some(source) => conclude_leniently(context, operands, (task, source), &mut details),
+        None => conclude(context, operands, task, &mut details),
+    };
+    let conclusion = conclusion.unwrap_or_else(Conclusion::Error);
     let sides = [&operands.actual.tensor, &operands.golden.tensor].map(OperandInfo::of);
     Outcome { details, sides, ..Outcome::new(task.name, conclusion) }
+}
+
+/// Judges the output without the elements that [`leeway`] excuses. The costlier excuses are sought only after a failure.
+fn conclude_leniently<'a>(
+    context: &'a Context,
+    operands: &Operands<'a>,
+    (task, source): (&Task<'a>, (&Reference, OutputId)),
+    details: &mut Details,
+) -> Result<Conclusion> {
+    let (given, quick) = (&operands.actual.tensor, Task { depth: Depth::VerdictOnly, ..*task });
+    let mut conclude_without = |excused: Option<Tensor<'a>>, task: &Task<'a>| {
+        let actual = Operand { tensor: excused.unwrap_or(given.clone()), ..operands.actual.clone() };
+        let (golden, third_party, mask) =
+            (operands.golden.clone(), operands.third_party.clone(), operands.mask.clone());
+        *details = Details::default();
+        conclude(context, &Operands { actual, golden, third_party, mask }, task, details)
+    };
+    let is_wrong = |conclusion: &Conclusion| {
+        matches!(conclusion, Conclusion::Rejected(Reason::ToleranceExceeded | Reason::NonfiniteMismatch, _))
+    };
+    // Special values so often need an excuse that drawing all the samples first would be wasted.
+    let first = (!source.0.leeway.is_extreme).then(|| conclude_without(None, &quick)).transpose()?;
+    let answers = first.as_ref().is_none_or(is_wrong).then(|| Answers::new(context, source, given)).flatten();
+    let Some(answers) = answers else {
+        return first.filter(|_| task.depth == Depth::VerdictOnly).map_or_else(|| conclude_without(None, task), Ok);
+    };
+    let without = |excused: &[usize]| (!excused.is_empty()).then(|| answers.excusing(given, excused)).transpose();
+    let mut excused = answers.beside_non_finite();
+    let mut conclusion = match first.filter(|_| excused.is_empty()) {
+        Some(first) => first,
+        None => conclude_without(without(&excused)?, &quick)?,
+    };
+    let known = excused.len();
+    if is_wrong(&conclusion) {
+        excused.extend(answers.at_kinks().into_iter().chain(answers.like_the_reference()));
+    }
+    if excused.len() > known || task.depth != Depth::VerdictOnly {
+        conclusion = conclude_without(without(&excused)?, task)?;
+    }
+    if is_wrong(&conclusion) && source.0.leeway.is_extreme {
+        let actual = without(&excused)?.unwrap_or(given.clone());
+        if formula::is_only_rounding(context, &Operands::new(actual, operands.golden.clone()), task)? {
+            return Ok(Conclusion::Inconclusive("the tolerance is tighter than rounding on this case".to_owned()));
+        }
+    }
+    Ok(conclusion)
 }
 
 /// What it learns on the way stays in `details`, even after an error.

@@ -3,7 +3,7 @@
 use super::Runner;
 use crate::diagnostic::{Error, Finding, Flag, Reason, Result};
 use crate::discover::{DeclaredType, Entry, Listing, TypeHints, infer_alone};
-use crate::operator::{Answer, Call, Expected, GoldenSource};
+use crate::operator::{Answer, Call, Conditions, Expected, GoldenSource};
 use crate::spec::Conformance;
 use crate::tensor::Tensor;
 use crate::words::{DisplayEscaped, bracketed, member_name};
@@ -14,7 +14,9 @@ impl Runner<'_> {
         let is_new = expected.source == GoldenSource::Program && expected.golden.entries.iter().all(Entry::is_computed);
         let binding = if is_new && expected.error.is_none() { expected.bind()? } else { None };
         let Some((spec, binding)) = expected.names.spec.zip(binding) else { return Ok(()) };
-        let (context, launch) = (self.context, self.call(call, &expected.outputs)?);
+        let mut plain = call.clone();
+        plain.case.conditions = Conditions::default();
+        let (context, launch) = (self.context, self.call(&plain, &expected.outputs)?);
         let failure = |fact: String| {
             let (name, title) = (expected.label.display_escaped(), expected.title.as_deref().unwrap_or_default());
             Error::new(Reason::NotGenerated, format!("{} failed on {name} ({title}): {fact}", Flag::GOLDEN))
@@ -25,6 +27,7 @@ impl Runner<'_> {
             Answer::Rejected(given) => {
                 return Err(failure(Finding::RejectedLegalCase { given: given.clone() }.words()));
             }
+            Answer::Declined(exception) => return Err(failure(Finding::Raised(exception.clone()).words())),
             Answer::Failed(finding) => {
                 let (fact, last_line) = (finding.words(), launch.stderr.as_ref().and_then(|text| text.lines().last()));
                 return Err(failure(last_line.map_or(fact.clone(), |line| format!("{fact}; it said: {line}"))));

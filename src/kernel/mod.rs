@@ -1,17 +1,24 @@
-//! Calls a kernel: a program, or a function in this process. Each kind is one file that implements [`Kernel`].
+//! Calls a kernel: a program, or a Python function in a worker or in this process. Each kind is one file that implements [`Kernel`].
 
 mod error_file;
 mod golden;
+pub(crate) mod message;
 mod process;
 mod program;
+mod python_process;
+mod worker;
+
+use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
 use crate::context::Context;
-use crate::diagnostic::{Error, Reason, Result};
+use crate::diagnostic::{Error, Reason, Result, Warning};
 use crate::operator::{Answer, Call, OutputSignature};
 pub(crate) use error_file::read_error_file;
 pub(crate) use program::{Program, Protocol};
+pub(crate) use python_process::PythonProcess;
+pub(crate) use worker::Worker;
 
 pub(crate) trait Kernel: Sync {
     /// Does what is needed once before the calls, such as starting an interpreter. An error ends the whole run.
@@ -20,6 +27,16 @@ pub(crate) trait Kernel: Sync {
     /// What tells it from another kernel, if a run with it can be split into shards.
     fn name(&self) -> String {
         String::new()
+    }
+
+    /// Whether it gets its tensors in memory that specchk lays out and guards, and serves many calls in one process.
+    fn shares_memory(&self) -> bool {
+        false
+    }
+
+    /// False once it has harmed this process for good.
+    fn is_usable(&self) -> bool {
+        true
     }
 }
 
@@ -36,6 +53,21 @@ pub(crate) struct Launch {
     pub stderr: Option<String>,
     /// The folder of the outputs, which lasts as long as this does.
     pub scratch: Option<TempDir>,
+    /// How long it took. It is zero if that says nothing of the next call, as when the kernel was compiled in it.
+    pub elapsed: Option<Duration>,
+    pub warning: Option<Warning>,
+}
+
+impl From<Answer> for Launch {
+    fn from(answer: Answer) -> Self {
+        Self { answer, stderr: None, scratch: None, elapsed: None, warning: None }
+    }
+}
+
+impl Launch {
+    pub(crate) fn ends_the_session(&self) -> bool {
+        matches!(&self.answer, Answer::Failed(finding) if finding.ends_the_session())
+    }
 }
 
 /// Keeps a session of one kernel open for one thread. It starts at the first call, and again after a crash.
@@ -55,9 +87,10 @@ impl<'a> Runner<'a> {
             if error.reason().ends_the_run() { error } else { Error::caused_by(Reason::Incomplete, error.into()) }
         };
         let mut session = self.session.take().map_or_else(|| self.kernel.start(self.context), Ok).map_err(fatal)?;
+        let started = Instant::now();
         let launch = session.call(self.context, call, outputs).map_err(fatal)?;
         // After a crash or a timeout, nothing that the session holds can be trusted.
-        self.session = (!matches!(launch.answer, Answer::Failed(_))).then_some(session);
-        Ok(launch)
+        self.session = (!launch.ends_the_session()).then_some(session);
+        Ok(Launch { elapsed: launch.elapsed.or(Some(started.elapsed())), ..launch })
     }
 }

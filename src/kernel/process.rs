@@ -23,18 +23,29 @@ pub(super) enum Exit {
 }
 
 /// How often a wait looks whether the run was cancelled.
-const TICK: Duration = Duration::from_millis(20);
+pub(super) const TICK: Duration = Duration::from_millis(20);
 const TAIL_BYTES: usize = 2000;
 const TAIL_LINES: usize = 12;
 
 /// The standard output is dropped, and only the end of the standard error is kept.
-pub(super) fn run_to_end(context: &Context, mut command: Command, timeout: Duration) -> io::Result<(Exit, Stderr)> {
+pub(super) fn run_to_end(context: &Context, command: Command, timeout: Duration) -> io::Result<(Exit, Stderr)> {
+    let (mut group, stderr) = start(command, Stdio::null())?;
+    let (started, mut has_ended) = (Instant::now(), watch(&group.child)?);
+    while !has_ended(&mut group.child, TICK.min(timeout)) {
+        if started.elapsed() >= timeout || context.check_cancelled().is_err() {
+            return Ok((Exit::Stopped, stderr));
+        }
+    }
+    Ok((group.exit()?, stderr))
+}
+
+pub(super) fn start(mut command: Command, stdout: Stdio) -> io::Result<(Group, Stderr)> {
     command.stdin(Stdio::null());
     #[cfg(target_os = "linux")]
     let supervisor = supervisor::wrap(&mut command)?;
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    let child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+    let child = command.stdout(stdout).stderr(Stdio::piped()).spawn()?;
     // It holds the supervisor's end of the socket, which must close when the supervisor ends.
     drop(command);
     let mut group = Group {
@@ -44,18 +55,11 @@ pub(super) fn run_to_end(context: &Context, mut command: Command, timeout: Durat
         supervisor,
     };
     let stderr = Stderr::read(group.child.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?)?;
-    let (started, mut has_ended) = (Instant::now(), watch(&group.child)?);
-    while !has_ended(&mut group.child, TICK.min(timeout)) {
-        if started.elapsed() >= timeout || context.check_cancelled().is_err() {
-            return Ok((Exit::Stopped, stderr));
-        }
-    }
-    let status = group.end()?;
-    Ok((status.code().map_or_else(|| Exit::Signal(status.to_string().replacen(':', "", 1)), Exit::Code), stderr))
+    Ok((group, stderr))
 }
 
 /// A program and its process group, which end when this is dropped.
-struct Group {
+pub(super) struct Group {
     child: Child,
     has_ended: bool,
     /// If there is one, `child` is the supervisor, and the program is its child.
@@ -64,6 +68,19 @@ struct Group {
 }
 
 impl Group {
+    /// How the program has ended.
+    pub(super) fn exit(&mut self) -> io::Result<Exit> {
+        let status = self.end()?;
+        Ok(status.code().map_or_else(|| Exit::Signal(status.to_string().replacen(':', "", 1)), Exit::Code))
+    }
+
+    /// Waits a little for a program that is about to end, so that its own status is not lost.
+    pub(super) fn linger(&mut self, patience: Duration) {
+        let started = Instant::now();
+        let Ok(mut has_ended) = watch(&self.child) else { return };
+        while !has_ended(&mut self.child, TICK) && started.elapsed() < patience {}
+    }
+
     /// A child that the program left behind could still change the outputs, so it ends too.
     fn end(&mut self) -> io::Result<ExitStatus> {
         #[cfg(target_os = "linux")]

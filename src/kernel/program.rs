@@ -72,7 +72,7 @@ impl Session for &Program {
             (Exit::Code(code), None) => Answer::Failed(Finding::Exited(code)),
         };
         let stderr = if matches!(answer, Answer::Failed(_)) { stderr.tail() } else { None };
-        Ok(Launch { answer, stderr, scratch: Some(scratch) })
+        Ok(Launch { stderr, scratch: Some(scratch), ..answer.into() })
     }
 }
 

@@ -1,5 +1,8 @@
 //! A call: a case with its tensors. This and the [`OutputSignature`] are all that a kernel is told.
 
+use std::sync::Arc;
+
+use serde::Serialize;
 use serde_json::json;
 
 use super::Case;
@@ -11,6 +14,7 @@ use crate::results::CallSummary;
 use crate::tensor::Tensor;
 use crate::words::member_name;
 
+#[derive(Clone)]
 pub(crate) struct Call {
     pub operator: String,
     /// What the kernel and the report call the case. It differs from the case's own name after shrinking.
@@ -18,18 +22,42 @@ pub(crate) struct Call {
     pub case: Case,
     /// In the order of the case's inputs.
     pub inputs: Arguments<'static>,
+    /// The arguments of a PyTorch function without their tensors. Only Python can read it.
+    pub template: Option<Arc<[u8]>>,
+    /// The gradient of each result that has one, for the backward pass.
+    pub upstream: Vec<(String, Tensor<'static>)>,
+    /// The call that the case's conditions ask for before this one.
+    pub earlier: Option<Box<(Call, OutputSignature)>>,
+}
+
+/// What a PyTorch function does on one call, which the kernel must do too. Each list has names.
+#[derive(Debug, Clone, Default, Serialize)]
+#[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
+pub(crate) struct Effects {
+    /// How its results are nested, as in `(tensor, None)`.
+    pub structure: String,
+    /// The inputs that it changes.
+    pub written: Vec<String>,
+    /// The parameters of a module whose gradients are compared, if the kernel has them too.
+    pub parameters: Vec<String>,
 }
 
 /// The outputs that a kernel should give, without their values.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct OutputSignature {
     /// A list is here as its members.
     pub tensors: Vec<OutputTensor>,
     /// The length of each list, where it is known.
     pub counts: Vec<(String, usize)>,
+    pub effects: Option<Effects>,
+    /// Under a spec: each of its inputs, and each of its outputs with whether it is a list.
+    pub declared: (Vec<String>, Vec<(String, bool)>),
+    /// The inputs that the kernel may leave in any state.
+    pub scratch: Vec<String>,
 }
 
 /// What depends on the inputs' values is `None`, since that is for the kernel to find out.
+#[derive(Clone)]
 pub(crate) struct OutputTensor {
     pub name: String,
     pub shape: Option<Vec<u64>>,
@@ -37,6 +65,16 @@ pub(crate) struct OutputTensor {
 }
 
 impl Call {
+    pub(crate) fn new(operator: &str, case: Case, inputs: Arguments<'static>) -> Self {
+        let (operator, name) = (operator.to_owned(), case.name.clone());
+        Self { operator, name, case, inputs, template: None, upstream: Vec::new(), earlier: None }
+    }
+
+    /// The first size of the largest input. A tiled call repeats every tensor that starts with this size.
+    pub(crate) fn tiled_rows(&self) -> Option<u64> {
+        self.tensors().max_by_key(|(_, tensor)| tensor.len())?.1.shape.first().copied()
+    }
+
     /// `OP/CASE`.
     pub(crate) fn full_name(&self) -> String {
         format!("{}/{}", self.operator, self.name)
@@ -72,6 +110,7 @@ impl Call {
         let describe =
             |(name, tensor): (String, &Tensor)| (name, json!({"shape": tensor.shape, "dtype": tensor.dtype}));
         CallSummary {
+            sizes: self.case.sizes.iter().map(|(name, size)| (name.clone(), json!(size))).collect(),
             inputs: self.tensors().map(describe).collect(),
             attrs: self.case.attributes.iter().map(|own| (own.name.clone(), own.value.to_json())).collect(),
         }

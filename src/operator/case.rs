@@ -1,13 +1,12 @@
 //! A case: a small value that says how to make one call. It holds no tensor.
 //!
 //! Cases are ordered from the simplest to the most complex. Shrinking is a series of edits that each give a lesser case,
-//! and an experiment is an edit of one field. A new property of a call, such as an input's layout or the calls before
-//! it, is a field here, a term in [`Case::complexity`] and words in its `Display`.
+//! and an experiment is an edit of one field.
 
 use std::cmp::Ordering;
 use std::fmt;
 
-use super::Attribute;
+use super::{Attribute, Conditions, Earlier, Layout, Placement};
 use crate::dtype::Dtype;
 use crate::rule::Literal;
 use crate::spec::{Inputs, ValuePattern};
@@ -22,10 +21,13 @@ pub(crate) struct Case {
     pub seed: u64,
     /// What its author calls it.
     pub title: Option<String>,
+    /// For an operator that makes its own inputs: the size of each symbol. The inputs then follow from these.
+    pub sizes: Vec<(String, u64)>,
     /// An input that is not here is absent.
     pub inputs: Vec<CaseInput>,
     pub attributes: Vec<Setting>,
     pub values: Values,
+    pub conditions: Conditions,
     /// Each input's name, and what overwrites its values.
     pub patterns: Vec<(String, ValuePattern)>,
     /// The type of error with which a kernel must reject it. An empty text stands for any.
@@ -41,6 +43,8 @@ pub(crate) struct CaseInput {
     /// One for each member of a list, and otherwise just one.
     pub shapes: Vec<Vec<u64>>,
     pub is_list: bool,
+    /// Those of the user's own tensor, unless it is contiguous.
+    pub strides: Option<Vec<u64>>,
 }
 
 /// The value of one attribute.
@@ -129,7 +133,41 @@ impl Case {
 
     /// Whether its values are ordinary ones, at unit scale.
     pub(crate) fn has_ordinary_values(&self) -> bool {
-        self.values.fill == Fill::Unit && self.patterns.is_empty()
+        self.values.fill == Fill::Unit && self.patterns.is_empty() && self.conditions.values.is_empty()
+    }
+
+    pub(crate) fn longest_axis(&self) -> u64 {
+        self.shapes().flatten().copied().max().unwrap_or(0)
+    }
+
+    /// Where the elements of an input, or of one of its members, lie.
+    pub(crate) fn placement(&self, input: &CaseInput, shape: &[u64]) -> Placement {
+        let own = || Some(Placement { strides: input.strides.clone()?, offset: 0 });
+        let asked = self.conditions.layouts.get(&input.name).and_then(|layout| layout.place(shape));
+        asked.or_else(own).unwrap_or_else(|| Placement::contiguous(shape))
+    }
+
+    /// The input whose memory this one has, under [`Layout::Shared`].
+    pub(crate) fn twin_of(&self, input: &CaseInput) -> Option<&CaseInput> {
+        let is_alike = |own: &&CaseInput| (&own.shapes, own.dtype, own.is_list) == (&input.shapes, input.dtype, false);
+        self.inputs.iter().take_while(|own| own.name != input.name).find(is_alike)
+    }
+
+    /// Such as `x float32[2, 3] with strides (1, 2)`.
+    fn describe(&self, input: &CaseInput) -> String {
+        let shapes: Vec<String> = input.shapes.iter().map(bracketed).collect();
+        let mut text = format!("{} {}{}", input.name, input.dtype, shapes.join(" "));
+        let shape = input.shapes.first().map_or(&[][..], Vec::as_slice);
+        let placed = self.placement(input, shape);
+        if !(Placement { offset: 0, ..placed.clone() }).is_plain(shape) {
+            text += &format!(" with strides ({})", comma_list(&placed.strides));
+        } else if placed.offset > 0 {
+            text += &format!(" at storage offset {}", placed.offset);
+        } else if self.conditions.layouts.get(&input.name) == Some(&Layout::Shared) {
+            text.extend(self.twin_of(input).map(|twin| format!(" in the memory of {}", twin.name)));
+        }
+        text.extend(self.conditions.values.get(&input.name).map(|special| format!(" with {}", special.words())));
+        text
     }
 
     /// Its shapes, dtypes and attributes, for a spec's rules.
@@ -147,33 +185,50 @@ impl Case {
     /// What makes a case harder to reason about, the weightiest first. An empty input has causes of its own, so it is
     /// no simpler than a small one.
     fn complexity(&self) -> impl Ord {
+        let is_empty = self.shapes().any(|shape| shape.contains(&0));
         let is_special =
-            [self.expected_error.is_some(), self.shapes().any(|shape| shape.contains(&0)), !self.has_ordinary_values()];
-        let sizes = self.shapes().flatten().fold(0, |total: u64, &size| total.saturating_add(size));
+            (self.expected_error.is_some(), self.conditions.count(), is_empty, !self.has_ordinary_values());
+        let sizes = self.shapes().flatten().chain(self.sizes.iter().map(|(_, size)| size));
         let changed = self.attributes.iter().filter(|own| !own.is_default).count();
-        (is_special, self.elements(), self.shapes().count(), sizes, changed)
+        let layouts: Vec<Layout> = self.conditions.layouts.values().copied().collect();
+        let total = sizes.fold(0, |total: u64, &size| total.saturating_add(size));
+        (is_special, self.elements(), self.shapes().count(), total, changed, layouts)
     }
 }
 
 /// `x float32[1, 65], axis=-1`.
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let inputs = self.inputs.iter().map(|input| {
-            let shapes: Vec<String> = input.shapes.iter().map(bracketed).collect();
-            format!("{} {}{}", input.name, input.dtype, shapes.join(" "))
+        let inputs = self.inputs.iter().map(|input| self.describe(input));
+        // A size that is no axis is an argument, such as the `k` of `topk`.
+        let sizes = self.sizes.iter().filter(|(_, size)| self.shapes().flatten().all(|own| own != size));
+        let is_dtype = |own: &Setting| self.inputs.iter().any(|input| input.dtype.name() == own.value.to_text());
+        let given = self.attributes.iter().filter(|own| match self.sizes.is_empty() {
+            true => !own.value.is_none(),
+            false => !is_dtype(own),
         });
-        let given = self.attributes.iter().filter(|own| !own.value.is_none());
         let attributes = given.map(|own| format!("{}={}", own.name, own.value.to_text()));
         let values = Some(self.values.name()).filter(|name| name != "unit").map(|name| name + " values");
         let patterns = self.patterns.iter().map(|(input, pattern)| format!("{input} with {pattern}"));
-        f.write_str(&comma_list(inputs.chain(attributes).chain(values).chain(patterns)))
+        let Conditions { upstream, earlier, is_tiled, .. } = &self.conditions;
+        let others = [
+            upstream.map(|layout| format!("an upstream gradient that is {}", layout.words())),
+            is_tiled.then(|| "rows repeated to 2^31 elements".to_owned()),
+            earlier.as_ref().map(|earlier| match earlier {
+                Earlier::OtherValues => "after a call with other values".to_owned(),
+                Earlier::OtherChoice { attribute, value } => format!("after a call with {attribute}={value}"),
+            }),
+        ];
+        let all = inputs.chain(sizes.map(|(name, size)| format!("{name}={size}"))).chain(attributes);
+        f.write_str(&comma_list(all.chain(values).chain(patterns).chain(others.into_iter().flatten())))
     }
 }
 
 /// Two cases are equal if a report would describe them alike, and their values come from one stream.
 impl Ord for Case {
     fn cmp(&self, other: &Self) -> Ordering {
-        let identity = |case: &Self| (case.to_string(), case.name.clone(), case.seed);
+        let identity =
+            |case: &Self| (case.to_string(), case.name.clone(), case.seed, case.sizes.clone(), case.conditions.clone());
         self.complexity().cmp(&other.complexity()).then_with(|| identity(self).cmp(&identity(other)))
     }
 }

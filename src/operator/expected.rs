@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use super::OutputSignature;
 use super::call::OutputTensor;
+use super::{Conditions, OutputSignature};
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Finding, Id, Reason, Result, SettingsPlace, WarningCode};
 use crate::discover::{Listing, UserHint};
@@ -14,7 +14,7 @@ use crate::formula::Computed;
 use crate::judge::claims::{Claim, NamedClaim, Subject};
 use crate::judge::{Conclusion, Depth, Outcomes, SpecRules, Strictness};
 use crate::pairing::{FormulaSource, Job, JobSettings, Ledger, OutputOptions, Slot, SpecNames, Waiver};
-use crate::reference::Reference;
+use crate::reference::{Leeway, Reference};
 use crate::spec::{Binding, Inputs, OutputId, ShapeRuleKind};
 use crate::words::{DisplayEscaped, member_name};
 
@@ -23,7 +23,9 @@ pub(crate) enum Answer {
     Outputs(Listing),
     /// It refused its arguments, with this error type.
     Rejected(String),
-    /// It gave no answer, as after a crash.
+    /// It raised an exception of a kind that refuses a call, with this text.
+    Declined(String),
+    /// It gave no answer, as after a crash, or it harmed memory.
     Failed(Finding),
 }
 
@@ -58,6 +60,9 @@ pub(crate) struct Expected<'a> {
     pub region_files: HashSet<FileId>,
     /// Why it is known to fail.
     pub xfail: Option<String>,
+    /// Nothing promises that a kernel takes this call.
+    pub may_refuse: bool,
+    pub conditions: Conditions,
 }
 
 impl<'a> Expected<'a> {
@@ -76,7 +81,18 @@ impl<'a> Expected<'a> {
             options: HashMap::new(),
             region_files: HashSet::new(),
             xfail: None,
+            may_refuse: false,
+            conditions: Conditions::default(),
         }
+    }
+
+    /// For a case that a probe has made under these conditions.
+    pub(crate) fn under(mut self, conditions: &Conditions) -> Self {
+        let is_extreme = conditions.is_long || !conditions.values.is_empty();
+        if let Some(Ok(reference)) = &mut self.reference {
+            reference.leeway = Leeway { is_on: is_extreme || reference.leeway.is_on, is_extreme };
+        }
+        Self { may_refuse: self.may_refuse || conditions.may_be_refused(), conditions: conditions.clone(), ..self }
     }
 
     /// `hashes` gives each outcome a hash of its output's bits.
@@ -84,6 +100,16 @@ impl<'a> Expected<'a> {
         let whole = |finding| Outcomes::of_whole(Conclusion::Found(finding));
         let mut outcomes = match (answer, &self.error) {
             (Answer::Failed(finding), _) => whole(finding.clone()),
+            (Answer::Rejected(given) | Answer::Declined(given), None) if self.may_refuse => {
+                whole(Finding::Refused(given.clone()))
+            }
+            (Answer::Rejected(given) | Answer::Declined(given), None) if self.outputs.effects.is_some() => {
+                whole(Finding::RefusedExample(given.clone()))
+            }
+            (Answer::Declined(exception), _) => whole(Finding::Raised(exception.clone())),
+            (Answer::Outputs(actual), None) if self.outputs.effects.is_some() => {
+                self.judge_results(context, actual, depth, hashes)
+            }
             (Answer::Rejected(given), Some(expected)) => whole(Finding::of_rejection(expected, given)),
             (Answer::Rejected(given), None) => whole(Finding::RejectedLegalCase { given: given.clone() }),
             (Answer::Outputs(_), Some(expected)) => whole(Finding::AcceptedInvalidCase { expected: expected.clone() }),
@@ -224,6 +250,8 @@ impl<'a> Expected<'a> {
                 });
             }
         }
+        let declared = spec.outputs().iter().map(|output| (output.name.clone(), output.is_list));
+        outputs.declared = (spec.input_names().map(str::to_owned).collect(), declared.collect());
         self.outputs = outputs;
         Ok(self)
     }

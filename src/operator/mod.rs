@@ -5,23 +5,36 @@
 
 mod call;
 mod case;
+mod conditions;
+mod domain;
 mod expected;
+#[cfg(feature = "python")]
+pub(crate) mod function;
+mod layout;
+mod results;
 mod signature;
 mod spec;
 
 use std::ops::RangeInclusive;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Error, Reason, Result};
 use crate::dtype::Scalar;
 use crate::formula::{Arguments, ErrorKind, Limits};
 use crate::pairing::SpecNames;
 use crate::rule::Literal;
-pub(crate) use call::{Call, OutputSignature};
+pub(crate) use call::{Call, Effects, OutputSignature};
 pub(crate) use case::{Case, CaseInput, Fill, MAX_DAMPING, Setting, Values, random_stream};
+pub(crate) use conditions::{Conditions, Earlier, Poison, Special};
+pub(crate) use domain::{Domain, Integers, Rows};
 pub(crate) use expected::{Answer, Expected, GoldenSource};
+pub(crate) use layout::{Layout, Placement};
 pub(crate) use signature::{Attribute, Axis, Input, Signature};
 pub(crate) use spec::{SpecOperator, refuse_mistakes};
+
+/// The name of the case that is the user's own call.
+pub(crate) const EXAMPLE: &str = "example";
 
 /// What the design of cases and the search need of an operator. The methods with a body are for an operator that knows
 /// more than its [`Signature`] can say.
@@ -38,8 +51,8 @@ pub(crate) trait Operator: Sync {
     /// Fails if no new case can be made. Saved cases may still run.
     fn signature(&self) -> Result<&Signature>;
 
-    /// Runs the reference. It rejects a call whose values are not legal.
-    fn expect(&self, call: &Call, limits: Limits) -> Result<Expected<'_>, Rejection>;
+    /// Runs the reference. It rejects a call whose values are not legal. The call may get upstream gradients.
+    fn expect(&self, call: &mut Call, limits: Limits) -> Result<Expected<'_>, Rejection>;
 
     /// The names of the cases that its author asks for.
     fn declared_names(&self) -> &[String] {
@@ -71,9 +84,19 @@ pub(crate) trait Operator: Sync {
         None
     }
 
-    /// Gives the case the attributes that depend on its sizes. It rejects a case that is illegal whatever its values.
-    fn complete(&self, case: Case) -> Result<Case, Rejection> {
+    /// Gives the case all that follows from its sizes. It rejects a case that is illegal whatever its values.
+    fn complete(&self, case: Case, _limits: Limits) -> Result<Case, Rejection> {
         Ok(case)
+    }
+
+    /// The inputs of a complete case and the template of its arguments, if it makes them itself.
+    fn own_inputs(&self, _case: &Case, _limits: Limits) -> Result<Option<(Arguments<'static>, Arc<[u8]>)>, Rejection> {
+        Ok(None)
+    }
+
+    /// Lines of Python that make this call or one like it, and the inputs that they really make.
+    fn script(&self, _call: &Call, _outputs: &OutputSignature, _failed: &str) -> Option<(String, Arguments<'static>)> {
+        None
     }
 
     /// The values of one tensor, if random ones would not be legal. `earlier` are the inputs before it.

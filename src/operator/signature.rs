@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::Case;
+use super::{Case, Domain, Layout};
 use crate::dtype::Dtype;
 use crate::formula::IntegerUse;
 use crate::rule::Literal;
@@ -16,6 +16,10 @@ pub(crate) struct Signature {
     pub dtypes: Vec<Vec<Option<Dtype>>>,
     /// Whether the folded dimensions of two inputs may differ by axes of size 1.
     pub may_broadcast: bool,
+    /// The size of each symbol in the user's own call, if the operator makes its inputs from the sizes.
+    pub example: Option<Vec<u64>>,
+    /// Whether a call has a backward pass.
+    pub has_gradients: bool,
 }
 
 pub(crate) struct Input {
@@ -30,6 +34,12 @@ pub(crate) struct Input {
     pub axes: Vec<Axis>,
     /// `None` if nothing shows what its values are for.
     pub integer_use: Option<IntegerUse>,
+    /// The probes stay inside it.
+    pub domain: Domain,
+    /// The reference writes to it in some call.
+    pub is_written: bool,
+    /// A kernel may leave it in any state.
+    pub is_scratch: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,6 +80,18 @@ pub(crate) struct Attribute {
 }
 
 impl Attribute {
+    /// The values that a call may give it.
+    pub(crate) fn alternatives(&self) -> &[Literal] {
+        let near = self.near.first().filter(|_| !self.is_list && !self.is_computed);
+        [&self.listed, &self.choices].into_iter().chain(near).find(|own| !own.is_empty()).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether it chooses the dtype of the inputs.
+    pub(crate) fn is_dtype(&self) -> bool {
+        let names_dtype = |value: &Literal| matches!(value, Literal::Text(name) if Dtype::from_name(name).is_some());
+        !self.listed.is_empty() && self.listed.iter().all(names_dtype)
+    }
+
     /// Whether its default is null, and nothing lists its values. It is then tried both set and unset.
     pub(crate) fn may_be_unset(&self) -> bool {
         self.default.is_none() && !self.is_required && self.listed.is_empty() && !self.is_computed
@@ -85,6 +107,16 @@ impl Attribute {
 }
 
 impl Input {
+    /// Whether it may be laid out so. Giving elements one address changes their values, and spoils a write.
+    pub(crate) fn admits(&self, layout: Layout, dtype: Dtype) -> bool {
+        !layout.overlaps()
+            || !(self.is_written
+                || self.is_scratch
+                || dtype.is_integer()
+                || self.domain.is_fixed
+                || self.domain.rows.is_some())
+    }
+
     /// The symbols among the last axes of this shape, each with its size there.
     fn sizes_in<'s>(&'s self, shape: &'s [u64]) -> impl Iterator<Item = (usize, u64)> {
         let axes = &self.axes[self.axes.len().saturating_sub(shape.len())..];
@@ -94,6 +126,29 @@ impl Input {
 }
 
 impl Signature {
+    pub(crate) fn input(&self, name: &str) -> Option<&Input> {
+        self.inputs.iter().find(|input| input.name == name)
+    }
+
+    pub(crate) fn scratch_inputs(&self) -> Vec<String> {
+        self.inputs.iter().filter(|input| input.is_scratch).map(|input| input.name.clone()).collect()
+    }
+
+    /// Each input, with the dtypes that it can have.
+    pub(crate) fn typed_inputs(&self) -> impl Iterator<Item = (&Input, Vec<Dtype>)> {
+        let dtypes = |at: usize| self.dtypes.iter().filter_map(|row| row[at]).collect();
+        self.inputs.iter().enumerate().map(move |(at, input)| (input, dtypes(at)))
+    }
+
+    /// Whether it is the user's own call.
+    pub(crate) fn is_example(&self, case: &Case) -> bool {
+        let has_its_sizes = |sizes: &Vec<u64>| sizes.iter().eq(case.sizes.iter().map(|(_, size)| size));
+        case.name == super::EXAMPLE
+            && self.example.as_ref().is_some_and(has_its_sizes)
+            && case.conditions.count() == 0
+            && case.attributes.iter().all(|own| own.is_default)
+    }
+
     /// Each input of the case, with its first shape.
     pub(crate) fn shapes_in<'s>(&'s self, case: &'s Case) -> impl Iterator<Item = (&'s Input, &'s [u64])> + Clone {
         self.inputs.iter().filter_map(|input| Some((input, &case.input(&input.name)?.shapes.first()?[..])))
@@ -101,6 +156,9 @@ impl Signature {
 
     /// The size of each symbol where it first occurs in the case.
     pub(crate) fn sizes(&self, case: &Case) -> Vec<Option<u64>> {
+        if self.example.is_some() {
+            return case.sizes.iter().map(|&(_, size)| Some(size)).collect();
+        }
         let mut sizes = vec![None; self.symbols.len()];
         for (symbol, size) in self.shapes_in(case).flat_map(|(input, shape)| input.sizes_in(shape)) {
             sizes[symbol].get_or_insert(size);

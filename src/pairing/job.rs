@@ -366,7 +366,7 @@ fn open_mask(mask: &Entry, output: &Option<TensorId>, shape: &[u64]) -> Result<T
     open_without_partner(mask, shape)
 }
 
-fn hash_of(context: &Context, tensor: &Tensor) -> Result<u64> {
+pub(crate) fn hash_of(context: &Context, tensor: &Tensor) -> Result<u64> {
     let mut hasher = DefaultHasher::new();
     tensor.to_seekable(context)?.for_each_piece(|bytes| {
         hasher.write(bytes);

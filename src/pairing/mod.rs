@@ -10,7 +10,7 @@ mod spec_names;
 
 pub(crate) use globs::Globs;
 pub(crate) use inputs::{CallInputs, FormulaOptions, InputTensors};
-pub(crate) use job::{FormulaSource, Job, JobSettings, OutputOptions};
+pub(crate) use job::{FormulaSource, Job, JobSettings, OutputOptions, hash_of};
 pub(crate) use ledger::{Ledger, Waiver, out_of_place, unpaired_extras};
 pub(crate) use owed::{absent_members, absent_outputs};
 pub(crate) use slots::Slot;

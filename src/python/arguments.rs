@@ -12,7 +12,7 @@ use crate::discover::{Entry, Listing, Origin};
 use crate::pairing::{FormulaOptions, InputTensors};
 use crate::rule::Literal;
 use crate::spec::Inputs;
-use crate::tensor::Ragged;
+use crate::tensor::{Ragged, Tensor};
 use crate::tolerance::Tolerance;
 
 /// A value of the wrong type is the user's mistake, so it is a `specchk.Error`.
@@ -55,6 +55,14 @@ impl Leaf {
             Self::Array(array) => Workload(array.len()),
             Self::Lists(text) => Workload(text.len() as u64),
             Self::File(_) => Workload::UNKNOWN,
+        }
+    }
+
+    /// For what the package itself has made from a tensor of torch.
+    pub(super) fn into_tensor(self, label: &str) -> Result<Tensor<'static>> {
+        match self {
+            Self::Array(array) => array.into_tensor(label),
+            _ => Err(Error::usage(format!("{label} is no tensor")).with_fix("give tensors of torch")),
         }
     }
 
@@ -102,7 +110,7 @@ fn workload_of(leaves: &[(String, Leaf)]) -> Workload {
     leaves.iter().fold(Workload::NONE, |sum, (_, leaf)| sum + leaf.workload())
 }
 
-pub(super) fn listing_of(leaves: Vec<(String, Leaf)>, label: &str) -> Result<Listing> {
+fn listing_of(leaves: Vec<(String, Leaf)>, label: &str) -> Result<Listing> {
     let entries = leaves.into_iter().map(|(name, leaf)| leaf.read(&name, &format!("{label} `{name}`")));
     entries.collect::<Result<_>>().map(Listing::of_entries)
 }

@@ -66,6 +66,11 @@ impl BorrowedArray {
         element_count(&self.shape)
     }
 
+    /// The memory that its elements span.
+    pub(super) fn bytes(&self) -> &[u8] {
+        self.memory.as_ref()
+    }
+
     /// The values of a contiguous float64 array.
     pub(super) fn floats(&self) -> PyResult<&[f64]> {
         let values =

@@ -11,9 +11,13 @@ use super::threads::{Caller, on_this_thread};
 use crate::context::Context;
 use crate::diagnostic::{Error, Result};
 use crate::dtype::Dtype;
-use crate::formula::{Arguments, Computed, ErrorKind, Evaluation, FormulaError, Output, Settings};
+use crate::formula::{Arguments, Computed, ErrorKind, Evaluation, FormulaError, Output, Settings, Variant};
+use crate::operator::Effects;
+use crate::operator::function::Observed;
 use crate::reference::Function;
 use crate::rounding::{Loss, Provenance, Ranking, Sampler, Step, Values};
+use crate::tensor::Tensor;
+use crate::words::with_commas;
 
 /// It wraps `Function` in `python/specchk/_torch/function.py`.
 pub(super) struct TorchFunction {
@@ -36,9 +40,18 @@ impl std::fmt::Debug for TorchFunction {
 
 #[derive(FromPyObject)]
 enum Answer {
-    Results { results: Vec<TorchResult>, operations: u64 },
-    Failure { message: String, fix: String },
-    TooLarge { needed: u64 },
+    Results {
+        results: Vec<TorchResult>,
+        operations: u64,
+    },
+    Failure {
+        message: String,
+        fix: String,
+    },
+    /// It needs this many bytes, or 0 for too much time.
+    TooLarge {
+        needed: u64,
+    },
 }
 
 #[derive(FromPyObject)]
@@ -54,10 +67,7 @@ struct TorchResult {
 
 impl TorchResult {
     fn read(self) -> Result<Output> {
-        let tensor = |leaf: Leaf| match leaf {
-            Leaf::Array(array) => array.into_tensor(Computed::LABEL),
-            _ => Err(Error::usage("the reference gave something that is no tensor").with_fix("return tensors")),
-        };
+        let tensor = |leaf: Leaf| leaf.into_tensor(Computed::LABEL);
         let dtype: Dtype = self.dtype.parse()?;
         let ranking = self.ranking.map(|(keys, lanes, is_stable)| {
             Ok::<_, Error>(Ranking { keys: tensor(keys)?, lanes: tensor(lanes)?, is_stable })
@@ -84,8 +94,22 @@ impl Function for TorchFunction {
             tensors.map(|tensor| OwnedArray::of(context, tensor)).collect::<Result<Vec<_>>>()
         };
         let (function, arrays) = (self.function.clone(), arguments.map(arrays).transpose()?);
-        let run =
-            Run { sampler: settings.sample.map(|own| Mutex::new(Sampler::new(own))), memory: settings.limits.memory };
+        let run = Run {
+            sampler: settings.sample.map(|own| Mutex::new(Sampler::new(own))),
+            memory: settings.limits.memory,
+            operations: settings.limits.operations,
+            variant: settings.variant.map(|variant| match variant {
+                Variant::Leaky => "leaky",
+                Variant::Native => "native",
+                Variant::Nudged { is_up } => {
+                    if is_up {
+                        "up"
+                    } else {
+                        "down"
+                    }
+                }
+            }),
+        };
         match self.caller.call(move |py| function.bind(py).call1((run, arrays))?.extract())? {
             Answer::Results { results, operations } => {
                 let names = results.iter().map(|result| result.name.clone()).collect();
@@ -94,12 +118,29 @@ impl Function for TorchFunction {
                 Ok(Evaluation { outputs, sum_lengths: Vec::new(), operations })
             }
             Answer::Failure { message, fix } => Err(FormulaError::new(ErrorKind::Invalid, message, fix)),
+            Answer::TooLarge { needed: 0 } => {
+                let message = format!(
+                    "the reference is past the limit of {} operations",
+                    with_commas(settings.limits.operations)
+                );
+                Err(FormulaError::new(ErrorKind::Limit, message, "use smaller inputs"))
+            }
             Answer::TooLarge { needed } => Err(FormulaError::out_of_memory(Some(needed), settings.limits.memory)),
         }
     }
 
     fn result_names(&self) -> Vec<String> {
         self.names.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl Observed for TorchFunction {
+    fn effects(&self) -> Result<(Effects, Vec<(String, Tensor<'static>)>)> {
+        let function = self.function.clone();
+        let (effects, upstream): (Effects, Vec<(String, Leaf)>) =
+            self.caller.call(move |py| function.bind(py).call_method0("effects")?.extract())?;
+        let upstream = upstream.into_iter().map(|(name, leaf)| Ok((name, leaf.into_tensor("an upstream gradient")?)));
+        Ok((effects, upstream.collect::<Result<_>>()?))
     }
 }
 
@@ -128,6 +169,10 @@ pub(super) struct Run {
     sampler: Option<Mutex<Sampler>>,
     #[pyo3(get)]
     memory: u64,
+    #[pyo3(get)]
+    operations: u64,
+    #[pyo3(get)]
+    variant: Option<&'static str>,
 }
 
 impl Run {

@@ -5,8 +5,10 @@ mod array;
 mod function;
 mod kernel;
 mod report;
+mod subject;
 mod threads;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
@@ -14,7 +16,7 @@ use pyo3::prelude::*;
 use crate::commands::compare::{CompareOptions, compare as compare_sides};
 use crate::commands::eval::{EvalOptions, evaluate as run_formula};
 use crate::commands::run::RunRequest;
-use crate::commands::suite::JudgeOptions;
+use crate::commands::suite::{CaseSource, JudgeOptions};
 use crate::diagnostic::{Diagnostic, Error, Reason, Verdict};
 use crate::discover::read_lengths;
 use crate::dtype::Scalar;
@@ -27,12 +29,15 @@ use array::OwnedArray;
 use function::{NativeLoss, NativeProvenance, Run, TorchFunction};
 use kernel::Function;
 use report::{NativeReport, exception_for, warnings_in};
+use subject::TorchSubject;
 use threads::{Workload, in_background, on_this_thread};
 
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{NativeLoss, NativeProvenance, NativeReport, NativeSpec, Run, compare, evaluate, pad, run, shapes};
+    use super::{
+        NativeLoss, NativeProvenance, NativeReport, NativeSpec, Run, compare, evaluate, pad, run, run_command, shapes,
+    };
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
@@ -40,7 +45,7 @@ mod _native {
 
     #[pymodule_init]
     fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
-        crate::diagnostic::speak_python();
+        crate::diagnostic::speak_python(true);
         Ok(())
     }
 }
@@ -87,7 +92,7 @@ fn compare(
     let workload = out.workload() + golden.as_ref().map_or(Workload::NONE, Side::workload);
     let workload = if spec.is_some() || call.formula.is_some() { workload + call.workload() } else { workload };
     let workload = if given.reference.is_some() { Workload::UNKNOWN } else { workload };
-    NativeReport::of("compare", given.strict, py, workload, |context, caller| {
+    NativeReport::of("compare", given.strict, py, (workload, None), |context, caller| {
         let (inputs, mut formula) = call.read()?;
         formula.function = given.reference.take().map(|own| std::sync::Arc::new(TorchFunction::new(own, caller)) as _);
         let (tolerance, baseline) = (given.tolerance.read(), given.baseline.map(|side| side.read("the baseline")));
@@ -129,13 +134,52 @@ fn compare(
     })
 }
 
+/// Without a `subject`, the options name a spec.
 #[pyfunction]
-fn run(kernel: Py<PyAny>, golden: Option<Py<PyAny>>, options: &Bound<PyAny>) -> PyResult<NativeReport> {
+fn run(
+    subject: Option<Bound<PyAny>>,
+    kernel: Py<PyAny>,
+    golden: Option<Py<PyAny>>,
+    options: &Bound<PyAny>,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<NativeReport> {
     let (request, given): (RunRequest, JudgeArguments) = (extract(options)?, extract(options)?);
-    NativeReport::of("run", given.strict, options.py(), Workload::UNKNOWN, |context, caller| {
-        let (kernel, golden) = (Function::new(kernel, caller), golden.map(|golden| Function::new(golden, caller)));
+    let subject =
+        subject.map(|own| subject::describe(&own).map(|description| (own.unbind(), description))).transpose()?;
+    NativeReport::of("run", given.strict, options.py(), (Workload::UNKNOWN, progress), |context, caller| {
+        let kernel = Function::new(kernel, caller, request.cases.guards_memory());
+        let golden = golden.map(|golden| Function::new(golden, caller, false));
+        let subject = subject.map(|(own, description)| TorchSubject::new(own, description, caller));
+        let source =
+            subject.as_ref().map_or(request.source(), |own| CaseSource::Function(own, request.root.as_deref()));
         let settings = JudgeOptions::new(given.tolerance.read(), given.strict);
-        request.run(context, &settings, (&kernel, golden.as_ref().map(|golden| golden as &dyn Kernel)), None)
+        request.run(context, (source, &settings), (&kernel, golden.as_ref().map(|golden| golden as &dyn Kernel)), None)
+    })
+}
+
+/// A `specchk run` whose reference is Python code. `load` makes the subject, or gives a message and a fix.
+#[pyfunction]
+fn run_command(
+    words: Vec<OsString>,
+    interpreter: OsString,
+    load: &Bound<PyAny>,
+    progress: Py<PyAny>,
+) -> PyResult<NativeReport> {
+    crate::diagnostic::speak_python(false);
+    let (args, strict) = crate::cli::parse_run(words).ok_or_else(|| {
+        Error::usage("the Python package does not know these flags")
+            .with_fix("install the same version of the program and of the package")
+    })?;
+    let request = &args.request;
+    let loaded = load.call1((args.python_reference()?, request.may_overwrite.clone()))?;
+    let subject = match loaded.extract::<(String, String)>() {
+        Ok((message, fix)) => Err(Error::usage(message).with_fix(fix)),
+        Err(_) => Ok((subject::describe(&loaded)?, loaded.unbind())),
+    };
+    NativeReport::of("run", strict, load.py(), (Workload::UNKNOWN, Some(progress)), |context, caller| {
+        let (description, subject) = subject?;
+        let subject = TorchSubject::new(subject, description, caller);
+        args.run_here(context, CaseSource::Function(&subject, request.root.as_deref()), (strict, Some(interpreter)))
     })
 }
 

@@ -7,13 +7,13 @@ use std::time::Instant;
 use clap::ValueEnum;
 use pyo3::prelude::*;
 
-use super::threads::{Caller, Workload, in_background, on_this_thread};
+use super::threads::{Caller, Workload, on_this_thread, with_progress};
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Reason, Result, Severity, Verdict};
 use crate::discover::refuse_to_replace_tensor;
 use crate::report::text::{self, TextStyle};
 use crate::report::{Format, write_file};
-use crate::results::Report;
+use crate::results::{Report, ShrunkCase};
 use crate::words::printable;
 
 mod exceptions {
@@ -43,7 +43,7 @@ fn as_expected_failure(mut report: Report) -> Report {
             (Verdict::Skip, Some(Reason::Marker), Some("XFAIL".to_owned()));
         output.warnings.clear();
     }
-    Report { verdict: Verdict::Pass, diagnostics: Vec::new(), ..report }
+    Report { verdict: Verdict::Pass, diagnostics: Vec::new(), shrunk: None, ..report }
 }
 
 #[pyclass(name = "Report", frozen)]
@@ -55,11 +55,11 @@ impl NativeReport {
         command: &str,
         strict: bool,
         py: Python,
-        workload: Workload,
+        workload: (Workload, Option<Py<PyAny>>),
         work: impl FnOnce(&Context, &Caller) -> Result<Report> + Send,
     ) -> PyResult<Self> {
         let started = Instant::now();
-        let report = in_background(py, workload, work)?.unwrap_or_else(|error| Report::stopped(command, strict, error));
+        let report = with_progress(py, workload, work)?.unwrap_or_else(|error| Report::stopped(command, strict, error));
         Ok(Self(Report { elapsed_ms: started.elapsed().as_millis() as u64, ..report }))
     }
 }
@@ -82,7 +82,7 @@ impl NativeReport {
     ) -> PyResult<Self> {
         let gap = |message| Error::new(Reason::Incomplete, message).with_fix("see pytest's output").into();
         let (mut outputs, mut diagnostics) = (Vec::new(), gaps.into_iter().map(gap).collect::<Vec<Diagnostic>>());
-        let (mut verdict, mut elapsed_ms) = (Verdict::Pass, 0);
+        let (mut verdict, mut elapsed_ms, mut shrunk) = (Verdict::Pass, 0, Vec::new());
         for (test, text) in &parts {
             let Self(part) = Self::from_json(text)?;
             let part = if expected_failures.contains(test) { as_expected_failure(part) } else { part };
@@ -91,6 +91,9 @@ impl NativeReport {
                 outputs.push(output);
             }
             diagnostics.extend(part.diagnostics);
+            shrunk.extend(
+                part.shrunk.into_iter().flatten().map(|case| ShrunkCase { op: format!("{test}/{}", case.op), ..case }),
+            );
             (verdict, elapsed_ms) = (verdict.max(part.verdict), elapsed_ms + part.elapsed_ms);
         }
         if verdict == Verdict::Pass
@@ -98,10 +101,11 @@ impl NativeReport {
             && !diagnostics.iter().any(Diagnostic::is_error)
         {
             let error = Error::new(Reason::NothingToCompare, "no test compared anything that was not skipped");
-            diagnostics.push(error.with_fix("call specchk.assert_close or specchk.run in a test").into());
+            diagnostics.push(error.with_fix("call specchk.assert_correct or specchk.assert_close in a test").into());
         }
         let report = Report::new("check", strict, outputs, diagnostics);
-        Ok(Self(Report { verdict: verdict.max(report.verdict), elapsed_ms, ..report }))
+        let shrunk = Some(shrunk).filter(|all| !all.is_empty());
+        Ok(Self(Report { verdict: verdict.max(report.verdict), elapsed_ms, shrunk, ..report }))
     }
 
     #[getter]

@@ -5,7 +5,7 @@
 use std::ops::Add;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 use rayon::{ThreadPoolBuildError, ThreadPoolBuilder};
@@ -15,6 +15,7 @@ use crate::diagnostic::{Error, Reason, Result};
 
 /// How long Ctrl-C may wait to be seen.
 const POLL: Duration = Duration::from_millis(20);
+const BETWEEN_NEWS: Duration = Duration::from_millis(200);
 /// Comparing this many elements takes several times as long as starting a thread.
 const ELEMENTS_PER_THREAD: u64 = 1 << 20;
 
@@ -72,6 +73,15 @@ pub(super) fn in_background<T: Send>(
     workload: Workload,
     work: impl FnOnce(&Context, &Caller) -> T + Send,
 ) -> PyResult<T> {
+    with_progress(py, (workload, None), work)
+}
+
+/// `progress` is called now and then with how many cases are done, and how many there are.
+pub(super) fn with_progress<T: Send>(
+    py: Python,
+    (workload, progress): (Workload, Option<Py<PyAny>>),
+    work: impl FnOnce(&Context, &Caller) -> T + Send,
+) -> PyResult<T> {
     let (sender, requests) = mpsc::channel();
     let threads = match workload.0 / ELEMENTS_PER_THREAD {
         0 => return on_this_thread(py, |context| work(context, &Caller(mpsc::channel().0))),
@@ -85,19 +95,24 @@ pub(super) fn in_background<T: Send>(
         let (context, mut result) = (Context::default(), None);
         pool.in_place_scope(|scope| {
             scope.spawn(|_| result = Some(work(&context, &Caller(sender))));
-            serve(requests).inspect_err(|_| context.cancel())
+            serve(requests, &context, progress).inspect_err(|_| context.cancel())
         })?;
         Ok(result.expect("the scope waits for the work"))
     })
 }
 
 /// Returns when the work has dropped every [`Caller`].
-fn serve(requests: Receiver<Request>) -> PyResult<()> {
+fn serve(requests: Receiver<Request>, context: &Context, progress: Option<Py<PyAny>>) -> PyResult<()> {
+    let mut last_told = Instant::now();
     loop {
         match requests.recv_timeout(POLL) {
             Ok(request) => Python::attach(request)?,
             Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())?,
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
+        }
+        if let Some(progress) = progress.as_ref().filter(|_| last_told.elapsed() > BETWEEN_NEWS) {
+            Python::attach(|py| progress.call1(py, context.items.done_and_total()).map(drop))?;
+            last_told = Instant::now();
         }
     }
 }

@@ -72,7 +72,7 @@ impl Reference {
     }
 
     /// Any change from one call of a function to the next would be taken for rounding.
-    fn require_same_again(&self, context: &Context) -> Result<()> {
+    pub(crate) fn require_same_again(&self, context: &Context) -> Result<()> {
         let (first, again) = (self.evaluate(context)?, self.sample(context, None, self.limits, None)?);
         let is_same = |(first, again): (&Computed, &Computed)| {
             let slack = 1e-10 * first.typical_magnitude();
@@ -91,7 +91,9 @@ impl Reference {
         if let Some((_, evaluation)) = kept().iter().find(|(known, _)| *known == sample) {
             return Ok(Some(evaluation.clone()));
         }
-        if kept().is_empty() && sample.is_first() && self.formula().is_none() {
+        // Among generated cases, the first has shown that for all.
+        if kept().is_empty() && sample.is_first() && self.formula().is_none() && !self.leeway.is_on && !self.is_changed
+        {
             self.require_same_again(context)?;
         }
         let evaluation = self.sample(context, None, self.limits, Some(sample))?;

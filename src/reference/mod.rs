@@ -4,6 +4,7 @@ mod bound;
 #[cfg(test)]
 mod tests;
 mod tiling;
+mod variants;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -11,12 +12,13 @@ use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Flag, Reason, Result, did_you_mean};
 use crate::dtype::Dtype;
 use crate::formula::{
-    Argument, Arguments, Computed, ErrorKind, Evaluation, FormulaError, Limits, Output, PartialSum, Settings,
+    Argument, Arguments, Computed, ErrorKind, Evaluation, FormulaError, Limits, Output, PartialSum, Settings, Variant,
 };
 use crate::rounding::{Precision, Sample};
 use crate::spec::{Binding, Conformance, OutputId, PlacedFormula, Spec};
 use crate::words::{bracketed, member_name};
 use tiling::{TILE_MEMORY, Tiling};
+pub(crate) use variants::{Alternative, Leeway};
 
 /// A reference that the front end runs, such as a PyTorch function. It reports its steps as a formula does.
 pub(crate) trait Function: Send + Sync + std::fmt::Debug {
@@ -46,6 +48,7 @@ pub(crate) struct Reference {
     pub accumulator: Option<Precision>,
     /// The optional outputs on which the spec's `semantic_cases` decide, and whether this call has each.
     pub decided: Vec<(usize, bool)>,
+    pub leeway: Leeway,
     /// The name of each output, and whether it is a list. An [`OutputId`] counts these.
     outputs: Vec<(String, bool)>,
     /// The output that the formula's last expression is, if it ends in one.
@@ -55,6 +58,8 @@ pub(crate) struct Reference {
     partial_sum: Option<PartialSum>,
     exact: Mutex<Option<Result<Arc<Exact>>>>,
     samples: Mutex<Vec<(Sample, Arc<Evaluation>)>>,
+    alternatives: Mutex<Vec<(Alternative, Option<Arc<Evaluation>>)>>,
+    variant: Option<Variant>,
 }
 
 /// The true values, and how the call was cut to get them.
@@ -77,6 +82,9 @@ impl Reference {
             partial_sum: None,
             exact: Mutex::default(),
             samples: Mutex::default(),
+            alternatives: Mutex::default(),
+            variant: None,
+            leeway: Leeway::default(),
         }
     }
 
@@ -138,9 +146,9 @@ impl Reference {
         function: Arc<dyn Function>,
         arguments: Arguments<'static>,
         limits: Limits,
-    ) -> Result<Self> {
-        let reference = Self::new(Code::Function(function.clone()), arguments, limits);
-        reference.evaluate(context)?;
+    ) -> Result<Self, FormulaError> {
+        let mut reference = Self::new(Code::Function(function.clone()), arguments, limits);
+        reference.evaluate_once(context)?;
         Ok(Self { outputs: function.result_names().into_iter().map(|name| (name, false)).collect(), ..reference })
     }
 
@@ -198,7 +206,8 @@ impl Reference {
         limits: Limits,
         sample: Option<Sample>,
     ) -> Result<Evaluation, FormulaError> {
-        let settings = Settings { limits, sample, partial_sum: self.partial_sum.clone(), seed: None };
+        let settings =
+            Settings { limits, sample, partial_sum: self.partial_sum.clone(), seed: None, variant: self.variant };
         let outputs: Vec<(&str, bool)> = self.outputs.iter().map(|(name, is_list)| (name.as_str(), *is_list)).collect();
         match &self.code {
             Code::Formula(code) => {

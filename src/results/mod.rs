@@ -1,5 +1,6 @@
 //! What a run found. These types are also the JSON report, so a field's name is promised to both kinds of reader.
 
+mod coverage;
 mod output;
 mod shrunk;
 mod suite;
@@ -10,8 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, Error, Verdict};
 use crate::spec::OutputShape;
+pub(crate) use coverage::{Coverage, ProbeCoverage};
 pub use output::{Mismatch, NonfiniteCounts, OutputReport};
-pub(crate) use shrunk::{CallSummary, ShrunkCase};
+pub(crate) use shrunk::{CallSummary, Evidence, ShrunkCase, Trigger};
 pub(crate) use suite::{Results, case_order, conclude, drop_repeated_faults};
 
 /// The result of one command.
@@ -34,9 +36,12 @@ pub struct Report<Output = OutputReport> {
     /// Under `--trace`, the name of the first output that diverges, if one does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_divergence: Option<Option<String>>,
-    /// In a `run`, the smallest failing case of each operator that failed.
+    /// In a `run`, the smallest failing case of each bug that was found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) shrunk: Option<Vec<ShrunkCase>>,
+    /// In a `run`, what each probe tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) coverage: Option<Coverage>,
     /// How long the command took. Two runs on the same files differ only here.
     pub(crate) elapsed_ms: u64,
     /// A result for each output.
@@ -129,6 +134,7 @@ impl<Output> Report<Output> {
             shard: None,
             first_divergence: None,
             shrunk: None,
+            coverage: None,
             elapsed_ms: 0,
             outputs,
             diagnostics,

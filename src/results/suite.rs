@@ -64,7 +64,9 @@ fn withdraw_partial_advice(outputs: &mut [OutputReport]) {
             .map(|cause| cause.suggested_params.keys().collect())
     }
     let tells = |output: &&OutputReport| {
+        // One that lists no element was not diagnosed.
         output.verdict == Verdict::Fail
+            && !output.worst.is_empty()
             && output.standard.as_deref() == Some("derived")
             && output.compared >= Figures::MIN_TELLING as u64
     };

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Search;
-use super::shrink::Smallest;
+use super::bugs::{Bug, failure_of};
 use crate::cases::Maker;
 use crate::cases::saved::{OwnedFolder, save_case};
 use crate::context::Context;
@@ -11,39 +11,51 @@ use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::files;
 use crate::formats::write_npy;
 use crate::operator::{Answer, Case};
-use crate::results::ShrunkCase;
+use crate::results::{ShrunkCase, Trigger};
 use crate::words::{DisplayEscaped, shell_word};
 
 impl Search<'_> {
-    pub(super) fn report(&self, maker: &Maker, smallest: Smallest, diagnostics: &mut Vec<Diagnostic>) -> ShrunkCase {
-        let (call, name) = (&smallest.prepared.call, smallest.prepared.call.full_name());
+    pub(super) fn report(&self, maker: &Maker, bug: Bug, diagnostics: &mut Vec<Diagnostic>) -> ShrunkCase {
+        let (call, name) = (&bug.prepared.call, bug.prepared.call.full_name());
         let kept = self.keep.as_deref().filter(|root| {
             // The verdict is settled, so a folder that cannot be written must not change it.
             let not_kept = |error: Error| diagnostics.push(Diagnostic { severity: Severity::Warning, ..error.into() });
-            keep(maker.context, root, &smallest).map_err(not_kept).is_ok()
+            keep(maker.context, root, &bug).map_err(not_kept).is_ok()
         });
         ShrunkCase {
             op: call.operator.clone(),
             title: call.case.to_string(),
             call: call.summary(),
-            reason: smallest.reason,
-            pattern: smallest.pattern,
-            passing_neighbour: smallest.passing_neighbour.as_ref().map(Case::to_string),
-            launches: smallest.launches,
+            reason: failure_of(&bug.outputs),
+            triggers: bug
+                .evidence
+                .iter()
+                .map(|own| own.trigger)
+                .chain(bug.evidence.is_empty().then_some(Trigger::Any))
+                .collect(),
+            evidence: bug.evidence,
+            proof: bug.proof,
+            script: bug.script,
+            pattern: bug.pattern,
+            passing_neighbour: bug.passing_neighbour.as_ref().map(Case::to_string),
+            launches: bug.launches,
             folder: kept.map(|root| root.join(&name).display_escaped()),
             repeat_command: kept.zip(self.repeat_with.as_ref()).map(|(root, rest)| {
                 let words = [root.display_escaped(), maker.operator.path().display_escaped(), name.clone()];
                 let [root, spec, name] = words.map(|word| shell_word(&word));
-                format!("specchk run --cases {root} --specs {spec} --filter {name} {rest}")
+                match maker.signature.example {
+                    Some(_) => format!("specchk run {spec} --cases {root} --filter {name} {rest}"),
+                    None => format!("specchk run --cases {root} --specs {spec} --filter {name} {rest}"),
+                }
             }),
-            outputs: smallest.outputs,
+            outputs: bug.outputs,
             case: name,
         }
     }
 }
 
 /// The kernel's outputs go to `.outputs/OP/shrunk`, where no search for cases looks.
-fn keep(context: &Context, root: &Path, Smallest { prepared, launch, .. }: &Smallest) -> Result<()> {
+fn keep(context: &Context, root: &Path, Bug { prepared, launch, .. }: &Bug) -> Result<()> {
     let name = prepared.call.full_name();
     save_case(context, prepared, &root.join(&name))?;
     let folder = root.join(".outputs").join(name);

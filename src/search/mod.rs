@@ -1,21 +1,29 @@
-//! Runs the cases of a suite on a kernel, and shrinks what fails. `trial.rs` has the way of one case.
+//! Runs the cases of a suite on a kernel, and finds out what each failure needs. `trial.rs` has the way of one case.
 
+mod budget;
+mod bugs;
+mod coverage;
 mod keep;
+mod lab;
+mod misreadings;
 mod pattern;
 mod shrink;
+mod steadiness;
 #[cfg(test)]
 mod tests;
 mod trial;
+mod triggers;
 mod workers;
 
 use std::path::PathBuf;
 
-use crate::cases::{Planned, Suite};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::cases::{LeftOut, Planned, Suite};
+use crate::diagnostic::{Diagnostic, Finding, Result};
 use crate::judge::{Conclusion, Depth, Outcomes};
 use crate::kernel::Kernel;
-use crate::operator::Case;
-use crate::results::{OutputReport, Results, ShrunkCase};
+use crate::operator::{Answer, Case};
+use crate::results::{Coverage, OutputReport, Results, ShrunkCase};
+use budget::Budget;
 use trial::Tester;
 pub(crate) use workers::{in_turn, unless_fatal};
 
@@ -32,51 +40,104 @@ pub(crate) struct Search<'a> {
     pub shrinks: bool,
     /// Where to save the smallest failing cases.
     pub keep: Option<PathBuf>,
-    /// The end of the command that runs a kept case: the flags that bear on it, and the program.
+    /// The end of the command that runs a kept case: the flags that bear on it, and the kernel.
     pub repeat_with: Option<String>,
 }
 
-/// A case of the suite, and the reports on it. There is no case if it could not be made.
+/// A case of the suite, and the reports on it. There is no case if it could not be made, or was left out.
+#[derive(Default)]
 struct Tried {
+    probe: Option<&'static str>,
     case: Option<Case>,
+    left_out: Option<LeftOut>,
     outputs: Vec<OutputReport>,
     diagnostics: Vec<Diagnostic>,
 }
 
+pub(crate) struct Findings {
+    /// The reports on every case.
+    pub results: Results,
+    /// The smallest failing case of each bug.
+    pub shrunk: Vec<ShrunkCase>,
+    pub coverage: Coverage,
+}
+
 impl Search<'_> {
-    /// The reports on every case, and the smallest failing case of each operator that has one.
-    pub(crate) fn run(&self, suite: &Suite) -> Result<(Results, Vec<ShrunkCase>)> {
-        let new_tester = || Tester::new(suite.context, self);
+    pub(crate) fn run(&self, suite: &Suite) -> Result<Findings> {
+        let (budget, new_tester) = (Budget::default(), || Tester::new(suite.context, self));
         let mut tester = new_tester();
-        let tried =
-            in_turn(suite.context, &suite.cases, (&mut tester, self.parallel, &new_tester), |tester, planned| {
-                self.try_planned(suite, tester, planned)
-            })?;
+        for &operator in &suite.operators {
+            suite.learn_sizes(operator, &mut |prepared| tester.accepts(prepared))?;
+        }
+        let mut order = Vec::from_iter(suite.cases.iter().enumerate());
+        order.sort_by_key(|(_, planned)| planned.rank());
+        let work = |tester: &mut Tester, &(at, planned): &(usize, _)| {
+            Ok((at, self.try_planned(suite, (tester, &budget), planned)?))
+        };
+        let mut tried = in_turn(suite.context, &order, (&mut tester, self.parallel, &new_tester), work)?;
+        tried.sort_by_key(|(at, _)| *at);
+        let mut tried: Vec<Tried> = tried.into_iter().map(|(_, own)| own).collect();
+
         let (mut shrunk, mut diagnostics) = (Vec::new(), suite.diagnostics.clone());
-        for &operator in suite.operators.iter().filter(|_| self.shrinks) {
-            let own = suite.cases.iter().zip(&tried).filter(|(planned, _)| planned.operator.name() == operator.name());
-            let own: Vec<&Tried> = own.map(|(_, tried)| tried).collect();
-            if let Ok(maker) = suite.maker(operator) {
-                let smallest = shrink::smallest_failure(&maker, &mut tester, &own, suite.is_saved())?;
-                shrunk.extend(smallest.map(|smallest| self.report(&maker, smallest, &mut diagnostics)));
+        for &operator in &suite.operators {
+            let Ok(maker) = suite.maker(operator) else { continue };
+            let own =
+                suite.cases.iter().zip(&mut tried).filter(|(planned, _)| planned.operator.name() == operator.name());
+            let mut own: Vec<&mut Tried> = own.map(|(_, tried)| tried).collect();
+            diagnostics.extend(coverage::doubts(&maker, &own));
+            if self.shrinks {
+                let bugs = bugs::find(&maker, &mut tester, &mut own, suite.is_saved())?;
+                shrunk.extend(bugs.into_iter().map(|bug| self.report(&maker, bug, &mut diagnostics)));
             }
         }
+        let coverage = coverage::of(suite, &tried);
         let (outputs, found): (Vec<_>, Vec<_>) = tried.into_iter().map(|own| (own.outputs, own.diagnostics)).unzip();
         diagnostics.extend(found.into_iter().flatten());
-        Ok(((outputs.into_iter().flatten().collect(), diagnostics), shrunk))
+        Ok(Findings { results: (outputs.into_iter().flatten().collect(), diagnostics), shrunk, coverage })
     }
 
-    fn try_planned<'a>(&self, suite: &Suite<'a>, tester: &mut Tester, planned: &Planned<'a>) -> Result<Tried> {
-        let mut diagnostics = Vec::new();
-        let trial = suite
-            .prepare(planned, &mut diagnostics)
-            .and_then(|case| tester.try_case(case, Depth::Full { top: self.top }));
-        let (case, outcomes) = match unless_fatal(trial)? {
-            Ok(trial) => (Some(trial.prepared.call.case), trial.outcomes),
-            Err(error) => (None, Outcomes::of_whole(Conclusion::Error(error))),
+    /// The way of a case: it is designed and made, the reference and the kernel run, and the answer is judged.
+    fn try_planned<'a>(
+        &self,
+        suite: &Suite<'a>,
+        (tester, budget): (&mut Tester, &Budget),
+        planned: &Planned<'a>,
+    ) -> Result<Tried> {
+        let mut tried = Tried { probe: planned.probe(), ..Tried::default() };
+        let prepared = match budget.excuse(self.kernel, planned) {
+            Some(why) => Ok(Err(why)),
+            None => suite.prepare(planned, &mut tried.diagnostics),
+        };
+        // A spec's own cases and its sweep are diagnosed as they fail, and their passes are doubted.
+        let is_usual = planned.operator.outputs().spec.is_some() && planned.probe().is_none_or(|name| name == "shapes");
+        let depth = if is_usual { Depth::Full { top: self.top } } else { Depth::VerdictOnly };
+        let trial = match prepared {
+            Ok(Err(why)) => return Ok(Tried { left_out: Some(why), ..tried }),
+            Ok(Ok(prepared)) => tester.try_case(prepared, depth),
+            Err(error) => Err(error),
+        };
+        let outcomes = match unless_fatal(trial)? {
+            Ok(trial) if matches!(trial.launch.answer, Answer::Failed(Finding::NoRoom)) => {
+                // Only a device is asked for room for a dense tensor.
+                let is_tiled = trial.prepared.call.case.conditions.is_tiled && trial.launch.stderr.is_none();
+                return Ok(Tried {
+                    left_out: Some(if is_tiled { LeftOut::Illegal } else { LeftOut::NoRoom }),
+                    ..tried
+                });
+            }
+            Ok(mut trial) => {
+                budget.note(self.kernel, planned, &trial.launch);
+                if !is_usual && budget.wants_diagnosis(planned, &trial.outcomes) {
+                    tester.diagnose(&mut trial)?;
+                    budget.note_diagnosis(planned, &trial.outcomes);
+                }
+                tried.case = Some(trial.prepared.call.case);
+                trial.outcomes
+            }
+            Err(error) => Outcomes::of_whole(Conclusion::Error(error)),
         };
         let (outputs, found) = outcomes.into_reports(Some(&planned.name));
-        diagnostics.extend(found);
-        Ok(Tried { case, outputs, diagnostics })
+        tried.diagnostics.extend(found);
+        Ok(Tried { outputs, ..tried })
     }
 }

@@ -34,7 +34,8 @@ impl Observation {
             Literal::Int(value) => (name.clone(), Fact::Integer(*value)),
             other => (name.clone(), Fact::Word(other.to_text())),
         }));
-        for declared in &signature.inputs {
+        // The shapes of an operator that makes its own inputs follow from its sizes.
+        for declared in signature.inputs.iter().filter(|_| signature.example.is_none()) {
             let (name, input) = (&declared.name, case.input(&declared.name));
             facts.push((format!("given({name})"), Fact::Word(input.is_some().to_string())));
             let Some((input, shape)) = input.and_then(|input| Some((input, input.shapes.first()?))) else { continue };
@@ -60,7 +61,9 @@ impl Observation {
             ));
             facts.push((format!("{name}.size"), Fact::Size(element_count(shape))));
         }
-        if let [first, second, ..] = &case.inputs[..] {
+        if let [first, second, ..] = &case.inputs[..]
+            && signature.example.is_none()
+        {
             facts.push((
                 format!("same_shape({}, {})", first.name, second.name),
                 Fact::Word((first.shapes == second.shapes).to_string()),
@@ -95,6 +98,11 @@ fn conditions(name: &str, values: &BTreeSet<&Fact>, others: &BTreeSet<&Fact>) ->
         matches!(values.first(), Some(Fact::Size(_))),
     );
     found.extend(only.clone().filter(|only| !is_size || *only <= Fact::Size(1)).map(equals));
+    let is_uneven = move |fact: &Fact| number(fact).is_some_and(|size| !size.unsigned_abs().is_power_of_two());
+    let has_round_size = values.iter().any(|fact| number(fact).is_some_and(|size| size % 32 == 0));
+    if is_size && has_round_size {
+        found.push((format!("{name} != 2**k"), Box::new(is_uneven)));
+    }
     for divisor in [2, 4, 8, 16, 32, 64, 128, 256].into_iter().filter(|_| is_size) {
         found.push((
             format!("{name} % {divisor} != 0"),

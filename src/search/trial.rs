@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::diagnostic::{Finding, Reason, Result, Verdict, Warning, WarningCode};
 use crate::judge::{Conclusion, Depth, Outcomes};
 use crate::kernel::{Launch, Runner};
-use crate::operator::Expected;
+use crate::operator::{Answer, Expected};
 use crate::words::DisplayEscaped;
 use crate::yaml::Node;
 
@@ -35,9 +35,29 @@ impl<'s> Tester<'s> {
     /// The way of a case, once [`Maker::prepare`](crate::cases::Maker::prepare) has made its call and run the reference.
     pub(super) fn try_case<'a>(&mut self, prepared: Prepared<'a>, depth: Depth) -> Result<Trial<'a>> {
         let prepared = self.with_goldens(prepared)?;
+        if let Some((call, outputs)) = prepared.call.earlier.as_deref() {
+            self.kernel.call(call, outputs)?;
+        }
         let launch = self.kernel.call(&prepared.call, &prepared.expected.outputs)?;
         let outcomes = self.judge(&prepared.expected, &launch, depth)?;
         self.repeat(Trial { prepared, launch, launches: 1, outcomes }, depth)
+    }
+
+    /// Whether the kernel takes a call. One that crashes on it has not refused it, so that the sweep finds that again.
+    pub(super) fn accepts(&mut self, Prepared { call, expected }: &Prepared) -> Result<bool> {
+        if !self.is_usable() {
+            return Ok(true);
+        }
+        let launch = self.kernel.call(call, &expected.outputs)?;
+        Ok(!matches!(launch.answer, Answer::Rejected(_) | Answer::Declined(_)))
+    }
+
+    pub(super) fn is_usable(&self) -> bool {
+        self.search.kernel.is_usable()
+    }
+
+    pub(super) fn shares_memory(&self) -> bool {
+        self.search.kernel.shares_memory()
     }
 
     pub(super) fn with_goldens<'a>(&mut self, mut prepared: Prepared<'a>) -> Result<Prepared<'a>> {
@@ -48,7 +68,8 @@ impl<'s> Tester<'s> {
     /// Calls the kernel again as often as is asked. The first call that does not pass decides.
     fn repeat<'a>(&mut self, mut trial: Trial<'a>, depth: Depth) -> Result<Trial<'a>> {
         let Prepared { call, expected } = &trial.prepared;
-        while trial.launches < self.launches_for(expected) && trial.outcomes.verdict() <= Verdict::Pass {
+        let launches = self.launches_for(expected).max(1 + u64::from(call.case.conditions.repeats));
+        while trial.launches < launches && trial.outcomes.verdict() == Verdict::Pass {
             (trial.launch, trial.launches) = (self.kernel.call(call, &expected.outputs)?, trial.launches + 1);
             let later = self.judge(expected, &trial.launch, Depth::VerdictOnly)?;
             if later.verdict() > Verdict::Pass {
@@ -72,6 +93,7 @@ impl<'s> Tester<'s> {
         Ok(trial)
     }
 
+    /// How many launches must give the same bits. A probe's repeats need not, since atomics are legal.
     fn launches_for(&self, expected: &Expected) -> u64 {
         self.search.repeat.max(if promise_of(expected) == Some(true) && expected.error.is_none() { 2 } else { 1 })
     }
@@ -88,7 +110,8 @@ impl<'s> Tester<'s> {
     fn judge(&self, expected: &Expected, launch: &Launch, depth: Depth) -> Result<Outcomes> {
         let mut outcomes = expected.judge(self.context, &launch.answer, depth, self.launches_for(expected) > 1);
         self.context.check_cancelled()?;
-        outcomes.stderr.clone_from(&launch.stderr);
+        outcomes.stderr = launch.stderr.clone().filter(|_| outcomes.verdict() > Verdict::Pass);
+        outcomes.each.iter_mut().take(1).for_each(|first| first.details.warnings.extend(launch.warning.clone()));
         let scratch = launch.scratch.as_ref().map(|scratch| scratch.path().display_escaped());
         for outcome in &mut outcomes.each {
             // The scratch folder is about to go, so its path would only make two reports differ.

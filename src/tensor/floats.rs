@@ -76,3 +76,27 @@ impl Tensor<'_> {
         Ok(self.dtype.part().widen(Cpu::best(), &bytes, &mut Vec::new()).to_vec())
     }
 }
+
+impl Tensor<'_> {
+    /// Rounds real values to a dtype. One that is too large for a float becomes its largest. `None` if one cannot be held.
+    pub(crate) fn of_floats(label: &str, dtype: Dtype, shape: Vec<u64>, values: &[f64]) -> Option<Tensor<'static>> {
+        let (largest, mut bytes) = (dtype.format().map_or(f64::MAX, |format| format.max), Vec::new());
+        bytes.reserve(values.len() * dtype.width());
+        for &value in values {
+            dtype.encode(if value.is_finite() { value.clamp(-largest, largest) } else { value }.into(), &mut bytes)?;
+        }
+        Some(Tensor::from_bytes(label, dtype, shape, bytes))
+    }
+
+    /// A copy that reads the elements with these strides. With `periods`, each index first wraps round at its own.
+    pub(crate) fn gathered(&self, shape: &[u64], strides: &[u64], periods: Option<&[u64]>) -> Result<Tensor<'static>> {
+        let (stored, width, mut offsets) = (self.bytes_at(0, self.len() as usize)?, self.dtype.width(), vec![0]);
+        for (axis, (&size, &stride)) in shape.iter().zip(strides).enumerate() {
+            let period = periods.map_or(size, |periods| periods[axis]).max(1);
+            offsets = offsets.iter().flat_map(|start| (0..size).map(move |at| start + at % period * stride)).collect();
+        }
+        let mut bytes = Vec::with_capacity(offsets.len() * width);
+        offsets.into_iter().for_each(|at| bytes.extend_from_slice(&stored[at as usize * width..][..width]));
+        Ok(Tensor::from_bytes(&self.label().to_string_lossy(), self.dtype, shape.to_vec(), bytes))
+    }
+}

@@ -1,4 +1,4 @@
-"""Each spec in `specs/builtin` passes a PyTorch kernel for its operator, and fails that kernel with a mistake."""
+"""Each spec in `src/commands/builtin_specs` passes a PyTorch kernel for its operator, and fails that kernel with a mistake."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import specchk
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
 
-FOLDER = Path(__file__).resolve().parents[2] / "specs" / "builtin"
+FOLDER = Path(__file__).resolve().parents[2] / "src" / "commands" / "builtin_specs"
 KERNELS = {}
 
 

@@ -19,9 +19,14 @@ from specchk._torch.steps import Step, mapped, tensors_in
 SMALL = 1 << 20
 # What one step costs beside its elements, in the engine's operations.
 STEP_OVERHEAD = 1 << 15
+TERMS_PER_OPERATION = 64
+# Measuring a step takes longer than most steps do.
+NEVER_GROW = {"copy", "_to_copy", "sum", "mean", "amax", "amin", "cumsum", "slice_scatter", "select_scatter"}
 
 
 class TooLarge(Stopped):
+    """`needed` is 0 if it is time that has run out."""
+
     def __init__(self, needed: int) -> None:
         self.needed = needed
 
@@ -76,28 +81,59 @@ class Steps(TorchDispatchMode):
         return result
 
     def reserve(self, operator: Any, rule: Rule, args: Any, kwargs: Any, tensors: list[torch.Tensor]) -> None:
-        """Stops before a step whose result would pass the limit of memory."""
-        size = max((own.numel() for own in tensors), default=0)
-        if rule.is_pointwise:
-            lengths = itertools.zip_longest(*(reversed(own.shape) for own in tensors), fillvalue=1)
-            size = math.prod(map(max, lengths))
-        elif rule.name in ("mm", "bmm") and tensors[1].dim():
-            size = math.prod(tensors[0].shape[:-1]) * tensors[1].shape[-1]
-        else:
-            numbers = [own for value in args for own in (value if isinstance(value, list) else [value])]
-            counts = [own.numel() for own in tensors] + [abs(own) for own in numbers if type(own) is int]
-            if math.prod(max(count, 1) for count in counts) > 64 * SMALL:
-                size = self.measure(operator, rule, args, kwargs) or size
-        self.operations += size + STEP_OVERHEAD
+        """Stops before a step whose result would pass the limit of memory or of time."""
+        size, terms = result_size(operator, rule, args, kwargs, tensors)
+        self.operations += size + size * terms // TERMS_PER_OPERATION + STEP_OVERHEAD
         if size > SMALL and (needed := self.shadows.bytes() + 8 * size) > self.run.memory:
             raise TooLarge(needed)
+        if self.operations > self.run.operations:
+            raise TooLarge(0)
 
-    @staticmethod
-    def measure(operator: Any, rule: Rule, args: Any, kwargs: Any) -> int:
-        """The elements of a step's results, or 0 if they depend on the values."""
-        try:
-            shapes = mapped(args, lambda own: own.to("meta") if isinstance(own, torch.Tensor) else own)
-            result = operator(*shapes, **{**kwargs, **({"device": "meta"} if "device" in rule.parameters else {})})
-        except (RuntimeError, ValueError, TypeError, IndexError, AssertionError):
-            return 0
-        return sum(own.numel() for own in tensors_in(result))
+
+class Bounded(TorchDispatchMode):
+    """Runs each operator as it is, and stops before one whose result would have too many elements."""
+
+    def __init__(self, max_elements: int) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.max_elements = max_elements
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False
+
+    def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        rule, kwargs = rules.rule_of(operator), kwargs or {}
+        if (
+            not rule.only_views
+            and (size := result_size(operator, rule, args, kwargs, tensors_in(args))[0]) > self.max_elements
+        ):
+            raise TooLarge(size)
+        return operator(*args, **kwargs)
+
+
+def result_size(operator: Any, rule: Rule, args: Any, kwargs: Any, tensors: list[torch.Tensor]) -> tuple[int, int]:
+    """About how many elements a step gives, and how many products each is the sum of."""
+    if rule.is_pointwise:
+        lengths = itertools.zip_longest(*(reversed(own.shape) for own in tensors), fillvalue=1)
+        return math.prod(map(max, lengths)), 0
+    if rule.name in ("mm", "bmm") and tensors[1].dim():
+        return math.prod(tensors[0].shape[:-1]) * tensors[1].shape[-1], tensors[0].shape[-1]
+    if not tensors and args and isinstance(args[0], list):
+        return math.prod(args[0]), 0
+    size = max((own.numel() for own in tensors), default=0)
+    numbers = [own for value in args for own in (value if isinstance(value, list) else [value])]
+    counts = [own.numel() for own in tensors] + [abs(own) for own in numbers if type(own) is int]
+    if rule.name not in NEVER_GROW and math.prod(max(count, 1) for count in counts) > 16 * SMALL:
+        size = _measure(operator, rule, args, kwargs) or size
+    is_convolution = rule.name.startswith("convolution")
+    return size, math.prod(tensors[1 + rule.name.endswith("backward")].shape[1:]) if is_convolution else 0
+
+
+def _measure(operator: Any, rule: Rule, args: Any, kwargs: Any) -> int:
+    """The elements of a step's results, or 0 if they depend on the values."""
+    try:
+        shapes = mapped(args, lambda own: own.to("meta") if isinstance(own, torch.Tensor) else own)
+        result = operator(*shapes, **{**kwargs, **({"device": "meta"} if "device" in rule.parameters else {})})
+    except (RuntimeError, ValueError, TypeError, IndexError, AssertionError):
+        return 0
+    return sum(own.numel() for own in tensors_in(result))

@@ -29,6 +29,12 @@ def is_dense(tensor: torch.Tensor) -> bool:
     return tensor.layout == torch.strided and not (tensor.is_quantized or tensor.is_nested or tensor.is_meta)
 
 
+def is_plain(tensor: torch.Tensor) -> bool:
+    """Whether its bytes and its strides say all about it."""
+    is_packed = dtype_name(tensor.dtype).endswith("_x2") or dtype_name(tensor.dtype).startswith("bits")
+    return type(tensor) in (torch.Tensor, torch.nn.Parameter) and is_dense(tensor) and not is_packed
+
+
 class Stopped(BaseException):
     """It is no `Exception`, so that the user's function cannot catch it by chance."""
 
@@ -70,6 +76,7 @@ class Shadows:
         self._shadows: weakref.WeakKeyDictionary[Any, Shadow] = weakref.WeakKeyDictionary()
         # Any other storage is the user's, such as a module's buffer. A write reaches only its shadow.
         self._own: weakref.WeakKeyDictionary[Any, Provenance] = weakref.WeakKeyDictionary()
+        self.written: weakref.WeakSet[Any] = weakref.WeakSet()
 
     def bytes(self) -> int:
         return sum(own.values.nbytes for own in self._shadows.values())

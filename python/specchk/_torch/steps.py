@@ -83,12 +83,16 @@ class Step:
         return self.operator(*(value for _, value in values[: self.positional]), **dict(values[self.positional :]))
 
     def take(self) -> Any:
+        self.shadows.written.update(own.untyped_storage() for own in self.written if is_dense(own))
         if not all(map(is_dense, self.tensors)) or dtype_name(self.dtype).startswith("q"):
             return self.take_as_it_is()
         provenance, loss = self.report(self.kind, self.tensors)
         wide = self.wide_arguments(loss)
+        leaks = self.leaks(wide) if self.run.variant == "leaky" else None
         try:
             result = self.ranked(wide) if self.is_ranking() else self.call(wide)
+            if leaks is not None:
+                result.masked_fill_(leaks, math.nan)
         except (RuntimeError, ValueError, TypeError, AssertionError):
             # It has no version for float64 on a CPU. If the arguments are wrong, it fails again.
             return self.take_as_it_is()
@@ -112,6 +116,23 @@ class Step:
             return self.finish(values, wide, provenance, loss)
 
         return mapped(result, finish)
+
+    def leaks(self, wide: dict[str, Any]) -> torch.Tensor | None:
+        """Where a step masks away a value that is not finite. A number that fills the mask is no such value."""
+
+        def is_bad(name: str) -> Any:
+            own = wide[name]
+            return ~own.isfinite() if isinstance(own, torch.Tensor) and own.dim() else torch.tensor(False)
+
+        if not any(is_float(own.dtype) for own in self.tensors):
+            return None
+        if self.rule.name == "where":
+            return torch.where(wide["condition"], is_bad("other"), is_bad("self"))
+        if self.rule.name == "masked_fill":
+            return wide["mask"] & is_bad("self")  # type: ignore[no-any-return]
+        if self.rule.name in ("tril", "triu"):
+            return is_bad("self") ^ getattr(torch, self.rule.name)(is_bad("self"), wide.get("diagonal", 0))  # type: ignore[no-any-return]
+        return None
 
     @staticmethod
     def as_float(value: Any) -> Any:

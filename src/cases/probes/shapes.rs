@@ -1,107 +1,38 @@
-//! The sweep: cases that cover an operator's dtypes, ranks and attributes, and the sizes at which tiled loops go wrong.
+//! The sweep: dtypes, ranks, attributes, and the sizes at which tiled loops go wrong.
 
-use super::Probe;
-use crate::cases::search::{ATTEMPTS, OTHER_TURNS};
-use crate::cases::{Maker, Prepared, Sizes};
-use crate::diagnostic::{Diagnostic, Error, Result, Severity};
-use crate::formula::Computed;
-use crate::operator::{Case, Fill, MAX_DAMPING, Operator, Outline, Rejection, Values};
+use super::{Probe, Recipe, Scope};
+use crate::cases::{Change, Sizes};
+use crate::operator::{Attribute, Setting};
 
-pub(super) struct Shapes;
+pub(super) const PROBE: Probe = Probe { name: "shapes", prefix: "sweep", share: SHARE, recipes };
 
-fn name(number: usize) -> String {
-    format!("sweep_{:03}", number + 1)
-}
+const SHARE: usize = 60;
+const MAX_SINGLE_CHANGES: usize = 40;
 
-impl Probe for Shapes {
-    fn names(&self, _: &dyn Operator, count: usize) -> Vec<String> {
-        (0..count).map(name).collect()
-    }
-
-    fn survey(&self, maker: &Maker, count: usize) -> Result<Vec<Diagnostic>> {
-        const PROBES: usize = 2;
-        let operator = maker.operator.name();
-        let rejections = (0..PROBES).map(|number| maker.sweep_case(number, Sizes::TileEdges, &mut None).err());
-        if let Some(rejections) = rejections.collect::<Option<Vec<_>>>() {
-            return Err(rejections[0].not_generated(&format!("no legal case was found for `{operator}`")));
-        }
-        let impossible = maker.impossible_choices(|_| true).into_iter().map(|(choice, rejection)| {
-            let error = rejection.not_generated(&format!("no case of `{operator}` can have {choice}"));
-            // A constraint that rules a choice out is the author's own word. A reference that fails on it is not.
-            let is_ruled_out = matches!(rejection, Rejection::Illegal(_));
-            Diagnostic { severity: if is_ruled_out { Severity::Info } else { Severity::Error }, ..error.into() }
-        });
-        Ok(impossible
-            .chain(maker.gaps().into_iter().map(Diagnostic::from))
-            .chain(maker.constant_outputs(count))
-            .collect())
-    }
-
-    fn design<'a>(&self, maker: &Maker<'a>, number: usize, findings: &mut Vec<Diagnostic>) -> Result<Prepared<'a>> {
-        let mut disagreement = None;
-        let prepared = maker.sweep_case(number, Sizes::TileEdges, &mut disagreement).map_err(|rejection| {
-            rejection.not_generated(&format!("{}/{} cannot be made", maker.operator.name(), name(number)))
-        })?;
-        // Another case was taken, and the kernel would never meet these inputs.
-        findings.extend(disagreement.map(Diagnostic::from));
-        Ok(prepared)
-    }
-}
-
-impl<'a> Maker<'a> {
-    /// `disagreement` gets the first case, if any, for which the reference and a shape rule differ.
-    pub(crate) fn sweep_case(
-        &self,
-        number: usize,
-        sizes: Sizes,
-        disagreement: &mut Option<Error>,
-    ) -> Result<Prepared<'a>, Rejection> {
-        let outline = Outline { start: Case { name: name(number), ..Case::default() }, ..Outline::default() };
-        let mut search = |turn| self.search((turn, ATTEMPTS), sizes, disagreement, |draw| draw.case(&outline));
-        let mut found = search(number);
-        // Some turns ask for what cannot be had together, such as a dtype and an attribute. Far turns stand in for them.
-        for other in (1..=OTHER_TURNS).filter(|_| sizes == Sizes::TileEdges) {
-            if found.as_ref().is_err_and(|rejection| !rejection.is_past_limit()) {
-                found = search(number + other * 1_000_003).or(found);
+fn recipes(scope: &Scope) -> Result<Vec<Recipe>, &'static str> {
+    let (signature, mut recipes) = (scope.signature, Vec::new());
+    if signature.example.is_some() {
+        let setting =
+            |own: &Attribute| Setting { name: own.name.clone(), value: own.default.clone(), is_default: true };
+        let defaults: Vec<Setting> = signature.attributes.iter().map(setting).collect();
+        recipes.push(Recipe { sizes: Sizes::Example, settings: defaults.clone(), ..Recipe::default() });
+        for (at, attribute) in signature.attributes.iter().enumerate() {
+            for value in &attribute.listed[1..] {
+                let mut settings = defaults.clone();
+                (settings[at].value, settings[at].is_default) = (value.clone(), false);
+                recipes.push(Recipe { sizes: Sizes::Round, settings, ..Recipe::default() });
             }
         }
-        found.map(|found| self.with_telling_values(found))
-    }
-
-    /// A golden that is not finite, or is one value throughout, says little about a kernel. So the values are changed
-    /// as little as it takes to get another.
-    fn with_telling_values(&self, first: Prepared<'a>) -> Prepared<'a> {
-        let own = first.call.case.values;
-        let remake = |values| {
-            self.prepare(Case { values, ..first.call.case.clone() }).ok().filter(|other| self.is_finite(other))
-        };
-        if self.is_finite(&first) {
-            let whole = self.is_constant(&first).then(|| remake(Values { fill: Fill::Whole, ..own })).flatten();
-            return whole.filter(|whole| !self.is_constant(whole)).unwrap_or(first);
+        for change in [Change::OneMore, Change::Least, Change::StepLess] {
+            let sizes = (0..signature.symbols.len()).map(|turn| Sizes::One { turn, change });
+            recipes.extend(sizes.map(|sizes| Recipe { sizes, ..Recipe::default() }));
         }
-        let at_unit_scale = |is_positive| remake(Values { fill: Fill::Unit, is_positive, ..own });
-        let Some(unit) =
-            (own.fill != Fill::Unit).then(|| at_unit_scale(false)).flatten().or_else(|| at_unit_scale(true))
-        else {
-            return first;
-        };
-        let is_positive = unit.call.case.values.is_positive;
-        let mut steps = (u8::from(!is_positive)..MAX_DAMPING).filter(|_| matches!(own.fill, Fill::Small | Fill::Large));
-        steps.find_map(|damping| remake(Values { damping, is_positive, ..own })).unwrap_or(unit)
+        recipes.truncate(MAX_SINGLE_CHANGES);
+        recipes.iter_mut().enumerate().for_each(|(turn, recipe)| recipe.turn = turn);
+        if signature.symbols.is_empty() {
+            return Ok([recipes, vec![Recipe::default(); 4]].concat());
+        }
     }
-
-    fn is_constant(&self, prepared: &Prepared) -> bool {
-        let is_constant = |all: &Computed| all.len() > 1 && all.iter().all(|value| value.same_value(all.get(0)));
-        let results = prepared.expected.results(self.context);
-        !results.is_empty() && results.iter().all(|(_, computed, _)| is_constant(computed))
-    }
-
-    /// Whether each result is finite in the dtype that the kernel will give it.
-    fn is_finite(&self, prepared: &Prepared) -> bool {
-        prepared.expected.results(self.context).into_iter().all(|(_, computed, dtype)| {
-            let of_integer = dtype.integer_range().map(|(least, greatest)| greatest.max(-least) as f64);
-            computed.largest_magnitude()
-                <= dtype.part().format().map(|format| format.max).or(of_integer).unwrap_or(f64::MAX)
-        })
-    }
+    recipes.resize(SHARE, Recipe::default());
+    Ok(recipes)
 }

@@ -66,7 +66,8 @@ pub(crate) fn read_case<'a>(
     let has_values = !tensors.named.is_empty() || spec.input_names().next().is_none();
     let code = (has_values && case.error.is_none()).then(|| spec.formula()).flatten();
     case.reference = code.map(|code| tensors.reference((spec, &spec.bind(&case.inputs)?), code?, &case.inputs, limits));
-    Ok((case, tensors))
+    let conditions = case.conditions.clone();
+    Ok((case.under(&conditions), tensors))
 }
 
 impl Reader<'_> {
@@ -111,7 +112,8 @@ impl Reader<'_> {
         };
         fields.refuse_unread(Reason::BadCase, |name, value| {
             Unread::Mistake(match name {
-                "note" | "notes" | "description" | "comment" | "seed" | "tags" | "title" | "expect" | "generated" => {
+                "note" | "notes" | "description" | "comment" | "seed" | "tags" | "title" | "expect" | "generated"
+                | "conditions" => {
                     return Unread::Note;
                 }
                 "rtol"
@@ -166,6 +168,16 @@ impl Reader<'_> {
             ("specchk", _) => GoldenSource::Program,
             _ => GoldenSource::Author,
         };
+        // In a case that someone wrote, a key of this name is a note.
+        if let Some(node) = root.get("conditions").filter(|_| case.source != GoldenSource::Author) {
+            case.conditions = serde_json::from_value(node.to_json()).map_err(|cause| {
+                self.error_at(
+                    node,
+                    format!("`conditions` cannot be read: {cause}"),
+                    "make the case again, or remove the key",
+                )
+            })?;
+        }
         case.title = fields.get("title").written().map(str::to_owned);
         let claim = Claim::of_expectation(self.spec, &Expectation::read(&fields.get("expect")));
         case.claims = NamedClaim::all(self.spec, claim.as_ref());

@@ -18,6 +18,17 @@ pub(crate) struct SavedCases {
 }
 
 impl SavedCases {
+    /// The cases of one operator that has no spec.
+    #[cfg(feature = "python")]
+    pub(crate) fn of_operator(root: &Path, operator: &str, selection: &Selection) -> Result<(Self, Vec<Diagnostic>)> {
+        let (folders, diagnostics) = case_folders(root)?;
+        let own = folders.into_iter().filter(|(name, ..)| name == operator);
+        let mut cases: Vec<_> =
+            own.map(|(operator, name, folder)| (format!("{operator}/{name}"), (operator, folder))).collect();
+        let shard = selection.apply(&mut cases, &root.join(operator), |_| Some(None))?;
+        Ok((Self { folders: cases, shard }, diagnostics))
+    }
+
     /// An operator whose spec cannot be used gets an error, in place of that spec.
     pub(crate) fn find(
         root: &Path,

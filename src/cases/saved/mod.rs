@@ -2,13 +2,13 @@
 
 mod case_file;
 mod folders;
+mod function_case;
 mod owned_folder;
 mod write;
 
 use std::path::Path;
 
-use super::{Planned, Prepared};
-use crate::context::Context;
+use super::{Planned, Prepared, Suite};
 use crate::diagnostic::{Error, Reason, Result};
 use crate::discover::Listing;
 use crate::formula::{Argument, Limits};
@@ -20,13 +20,14 @@ pub(crate) use write::save_case;
 
 /// Reads a case with the values of its inputs, so that a kernel can be called on it.
 pub(super) fn prepare<'a>(
-    context: &Context,
+    suite: &Suite<'a>,
     planned: &Planned<'a>,
     folder: &Path,
     (seed, limits): (u64, Limits),
 ) -> Result<Prepared<'a>> {
     let (names, in_case) = (planned.operator.outputs(), |error: Error| Error::caused_by(Reason::BadCase, error.into()));
-    let spec = names.spec.ok_or_else(|| Error::in_file(Reason::NoSpec, folder, "can be read only with a spec"))?;
+    let (context, maker) = (suite.context, suite.maker(planned.operator));
+    let Some(spec) = names.spec else { return function_case::prepare(&maker?.unhurried(), folder) };
     let (expected, tensors) =
         read_case((spec, names), folder, (&Listing::of_folder(folder), &Listing::default()), limits)?;
     let mut inputs = tensors.open(&expected.inputs, Some(spec)).map_err(in_case)?;
@@ -48,14 +49,15 @@ pub(super) fn prepare<'a>(
     let described = inputs.iter().filter_map(|(name, argument)| {
         let shapes = argument.tensors().iter().map(|tensor| tensor.shape.clone()).collect();
         let (dtype, is_list) = (argument.tensors().first()?.dtype, matches!(argument, Argument::List(_)));
-        Some(CaseInput { name: name.clone(), dtype, shapes, is_list })
+        Some(CaseInput { name: name.clone(), dtype, shapes, is_list, strides: None })
     });
     let name = planned.name.rsplit('/').next().unwrap_or_default().to_owned();
     let mut case = Case {
-        name: name.clone(),
+        name,
         seed,
         inputs: described.collect(),
         expected_error: expected.error.clone(),
+        conditions: expected.conditions.clone(),
         ..Case::default()
     };
     case.values = Values { index_bound: case.shapes().flatten().min().copied().unwrap_or(1), ..Values::default() };
@@ -63,6 +65,10 @@ pub(super) fn prepare<'a>(
         let value = attribute.value_among(&expected.inputs).map_err(in_case)?;
         case.attributes.push(Setting { name: attribute.name.clone(), is_default: value == attribute.default, value });
     }
-    let call = Call { operator: planned.operator.name().to_owned(), name, case, inputs };
-    Ok(Prepared { call, expected: expected.with_output_signature(context)? })
+    let earlier = maker.and_then(|maker| maker.earlier_call(&case).map_err(|rejection| rejection.error().clone()));
+    let earlier = if case.conditions.earlier.is_some() { earlier? } else { None };
+    let call = Call { earlier, ..Call::new(planned.operator.name(), case, inputs) };
+    let mut expected = expected.with_output_signature(context)?;
+    expected.outputs.scratch = planned.operator.signature().map(|own| own.scratch_inputs()).unwrap_or_default();
+    Ok(Prepared { call, expected })
 }

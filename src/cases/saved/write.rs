@@ -1,6 +1,9 @@
 //! Writes a case in the layout that `check` reads.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+
+use serde_json::json;
 
 use super::OwnedFolder;
 use crate::cases::Prepared;
@@ -10,7 +13,7 @@ use crate::diagnostic::{Error, Reason, Result};
 use crate::discover::{Entry, Listing};
 use crate::formats::write_npy;
 use crate::formula::Argument;
-use crate::operator::{Expected, GoldenSource};
+use crate::operator::{Case, Conditions, Expected, GoldenSource, Poison};
 use crate::pairing::Declared;
 use crate::rule::Literal;
 use crate::tensor::Tensor;
@@ -43,6 +46,11 @@ fn golden(context: &Context, expected: &Expected, entry: &Entry) -> Result<Tenso
         return Ok(tensor.clone());
     }
     let (names, name) = (expected.names, entry.name.as_str());
+    if let Some((reference, id)) = expected.usable_reference().and_then(|own| Some((own, own.id_of(name)?)))
+        && names.spec.is_none()
+    {
+        return Ok(reference.output(context, id)?.tensor().clone());
+    }
     let declared = names.identify(&entry.name);
     let (Some(reference), Some(declared @ Declared { id: Some(id), .. })) = (expected.usable_reference(), &declared)
     else {
@@ -79,7 +87,19 @@ fn case_yaml(Prepared { call, expected }: &Prepared) -> String {
         yaml::section("inputs", inputs),
         yaml::section("attrs", attributes),
     ];
-    lines.into_iter().chain(expect.map(|expect| format!("expect: {expect}"))).map(|line| line + "\n").collect()
+    let Case { name, seed, sizes, attributes, conditions, .. } = &call.case;
+    let recipe = call.template.as_ref().map(|_| {
+        let choices: BTreeMap<_, _> = attributes.iter().map(|own| (&own.name, own.value.to_text())).collect();
+        let sizes: BTreeMap<_, _> = sizes.iter().cloned().collect();
+        format!("call: {}", json!({"name": name, "seed": seed.to_string(), "sizes": sizes, "choices": choices}))
+    });
+    // The poison alone is worth saving only with a failure.
+    let is_plain = Conditions { around: Poison::default(), fresh: Poison::default(), ..conditions.clone() }
+        == Conditions::default();
+    let conditions = (!is_plain || call.name != *name && *conditions != Conditions::default())
+        .then(|| format!("conditions: {}", json!(conditions)));
+    let optional = [expect.map(|expect| format!("expect: {expect}")), recipe, conditions];
+    lines.into_iter().chain(optional.into_iter().flatten()).map(|line| line + "\n").collect()
 }
 
 fn literal_yaml(value: &Literal) -> String {

@@ -159,7 +159,10 @@ fn reference(
 ) -> Option<Result<Reference>> {
     if let Some(function) = options.formula.function.clone() {
         let arguments = call.tensors.open(&call.inputs, None);
-        return Some(arguments.and_then(|own| Reference::of_function(context, function, own, options.formula.limits)));
+        return Some(arguments.and_then(|own| {
+            let reference = Reference::of_function(context, function, own, options.formula.limits);
+            reference.map_err(|error| error.placed(|_, diagnostic| diagnostic))
+        }));
     }
     let (code, limits) = (options.formula.code(operator)?, options.formula.limits);
     Some(code.and_then(|code| match operator.zip(rules) {

@@ -31,7 +31,16 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 pub(super) fn choose(env: &Env, condition: &Array, a: &Array, b: &Array) -> Result<Array> {
     let dtype = common_dtype(&[a, b]);
-    select(env, &cast(env, condition, Dtype::Bool)?, &promoted(env, a, dtype)?, &promoted(env, b, dtype)?)
+    let (condition, a, b) = (cast(env, condition, Dtype::Bool)?, promoted(env, a, dtype)?, promoted(env, b, dtype)?);
+    let chosen = select(env, &condition, &a, &b)?;
+    if !env.is_leaky || !dtype.is_real_float() {
+        return Ok(chosen);
+    }
+    // A value less itself is NaN unless it is finite. The number that fills a mask is no input, so it does not leak.
+    [&a, &b].into_iter().enumerate().filter(|(_, own)| own.rank() > 0).try_fold(chosen, |chosen, (side, own)| {
+        let leaked = ufunc(env, "add", &[&chosen, &ufunc(env, "subtract", &[own, own])?])?;
+        if side == 0 { select(env, &condition, &chosen, &leaked) } else { select(env, &condition, &leaked, &chosen) }
+    })
 }
 
 fn clip(call: &Call) -> Result<Value> {

@@ -47,6 +47,7 @@ pub(super) const SETTINGS: Settings = Settings {
     sample: None,
     partial_sum: None,
     seed: None,
+    variant: None,
 };
 
 const MAX_CONSTRAINTS: usize = 400;

@@ -64,7 +64,7 @@ impl<'a> SpecOperator<'a> {
                 unusable(&shape.value, "this is not a shape", "write sizes of 0 or more, like `[2, 3]`")
             })?;
             let dtype = dtypes[position].unwrap_or(Dtype::Float32);
-            start.inputs.push(CaseInput { name: shape.name.to_owned(), dtype, shapes, is_list });
+            start.inputs.push(CaseInput { name: shape.name.to_owned(), dtype, shapes, is_list, strides: None });
         }
         let is_named = |name: &str| {
             start.input(name).is_some()

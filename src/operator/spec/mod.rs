@@ -105,6 +105,12 @@ impl<'a> SpecOperator<'a> {
         }
     }
 
+    /// `names` are the inputs that a kernel may write to.
+    pub(crate) fn with_writable(mut self, names: &[String]) -> Self {
+        self.signature.inputs.iter_mut().for_each(|input| input.is_scratch |= names.contains(&input.name));
+        self
+    }
+
     /// The symbols and the attributes, for a constraint or for `test_values`. One that is not set yet has its default.
     fn scope_of(&self, case: &Case) -> Arguments<'static> {
         let sizes = self.signature.named_sizes(case).map(|(name, size)| (name.to_owned(), Literal::Int(size as i64)));
@@ -187,7 +193,8 @@ impl Operator for SpecOperator<'_> {
         self.obstacle.clone().map_or(Ok(&self.signature), Err)
     }
 
-    fn expect(&self, call: &Call, limits: Limits) -> Result<Expected<'_>, Rejection> {
+    fn expect(&self, call: &mut Call, limits: Limits) -> Result<Expected<'_>, Rejection> {
+        let call = &*call;
         let (case, spec) = (&call.case, self.spec);
         let check = case.machine_check.as_ref().map(|node| Field::new(&spec.document().source, node, String::new()));
         let claim = check.and_then(|check| Claim::of_expectation(spec, &Expectation::read(&check)));
@@ -214,7 +221,7 @@ impl Operator for SpecOperator<'_> {
                 Listing::of_entries(present.into_iter().map(|id| Entry::computed(&reference.name_of(id))).collect());
             expected.reference = Some(Ok(reference));
         }
-        expected.with_output_signature(self.context).map_err(Rejection::Illegal)
+        expected.under(&case.conditions).with_output_signature(self.context).map_err(Rejection::Illegal)
     }
 
     fn declared_names(&self) -> &[String] {
@@ -264,7 +271,7 @@ impl Operator for SpecOperator<'_> {
         self.spec.bind(&draft.to_inputs()).ok()?.declared_lengths(declaration, |_| 0).ok()?
     }
 
-    fn complete(&self, case: Case) -> Result<Case, Rejection> {
+    fn complete(&self, case: Case, _: Limits) -> Result<Case, Rejection> {
         let case = self.with_computed_attributes(case)?;
         if case.expected_error.is_none() {
             self.check_legal(&case)?;

@@ -6,7 +6,7 @@ use super::test_values::not_a_size;
 use crate::diagnostic::{Reason, Result};
 use crate::dtype::Dtype;
 use crate::operator::signature::Symbol;
-use crate::operator::{Axis, Input, Signature};
+use crate::operator::{Axis, Domain, Input, Signature};
 use crate::spec::{Declaration, DeclaredAxis, PlacedFormula, Spec, TensorSide};
 
 pub(super) fn read(spec: &Spec, code: Option<&PlacedFormula>, constraints: &Constraints) -> Result<Signature> {
@@ -48,13 +48,17 @@ pub(super) fn read(spec: &Spec, code: Option<&PlacedFormula>, constraints: &Cons
             prefix: input.symbolic.as_ref().and_then(|own| own.prefix.as_deref()).unwrap_or_default().to_owned(),
             axes,
             integer_use: formula.map(|formula| formula.integer_use(&input.name)),
+            domain: if input.declaration.get("test_values").exists() { Domain::FIXED } else { Domain::default() },
+            is_written: false,
+            is_scratch: spec.output_id(&input.name).is_some(),
         });
     }
     let declarations: Vec<&Declaration> = spec.inputs()?.iter().map(|input| &input.declaration).collect();
     let may_broadcast = share_unbroadcast_prefixes(spec, &mut inputs, &declarations);
     let attributes =
         spec.attributes()?.iter().map(|attribute| attributes::read(spec, attribute)).collect::<Result<_>>()?;
-    Ok(Signature { inputs, attributes, symbols, dtypes: combinations(spec, &declarations)?, may_broadcast })
+    let dtypes = combinations(spec, &declarations)?;
+    Ok(Signature { inputs, attributes, symbols, dtypes, may_broadcast, ..Signature::default() })
 }
 
 /// Where `broadcast` forbids it, operands get one folded dimension, whatever they call it. Returns whether it is allowed.

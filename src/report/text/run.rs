@@ -3,25 +3,39 @@
 use std::collections::BTreeMap;
 
 use super::page::{BOLD, Columns, DIM, MAX_DIAGNOSTICS, PLAIN, Page, TextStyle, YELLOW};
-use crate::diagnostic::{Reason, Verdict, by_front_end};
+use crate::cases::PROBES;
+use crate::diagnostic::{Id, Reason, Verdict, WarningCode, by_front_end};
 use crate::report::{detail, digest};
-use crate::results::{HasVerdict, OutputReport, Report, ShrunkCase, Summary};
+use crate::results::{
+    Coverage, Evidence, HasVerdict, OutputReport, ProbeCoverage, Report, ShrunkCase, Summary, Trigger,
+};
 use crate::words::{bracketed, comma_list, counted, percent, with_commas};
 
 const MAX_FAILURES_LISTED: usize = 5;
+const MAX_REFUSALS_LISTED: usize = 3;
 
 pub(super) fn text(report: &Report, style: TextStyle) -> String {
     let mut page = Page::new(style);
     let operators: Vec<&[OutputReport]> =
         report.outputs.chunk_by(|left, right| left.operator() == right.operator()).collect();
     let rows: Vec<_> = operators.iter().map(|outputs| operator_row(outputs)).collect();
+    let (first, diagnostics): (Vec<_>, Vec<_>) =
+        report.diagnostics.iter().cloned().partition(|found| found.rule_id == WarningCode::OnlyExampleShape.id());
+    if !first.is_empty() {
+        page.diagnostics(&first, report.strict, MAX_DIAGNOSTICS);
+        page.gap();
+    }
     let columns = Columns::of(rows.iter().map(|(_, row)| row), |_| false);
     for (verdict, row) in rows.iter().filter(|(verdict, _)| !style.quiet || *verdict > Verdict::Pass) {
         page.verdict_row(*verdict, &columns, row);
     }
+    if !style.quiet {
+        report.coverage.iter().flat_map(coverage_lines).for_each(|line| page.styled(&[(DIM, &line)]));
+        operators.iter().flat_map(|outputs| refusals(outputs)).for_each(|line| page.line(&line));
+    }
     for outputs in operators {
-        let shrunk = report.shrunk.iter().flatten().find(|case| Some(case.op.as_str()) == outputs[0].operator());
-        failures(&mut page, outputs, shrunk);
+        let shrunk = report.shrunk.iter().flatten().filter(|case| Some(case.op.as_str()) == outputs[0].operator());
+        failures(&mut page, outputs, &shrunk.collect::<Vec<_>>());
         // Most errors have a diagnostic, which is printed below.
         let is_explained =
             |output: &&OutputReport| report.diagnostics.iter().any(|found| found.reason == output.reason);
@@ -40,12 +54,13 @@ pub(super) fn text(report: &Report, style: TextStyle) -> String {
             warnings(&mut page, outputs);
         }
     }
-    page.diagnostics(&report.diagnostics, report.strict, MAX_DIAGNOSTICS);
+    page.diagnostics(&diagnostics, report.strict, MAX_DIAGNOSTICS);
     page.conclude(report, &digest::comparison_tally(report))
 }
 
 fn operator_row(outputs: &[OutputReport]) -> (Verdict, Vec<String>) {
-    let cases = outputs.chunk_by(|left, right| left.case == right.case);
+    let cases = outputs.chunk_by(|left, right| left.case == right.case).filter(|case| !is_refused(&case[0]));
+    let has_gradients = outputs.iter().any(|output| output.name.ends_with(".grad"));
     let verdicts: Vec<Verdict> = cases.filter_map(|case| case.iter().map(HasVerdict::verdict).max()).collect();
     let (Summary { fail, error, skip, .. }, all) =
         (Summary::of(verdicts.iter().copied()), counted(verdicts.len() as u64, "case"));
@@ -59,6 +74,7 @@ fn operator_row(outputs: &[OutputReport]) -> (Verdict, Vec<String>) {
     standards.dedup();
     let parts = [
         Some(if fail > 0 { format!("{} of {all}", with_commas(fail)) } else { all }),
+        (has_gradients && fail == 0).then(|| "forward and backward".to_owned()),
         (error > 0).then(|| format!("{} could not be checked", with_commas(error))),
         (skip > 0).then(|| format!("{} skipped", with_commas(skip))),
         (fail + error == 0 && used > 0.0)
@@ -70,9 +86,80 @@ fn operator_row(outputs: &[OutputReport]) -> (Verdict, Vec<String>) {
     (verdict, vec![verdict.to_string(), name, comma_list(parts.into_iter().flatten())])
 }
 
-fn failures(page: &mut Page, outputs: &[OutputReport], shrunk: Option<&ShrunkCase>) {
+fn is_refused(output: &OutputReport) -> bool {
+    output.reason == Some(Reason::Refused)
+}
+
+/// What was tried, and what was left out that could have been.
+fn coverage_lines(coverage: &Coverage) -> Vec<String> {
+    let probes = || PROBES.iter().filter_map(|probe| Some((probe.name, coverage.get(probe.name)?)));
+    let tried = probes()
+        .filter(|(_, own)| own.pass + own.fail > 0)
+        .map(|(name, own)| format!("{name} {}", own.pass + own.fail));
+    let mut left_out: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for (name, own) in probes() {
+        match &own.skipped {
+            Some(why) if name != "gradients" || why.contains("turned off") => {
+                left_out.entry(why).or_default().push(name.to_owned())
+            }
+            Some(_) => {}
+            None => own
+                .left_out
+                .iter()
+                .for_each(|(why, count)| left_out.entry(why).or_default().push(format!("{count} of {name}"))),
+        }
+    }
+    let left_out = left_out.into_iter().map(|(why, names)| format!("{} ({why})", comma_list(names)));
+    let mut all = ProbeCoverage::default();
+    probes().for_each(|(_, own)| all.add(own.clone()));
+    let sizes = all.sizes.iter().map(|(name, &(least, greatest))| match least == greatest {
+        true => format!("{name} only {}", with_commas(least)),
+        false => format!("{name} {} to {}", with_commas(least), with_commas(greatest)),
+    });
+    let tried = [comma_list(tried), comma_list(sizes)].into_iter().filter(|list| !list.is_empty());
+    let lines =
+        [("tried", tried.collect::<Vec<_>>().join("; ")), ("left out", left_out.collect::<Vec<_>>().join("; "))];
+    lines.into_iter().filter(|(_, list)| !list.is_empty()).map(|(label, list)| format!("  {label}: {list}")).collect()
+}
+
+/// A line for each of the commonest ways in which the kernel refused.
+fn refusals(outputs: &[OutputReport]) -> Vec<String> {
+    let mut by_text: BTreeMap<String, Vec<&OutputReport>> = BTreeMap::new();
+    for output in outputs.iter().filter(|output| is_refused(output)) {
+        by_text.entry(output.message.replace(|letter: char| letter.is_ascii_digit(), "")).or_default().push(output);
+    }
+    let mut groups: Vec<_> = by_text.into_values().collect();
+    groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+    let line = |group: &Vec<&OutputReport>| {
+        let first = group.iter().min_by_key(|own| own.case_title.as_ref().map(String::len)).unwrap_or(&group[0]);
+        let (count, title) = (counted(group.len() as u64, "call"), first.case_title.as_deref().unwrap_or_default());
+        format!("  refused: {count}, such as {title} ({})", first.message)
+    };
+    let more: usize = groups.iter().skip(MAX_REFUSALS_LISTED).map(Vec::len).sum();
+    let more = (more > 0).then(|| format!("  refused: {} in other ways", counted(more as u64, "more call")));
+    groups.iter().take(MAX_REFUSALS_LISTED).map(line).chain(more).collect()
+}
+
+/// What was proved comes first. The failing cases are listed only if nothing was.
+fn failures(page: &mut Page, outputs: &[OutputReport], shrunk: &[&ShrunkCase]) {
     let failed: Vec<&OutputReport> = outputs.iter().filter(|output| output.verdict == Verdict::Fail).collect();
-    let Some(first) = failed.first() else { return };
+    let Some(first) = failed.iter().find(|own| !own.worst.is_empty()).or(failed.first()) else { return };
+    for (number, case) in shrunk.iter().enumerate() {
+        page.gap();
+        if number > 0 {
+            page.styled(&[(DIM, "another failure, which needs something else:")]);
+        }
+        shrunk_lines(case, outputs).iter().for_each(|(emphasis, line)| page.styled(&[(*emphasis, line)]));
+    }
+    let is_shown = |output: &&OutputReport| {
+        let kind =
+            |reason| if reason == Some(Reason::NonfiniteMismatch) { Some(Reason::ToleranceExceeded) } else { reason };
+        shrunk.iter().any(|case| kind(case.reason) == kind(output.reason))
+    };
+    let failed: Vec<&OutputReport> = failed.iter().copied().filter(|output| !is_shown(output)).collect();
+    if failed.is_empty() {
+        return;
+    }
     // Each reason gets a line before any gets a second.
     let mut seen = BTreeMap::new();
     let mut listed: Vec<(usize, &OutputReport)> = failed
@@ -100,17 +187,31 @@ fn failures(page: &mut Page, outputs: &[OutputReport], shrunk: Option<&ShrunkCas
             ),
         )]);
     }
-    page.gap();
-    let lines: Vec<_> = shrunk.map_or_else(|| detail::lines(first).collect(), |shrunk| shrunk_lines(shrunk, outputs));
-    lines.iter().for_each(|(emphasis, line)| page.styled(&[(*emphasis, line)]));
+    if shrunk.is_empty() {
+        page.gap();
+        detail::lines(first).for_each(|(emphasis, line)| page.styled(&[(emphasis, &line)]));
+    }
 }
 
-/// What separates the failures, the smallest of them, and how to run it again.
+/// What a failure needs, its smallest case, and how to run that again.
 pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport]) -> Vec<(anstyle::Style, String)> {
-    let mut lines =
-        Vec::from_iter(shrunk.pattern.as_ref().map(|pattern| (BOLD, format!("every failing case has {pattern}"))));
+    let sentence = |(number, own): (usize, &Evidence)| {
+        (if number == 0 { BOLD } else { PLAIN }, format!("the kernel {}", own.message))
+    };
+    let mut lines: Vec<_> = shrunk.evidence.iter().enumerate().map(sentence).collect();
+    if shrunk.triggers == [Trigger::Any] {
+        lines.push((
+            BOLD,
+            "the kernel fails on ordinary contiguous inputs, and no other size or choice that was tried mends that"
+                .to_owned(),
+        ));
+    }
+    lines.extend(shrunk.pattern.as_ref().map(|pattern| (PLAIN, format!("every failing case has {pattern}"))));
     lines.push((BOLD, format!("smallest failing case: {}", shrunk.title)));
-    lines.extend(shrunk.passing_neighbour.as_ref().map(|title| (PLAIN, format!("      this one passes: {title}"))));
+    let passes = shrunk.evidence.iter().find_map(|own| own.passes.as_ref()).or(shrunk.passing_neighbour.as_ref());
+    lines.extend(passes.map(|title| (PLAIN, format!("      this one passes: {title}"))));
+    lines.extend(shrunk.proof.as_ref().map(|proof| (BOLD, format!("  {proof}"))));
+    let is_new = |cause: &String| !shrunk.triggers.contains(&Trigger::Precision) || !cause.contains("as accurate as");
     for output in shrunk.outputs.iter().filter(|output| output.verdict == Verdict::Fail) {
         let name = if output.name == "*" { String::new() } else { format!("{}: ", output.name) };
         lines.push((PLAIN, format!("  {name}{}", output.message)));
@@ -122,17 +223,23 @@ pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport])
                 format!("  {}{} is {actual}, and should be {golden}", output.name, bracketed(&worst.index)),
             ));
         }
-        lines.extend(detail::causes(output).map(|cause| (BOLD, format!("  cause: {cause}"))));
+        lines.extend(detail::causes(output).filter(is_new).map(|cause| (BOLD, format!("  cause: {cause}"))));
         lines.extend(detail::stderr_lines(output).into_iter().map(|line| (PLAIN, line)));
     }
     // A few elements often show no pattern, where a larger case does.
     if shrunk.outputs.iter().all(|output| output.causes.is_empty())
+        && shrunk.case.ends_with("/shrunk")
+        && !shrunk.triggers.contains(&Trigger::Precision)
         && let Some(output) = with_commonest_cause(shrunk, all)
     {
         let place = output.case_title.as_deref().unwrap_or_default();
         lines.push((BOLD, format!("  cause, at {place}: {}", output.causes[0].message)));
     }
     lines.extend(shrunk.repeat_command.as_ref().map(|command| (PLAIN, format!("  repeat it: {command}"))));
+    if let Some(script) = &shrunk.script {
+        lines.push((PLAIN, "  repeat it with torch alone:".to_owned()));
+        lines.extend(script.lines().map(|line| (PLAIN, format!("    {line}"))));
+    }
     lines
 }
 

@@ -95,7 +95,7 @@ impl Session for &Simulated {
         let scope: Vec<_> = literals.chain(call.inputs.clone()).collect();
         let result = self.0.value(context, &scope, &Settings::default()).unwrap();
         let answer = Answer::Outputs(only_y(result.to_tensor_of("y", outputs.tensors[0].dtype.unwrap()).unwrap()));
-        Ok(Launch { answer, stderr: None, scratch: None })
+        Ok(Launch::from(answer))
     }
 }
 

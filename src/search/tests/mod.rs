@@ -4,7 +4,7 @@ mod mistakes;
 mod sessions;
 
 use super::Search;
-use crate::cases::{Selection, Suite};
+use crate::cases::{Design, Selection, Suite};
 use crate::context::Context;
 use crate::diagnostic::{Result, Verdict};
 use crate::discover::{Entry, Listing};
@@ -22,9 +22,9 @@ fn only_y(tensor: Tensor<'static>) -> Listing {
 fn search(operator: &dyn Operator, kernel: &dyn Kernel, seed: u64, shrinks: bool) -> Report {
     let context = Context::default();
     let suite = Suite::new(&context, vec![operator], (seed, Limits::default()), Vec::new());
-    let suite = suite.designed(60, &Selection::default()).unwrap();
+    let suite = suite.designed(&Design { count: Some(60), ..Design::default() }, &Selection::default()).unwrap();
     let search =
         Search { kernel, golden: None, repeat: 1, parallel: 1, top: 1, shrinks, keep: None, repeat_with: None };
-    let (results, shrunk) = search.run(&suite).unwrap();
+    let super::Findings { results, shrunk, .. } = search.run(&suite).unwrap();
     Report { shrunk: Some(shrunk), ..conclude("run", results, None, false) }
 }

@@ -35,7 +35,7 @@ impl Operator for Identity<'_> {
         Ok(&self.0)
     }
 
-    fn expect(&self, call: &Call, _: Limits) -> Result<Expected<'_>, Rejection> {
+    fn expect(&self, call: &mut Call, _: Limits) -> Result<Expected<'_>, Rejection> {
         Ok(Expected::new(self.outputs(), call.full_name().into(), copy_of_x(call), GoldenSource::Program))
     }
 }
@@ -67,13 +67,24 @@ impl Session for Started<'_> {
         self.worker.crashes.fetch_add(self.has_crashed.into(), Relaxed);
         let answer =
             if self.has_crashed { Answer::Failed(Finding::Exited(1)) } else { Answer::Outputs(copy_of_x(call)) };
-        Ok(Launch { answer, stderr: None, scratch: None })
+        Ok(answer.into())
     }
 }
 
 fn search_on(worker: &Worker) -> Report {
     let (name, prefix, axes) = ("x".to_owned(), String::new(), Vec::new());
-    let x = Input { name, is_optional: false, is_list: false, ranks: 1..=1, prefix, axes, integer_use: None };
+    let x = Input {
+        name,
+        is_optional: false,
+        is_list: false,
+        ranks: 1..=1,
+        prefix,
+        axes,
+        integer_use: None,
+        domain: Default::default(),
+        is_written: false,
+        is_scratch: false,
+    };
     let signature = Signature { inputs: vec![x], dtypes: vec![vec![Some(Dtype::Float32)]], ..Signature::default() };
     search(&Identity(signature, TolerancePolicy::new(None, &Tolerance::default())), worker, 0, true)
 }

@@ -1,38 +1,30 @@
 //! The cases that an operator's author asks for. What they leave out is drawn.
 
-use super::Probe;
-use crate::cases::search::ATTEMPTS;
-use crate::cases::{Maker, Prepared, Sizes};
+use super::search::ATTEMPTS;
+use super::{Maker, Prepared, Sizes};
 use crate::diagnostic::{Diagnostic, Error, Result, WarningCode};
-use crate::operator::{Operator, Outline, Rejection};
+use crate::operator::{Outline, Rejection};
 
-pub(super) struct Declared;
-
-impl Probe for Declared {
-    fn names(&self, operator: &dyn Operator, _: usize) -> Vec<String> {
-        operator.declared_names().to_vec()
-    }
-
-    fn design<'a>(&self, maker: &Maker<'a>, number: usize, findings: &mut Vec<Diagnostic>) -> Result<Prepared<'a>> {
-        let name = format!("{}/{}", maker.operator.name(), maker.operator.declared_names()[number]);
+impl<'a> Maker<'a> {
+    /// The one at this place. `findings` gets what making it has shown to be wrong with the operator.
+    pub(super) fn declared(&self, number: usize, findings: &mut Vec<Diagnostic>) -> Result<Prepared<'a>> {
+        let name = format!("{}/{}", self.operator.name(), self.operator.declared_names()[number]);
         let cannot_be_made = |rejection: Rejection| rejection.not_generated(&format!("{name} cannot be made"));
-        let outline = maker.operator.declared(number).map_err(cannot_be_made)?;
-        let prepared = maker.declared_case(&outline).map_err(cannot_be_made);
+        let outline = self.operator.declared(number).map_err(cannot_be_made)?;
+        let prepared = self.declared_case(&outline).map_err(cannot_be_made);
         let Some([title, expectation]) = &outline.places else { return prepared };
         let prepared = prepared.map_err(|error| match error.diagnostic().line {
             Some(_) => error,
             None => Error::caused_by(error.reason(), title.place(error.into())),
         })?;
-        findings.extend(prepared.expected.false_expectation(maker.context).map(|fact| {
+        findings.extend(prepared.expected.false_expectation(self.context).map(|fact| {
             let message = format!("{name} expects what the formula does not give: {fact}");
             let fix = "correct the `machine_check` or the formula; the formula's result is the golden".to_owned();
             expectation.place(Diagnostic::warning(WarningCode::FalseExpectation, message).with_fix(fix))
         }));
         Ok(prepared)
     }
-}
 
-impl<'a> Maker<'a> {
     pub(crate) fn declared_case(&self, outline: &Outline) -> Result<Prepared<'a>, Rejection> {
         let (start, signature) = (&outline.start, self.signature);
         let lacks_input = signature.inputs.iter().any(|input| {

@@ -1,0 +1,115 @@
+"""Calls a kernel on tensors of torch: forward, and backward if its reference has gradients."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch.utils._python_dispatch import _disable_current_modes
+from torch.utils._pytree import tree_map
+
+from specchk._arguments import Leaf
+from specchk._arrays import Array, dtype_name, to_array
+from specchk._buffers import Buffer
+from specchk._errors import Ended
+from specchk._launch import Again, Request, call_by_spec
+from specchk._torch import compiled
+from specchk._torch.allocations import watching_allocations
+from specchk._torch.template import Template, gradients, parameters_of, restoring_buffers, structure_of
+from specchk._torch.tiles import Tiles
+
+if TYPE_CHECKING:
+    from specchk._launch import Launcher
+
+
+def call_with_torch(
+    launcher: Launcher, request: Request, template: Template | None, tensors: dict[str, Any]
+) -> tuple[list[tuple[str, Leaf]], list[Buffer]]:
+    """The outputs, and the memory that the kernel has allocated."""
+    devices = {buffer.device for buffer in launcher.buffers.values()}
+    tiles = None
+    if request["tiled_rows"]:
+        tiles = Tiles(request["tiled_rows"], [own.tensor for own in launcher.buffers.values()], request["output_bytes"])
+        tensors = {name: tiles.repeated(own) for name, own in tensors.items()}
+    call = _Call(launcher, request, tiles)
+    kernel = template.bind(launcher.kernel, launcher.device) if template else launcher.kernel
+    guards = request["guards"] and launcher.guards_allocations and not tiles
+    started, compilations = time.perf_counter(), compiled.compilations()
+    try:
+        with restoring_buffers(kernel), compiled.without_limits():
+            with watching_allocations(request["around"], request["fresh"], guards) as mode:
+                outputs = call.by_template(kernel, template, tensors) if template else call.by_spec(kernel, tensors)
+    except RuntimeError as error:
+        # Guarded memory cannot grow.
+        if not guards or "not resizable" not in str(error):
+            raise
+        launcher.guards_allocations = False
+        raise Again from None
+    finally:
+        if tiles:
+            del tensors
+            torch.cuda.empty_cache()
+    # On a device, only compiling takes long.
+    if compiled.compilations() == compilations and all(device.type == "cpu" for device in devices):
+        launcher.reply["seconds"] = time.perf_counter() - started
+    return outputs, mode.buffers if mode else []
+
+
+class _Call:
+    def __init__(self, launcher: Launcher, request: Request, tiles: Tiles | None) -> None:
+        self.launcher, self.request, self.tiles = launcher, request, tiles
+
+    def read(self, values: dict[str, Any]) -> list[tuple[str, Leaf]]:
+        """Copies, since the backward pass may write to the same memory."""
+        outputs: list[tuple[str, Leaf]] = []
+        with _disable_current_modes():
+            if torch.cuda.is_initialized():
+                torch.cuda.synchronize()
+            for name, value in values.items():
+                if isinstance(value, (bool, int, float, complex)):
+                    value = torch.tensor(value, dtype=torch.float32 if isinstance(value, float) else None)
+                if (value := self.tiles.folded(value) if self.tiles else value) is not None:
+                    array = to_array(value, f"the output `{name}`")
+                    outputs.append((name, Array(array.dtype, array.bits.copy())))
+        return outputs
+
+    def by_spec(self, kernel: Any, tensors: dict[str, Any]) -> list[tuple[str, Leaf]]:
+        def finished(**arguments: Any) -> Any:
+            result = kernel(**arguments)
+            if torch.cuda.is_initialized():
+                torch.cuda.synchronize()
+            return tree_map(self.tiles.folded, result) if self.tiles else result
+
+        return call_by_spec(finished, self.request, tensors)
+
+    def by_template(self, kernel: Any, template: Template, tensors: dict[str, Any]) -> list[tuple[str, Leaf]]:
+        with _disable_current_modes():
+            effects, filled = self.request["effects"], template.fill(tensors)
+        returned = kernel(*filled.args, **filled.kwargs)
+        if (structure := structure_of(returned)) != effects["structure"]:
+            raise Ended(other_structure=(structure, effects["structure"]))
+        results = template.results_of(returned)
+        outputs = self.read({**results, **{name: filled.tensors[name] for name in effects["written"]}})
+        if not self.request["upstream"]:
+            return outputs
+        roots, upstream, buffers = {**filled.tensors, **results}, [], {}
+        for name, (layout, values) in self.request["upstream"].items():
+            root = roots[name]
+            if not getattr(root, "requires_grad", False):
+                raise Ended(lost_graph=name)
+            if not self.tiles and (tuple(root.shape), dtype_name(root.dtype)) != (layout.shape, layout.dtype):
+                return outputs
+            with _disable_current_modes():
+                buffers[name] = Buffer(layout, root.device)
+                buffers[name].fill(values, self.request["around"] if self.request["guards"] else [0, 0])
+            upstream.append(self.tiles.repeated(buffers[name].tensor) if self.tiles else buffers[name].tensor)
+        shared = {name: own for name, own in parameters_of(kernel).items() if name in effects["parameters"]}
+        outputs += self.read(gradients([roots[name] for name in buffers], {**filled.leaves, **shared}, upstream))
+        with _disable_current_modes():
+            for name, buffer in buffers.items() if self.request["guards"] else ():
+                if (distance := buffer.stray_write()) is not None:
+                    raise Ended(wrote_outside=(f"the upstream gradient of `{name}`", distance))
+                if buffer.changed_elements():
+                    self.launcher.reply["changed_upstream"] = name
+        return outputs

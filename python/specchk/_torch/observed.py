@@ -1,0 +1,98 @@
+"""A reference whose results are all that a call does: what it returns, what it writes, and its gradients."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, NamedTuple
+
+import torch
+from torch.utils._python_dispatch import _disable_current_modes
+
+from specchk._arrays import Array, to_array, to_torch
+from specchk._torch.function import Failure, Function, Replaced, Results, result_of
+from specchk._torch.mode import Steps
+from specchk._torch.template import Filled, Template, gradients, parameters_of, structure_of
+
+# Far below any rounding of a kernel, and far above that of float64.
+NUDGE = 1e-9
+
+
+class Effects(NamedTuple):
+    structure: str
+    written: list[str]
+    parameters: list[str]
+
+
+class Observed(Function):
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        template: Template,
+        tensors: dict[str, torch.Tensor],
+        upstream: tuple[int, bool],
+        shared: set[str] | None,
+    ) -> None:
+        """`upstream` has a seed, and whether each gradient is one number. `shared` names the kernel's parameters."""
+        super().__init__(function, template, tensors)
+        (self.seed, self.is_constant), self.shared = upstream, shared
+        self.first: Effects | None = None
+        self.upstream: dict[str, torch.Tensor] = {}
+
+    def effects(self) -> tuple[Effects | None, list[tuple[str, Array]]]:
+        return self.first, [(name, to_array(own, "an upstream gradient")) for name, own in self.upstream.items()]
+
+    def arguments(self, mode: Steps, replaced: Replaced | None) -> Filled:
+        filled = super().arguments(mode, replaced)
+        for number, name in enumerate(filled.leaves if mode.run.variant in ("up", "down") else (), 1):
+            values = mode.shadows.values(filled.tensors[name])
+            # A slope parts equal values, within a tensor and between two.
+            slope = torch.linspace(number, number + 1, values.numel(), dtype=torch.float64).view(values.shape)
+            sizes = values.abs().nan_to_num(0, 0)
+            values += (sizes + sizes.mean() + 1e-30) * slope * (NUDGE if mode.run.variant == "up" else -NUDGE)
+        return filled
+
+    def invoke(self, filled: Filled, mode: Steps, replaced: Replaced | None) -> Any:
+        returned = super().invoke(filled, mode, replaced)
+        written = [name for name, own in filled.tensors.items() if own.untyped_storage() in mode.shadows.written]
+        written = self.first.written if self.first else written
+        results = {**self.template.results_of(returned), **{name: filled.tensors[name] for name in written}}
+        if not all(isinstance(own, (torch.Tensor, bool, int, float, complex)) for own in results.values()):
+            fix = "return tensors that are computed with torch; for numpy code, write a spec"
+            return Failure("the reference returns something that is no torch tensor", fix)
+        if not results:
+            fix = "return its results, or write them into an argument"
+            return Failure("the reference returns nothing, and changes no input", fix)
+        roots = {name: own for name, own in results.items() if filled.leaves and getattr(own, "requires_grad", False)}
+        parameters = {
+            name: own
+            for name, own in (parameters_of(self.function) if roots else {}).items()
+            if name not in filled.tensors and (self.shared is None or name in self.shared)
+        }
+        if roots and replaced is not None and not self.first:
+            return Failure("a call with gradients cannot be cut into tiles", "use smaller inputs")
+        if roots:
+            with _disable_current_modes():
+                upstream = self.upstream_for(roots, replaced)
+            for own in upstream:
+                mode.shadows.adopt(own, is_input=True)
+            results.update(gradients(list(roots.values()), {**filled.leaves, **parameters}, upstream))
+        self.first = self.first or Effects(structure_of(returned), written, list(parameters))
+        return results
+
+    def upstream_for(self, roots: dict[str, torch.Tensor], replaced: Replaced | None) -> list[torch.Tensor]:
+        if replaced is not None and len(replaced) == len(self.tensors) + len(roots):
+            return [to_torch(*own, root.device) for own, root in zip(replaced[len(self.tensors) :], roots.values())]
+        generator = torch.Generator().manual_seed(self.seed)
+        for name, root in roots.items():
+            if name not in self.upstream:
+                kind = torch.complex64 if root.is_complex() else torch.float32
+                drawn = torch.randn(
+                    () if self.is_constant else root.shape, dtype=kind, generator=generator, device="cpu"
+                )
+                drawn = (0.5 + drawn.abs()).expand(root.shape) if self.is_constant else drawn
+                self.upstream[name] = drawn.to(root.dtype).contiguous()
+        return [self.upstream[name].to(root.device, copy=True) for name, root in roots.items()]
+
+    def results(self, mode: Steps, returned: Any) -> Results | Failure:
+        if isinstance(returned, Failure):
+            return returned
+        return Results([result_of(mode, name, value) for name, value in returned.items()], mode.operations)

@@ -1,0 +1,237 @@
+//! The operator that a PyTorch function describes. Its inputs come from one example, or from a function of sizes.
+
+mod example;
+mod linked_axes;
+mod signature;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::call::OutputTensor;
+use super::{
+    Call, Case, CaseInput, EXAMPLE, Effects, Expected, GoldenSource, Integers, Layout, Operator, OutputSignature,
+    Rejection, Signature, random_stream,
+};
+use crate::context::Context;
+use crate::diagnostic::{Error, Reason, Result};
+use crate::discover::{Entry, Listing};
+use crate::formula::{Argument, Arguments, ErrorKind, Limits};
+use crate::pairing::SpecNames;
+use crate::reference::{Function, Leeway, Reference};
+use crate::rule::Literal;
+use crate::tensor::Tensor;
+use crate::tolerance::{Tolerance, TolerancePolicy};
+use example::Example;
+
+/// A case may have one element in its inputs for this many operations of the reference.
+const OPERATIONS_PER_ELEMENT: u64 = 8;
+
+/// The user's reference and inputs. Python holds them, and does what needs torch.
+pub(crate) trait Subject: Sync {
+    fn describe(&self) -> Description;
+
+    /// The arguments for these sizes. `choices` has a place in each list. An example ignores all of that.
+    fn make(&self, sizes: &[u64], choices: &[usize], seed: u64, max_elements: u64) -> Result<Made, Rejection>;
+
+    /// The reference on this call. It draws its upstream gradients from the seed, or makes each one constant.
+    fn reference(&self, call: &Call, seed: u64, is_constant: bool) -> Result<Arc<dyn Observed>>;
+
+    /// What the reference does with each input of integers.
+    fn integer_uses(&self, call: &Call) -> Result<Vec<(String, Integers)>>;
+
+    /// See [`Operator::script`].
+    fn script(&self, call: &Call, outputs: &OutputSignature, failed: &str) -> Option<(String, Arguments<'static>)>;
+}
+
+/// A reference whose results are all that a call does: what it returns, what it writes, and its gradients.
+pub(crate) trait Observed: Function {
+    /// Once it has run: what it did, and the upstream gradient of each result.
+    fn effects(&self) -> Result<(Effects, Vec<(String, Tensor<'static>)>)>;
+}
+
+#[derive(Clone)]
+pub(crate) struct Description {
+    pub name: String,
+    pub path: PathBuf,
+    /// The parameters of the function that makes the inputs, with their defaults.
+    pub sizes: Vec<(String, u64)>,
+    pub choices: Vec<(String, Vec<Literal>)>,
+    /// There is no such function.
+    pub is_example: bool,
+    pub may_overwrite: Vec<String>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Made {
+    pub template: Arc<[u8]>,
+    pub tensors: Vec<MadeTensor>,
+}
+
+#[derive(Clone)]
+pub(crate) struct MadeTensor {
+    pub name: String,
+    /// In row-major order, whatever its strides were.
+    pub tensor: Tensor<'static>,
+    pub strides: Option<Vec<u64>>,
+}
+
+impl Made {
+    fn arguments(&self) -> Arguments<'static> {
+        self.tensors.iter().map(|own| (own.name.clone(), Argument::Tensor(own.tensor.clone()))).collect()
+    }
+
+    fn inputs(&self) -> Vec<CaseInput> {
+        let input = |MadeTensor { name, tensor, strides }: &MadeTensor| CaseInput {
+            name: name.clone(),
+            dtype: tensor.dtype,
+            shapes: vec![tensor.shape.clone()],
+            is_list: false,
+            strides: strides.clone(),
+        };
+        self.tensors.iter().map(input).collect()
+    }
+}
+
+pub(crate) struct FunctionOperator<'a> {
+    context: &'a Context,
+    subject: &'a dyn Subject,
+    description: Description,
+    policy: TolerancePolicy<'a>,
+    limits: Limits,
+    signature: Signature,
+    example: Option<Example>,
+    /// The last inputs that were made, with what they depend on. Designing one case asks for them several times.
+    last: Mutex<Option<(String, Made)>>,
+}
+
+/// The function has run on a call.
+struct Run {
+    reference: Reference,
+    effects: Effects,
+}
+
+impl<'a> FunctionOperator<'a> {
+    /// Fails if the example cannot be made, or if the reference cannot be used on it.
+    pub(crate) fn new(
+        context: &'a Context,
+        subject: &'a dyn Subject,
+        tolerance: &'a Tolerance,
+        (seed, limits): (u64, Limits),
+    ) -> Result<Self> {
+        let (description, policy, last) = (subject.describe(), TolerancePolicy::new(None, tolerance), Mutex::default());
+        let mut operator = Self {
+            context,
+            subject,
+            description,
+            policy,
+            limits,
+            signature: Signature::default(),
+            example: None,
+            last,
+        };
+        operator.read_signature(seed).map_err(|rejection| rejection.error().clone())?;
+        Ok(operator)
+    }
+
+    fn make(&self, case: &Case, limits: Limits) -> Result<Made, Rejection> {
+        let sizes: Vec<u64> = case.sizes.iter().map(|&(_, size)| size).collect();
+        let place = |(name, values): &(String, Vec<Literal>)| {
+            values.iter().position(|value| Some(value.to_text()) == case.attribute(name).map(Literal::to_text))
+        };
+        let choices: Vec<usize> = self.description.choices.iter().map(|own| place(own).unwrap_or(0)).collect();
+        let seed = random_stream(case.seed, &[&case.name, "inputs"]).u64(..1 << 63);
+        // An experiment may ask for wider floats than the example has.
+        let dtypes = self.example.as_ref().map(|example| example.dtypes_in(case));
+        let key = format!("{sizes:?} {choices:?} {seed} {dtypes:?}");
+        let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, made)) = last().as_ref().filter(|(known, _)| *known == key) {
+            return Ok(made.clone());
+        }
+        let max_elements = (limits.operations / OPERATIONS_PER_ELEMENT).min(limits.memory / 16);
+        let made = match self.example.as_ref().zip(dtypes) {
+            Some((example, dtypes)) => example.make((&sizes, &dtypes), (seed, case.name == EXAMPLE), max_elements)?,
+            None => self.subject.make(&sizes, &choices, seed, max_elements)?,
+        };
+        *last() = Some((key, made.clone()));
+        Ok(made)
+    }
+
+    fn run(&self, call: &mut Call, limits: Limits) -> Result<Run, Rejection> {
+        let seed = random_stream(call.case.seed, &[&call.case.name, "upstream"]).u64(..1 << 63);
+        let is_constant = call.case.conditions.upstream == Some(Layout::Constant);
+        let function = self.subject.reference(call, seed, is_constant).map_err(Rejection::Fatal)?;
+        let mut reference = Reference::of_function(self.context, function.clone(), call.inputs.clone(), limits)
+            .map_err(|error| match (error.kind, error.placed(|_, diagnostic| diagnostic)) {
+                (ErrorKind::External, error) => Rejection::Fatal(error),
+                (kind, error) => Rejection::Formula(kind, error),
+            })?;
+        let effects;
+        (effects, call.upstream) = function.effects().map_err(Rejection::Fatal)?;
+        let upstream = call.upstream.iter().map(|(name, own)| (format!("grad_{name}"), Argument::Tensor(own.clone())));
+        reference.arguments.extend(upstream);
+        (reference.limits, reference.leeway) = (self.limits, Leeway { is_on: true, is_extreme: false });
+        Ok(Run { reference, effects })
+    }
+}
+
+fn illegal(message: &str) -> Rejection {
+    Rejection::Illegal(Error::new(Reason::NotGenerated, message).with_fix("give `inputs` as a function of the sizes"))
+}
+
+impl Operator for FunctionOperator<'_> {
+    fn name(&self) -> &str {
+        &self.description.name
+    }
+
+    fn path(&self) -> &Path {
+        &self.description.path
+    }
+
+    fn outputs(&self) -> SpecNames<'_> {
+        SpecNames { spec: None, policy: &self.policy }
+    }
+
+    fn signature(&self) -> Result<&Signature> {
+        Ok(&self.signature)
+    }
+
+    fn complete(&self, case: Case, limits: Limits) -> Result<Case, Rejection> {
+        Ok(Case { inputs: self.make(&case, limits)?.inputs(), ..case })
+    }
+
+    fn own_inputs(&self, case: &Case, limits: Limits) -> Result<Option<(Arguments<'static>, Arc<[u8]>)>, Rejection> {
+        self.make(case, limits).map(|made| Some((made.arguments(), made.template)))
+    }
+
+    fn expect(&self, call: &mut Call, limits: Limits) -> Result<Expected<'_>, Rejection> {
+        let Run { reference, effects } = self.run(call, limits)?;
+        let conditions = &call.case.conditions;
+        if effects.written.iter().any(|name| conditions.layouts.get(name).is_some_and(|layout| layout.overlaps())) {
+            return Err(illegal("an input that is written cannot be expanded"));
+        }
+        let has_upstream_layout = |layout: Layout| call.upstream.iter().any(|own| layout.place(&own.1.shape).is_some());
+        if !conditions.upstream.is_none_or(has_upstream_layout) {
+            return Err(illegal("no upstream gradient can have that layout"));
+        }
+        let evaluation = reference.evaluate(self.context).map_err(Rejection::Fatal)?;
+        let tensors = reference.output_names().zip(evaluation.results()).map(|(name, computed)| OutputTensor {
+            name: name.to_owned(),
+            shape: Some(computed.shape().to_vec()),
+            dtype: Some(computed.dtype),
+        });
+        let outputs =
+            OutputSignature { tensors: tensors.collect(), effects: Some(effects), ..OutputSignature::default() };
+        let golden = Listing::of_entries(reference.output_names().map(Entry::computed).collect());
+        let expected = Expected {
+            outputs,
+            may_refuse: !self.signature.is_example(&call.case),
+            reference: Some(Ok(reference)),
+            ..Expected::new(self.outputs(), call.full_name().into(), golden, GoldenSource::Formula)
+        };
+        Ok(expected.under(conditions))
+    }
+
+    fn script(&self, call: &Call, outputs: &OutputSignature, failed: &str) -> Option<(String, Arguments<'static>)> {
+        self.subject.script(call, outputs, failed)
+    }
+}

@@ -1,0 +1,102 @@
+//! Calls the kernel on edits of a failing case, and remembers what became of each.
+
+use std::collections::BTreeMap;
+
+use super::trial::{Tester, Trial};
+use super::unless_fatal;
+use crate::cases::{Maker, Prepared};
+use crate::diagnostic::{Reason, Result, Verdict};
+use crate::judge::Depth;
+use crate::operator::Case;
+
+/// After this many crashes of a worker, no more experiments are made.
+const MAX_CRASHES: u64 = 16;
+
+pub(super) struct Lab<'m, 's, 'a> {
+    pub maker: &'m Maker<'a>,
+    pub tester: &'m mut Tester<'s>,
+    /// What the kernel and the report call every case.
+    pub name: String,
+    /// How the first case failed.
+    pub reason: Option<Reason>,
+    /// Each case that passed or failed, and whether it failed in any way.
+    pub seen: BTreeMap<Case, bool>,
+    /// The case that each edit became. The two differ where something is worked out from the sizes.
+    edits: BTreeMap<Case, Case>,
+    pub launches: u64,
+    crashes: u64,
+}
+
+/// Garbage may be NaN in one call and a number in the next, and that is one failure.
+pub(super) fn kind_of(reason: Option<Reason>) -> Option<Reason> {
+    reason.map(|reason| if reason == Reason::NonfiniteMismatch { Reason::ToleranceExceeded } else { reason })
+}
+
+impl<'m, 's, 'a> Lab<'m, 's, 'a> {
+    pub(super) fn new(maker: &'m Maker<'a>, tester: &'m mut Tester<'s>, name: String, reason: Option<Reason>) -> Self {
+        let (seen, edits) = Default::default();
+        Self { maker, tester, name, reason: kind_of(reason), seen, edits, launches: 0, crashes: 0 }
+    }
+
+    pub(super) fn renamed(&self, mut prepared: Prepared<'a>) -> Prepared<'a> {
+        prepared.call.name.clone_from(&self.name);
+        prepared.expected.label = prepared.call.full_name().into();
+        prepared
+    }
+
+    /// Whether each failure costs a timeout or the start of a worker.
+    pub(super) fn is_costly(&self) -> bool {
+        self.reason == Some(Reason::TimedOut) || self.crashes > 0
+    }
+
+    /// `None` for a case that could not be made, which costs no call.
+    pub(super) fn launch(&mut self, prepared: Option<Prepared<'a>>) -> Result<Option<Trial<'a>>> {
+        self.maker.context.check_cancelled()?;
+        let Some(prepared) = prepared.filter(|_| self.tester.is_usable() && self.crashes < MAX_CRASHES) else {
+            return Ok(None);
+        };
+        let trial = unless_fatal(self.tester.try_case(self.renamed(prepared), Depth::VerdictOnly))?.ok();
+        self.launches += trial.as_ref().map_or(0, |trial| trial.launches);
+        self.crashes +=
+            u64::from(self.tester.shares_memory() && trial.as_ref().is_some_and(|own| own.launch.ends_the_session()));
+        self.maker.context.items.add_done(1);
+        Ok(trial)
+    }
+
+    /// The trial of a case that has been made before.
+    pub(super) fn again(&mut self, case: &Case) -> Result<Option<Trial<'a>>> {
+        self.launch(self.maker.unhurried().prepare(case.clone()).ok())
+    }
+
+    pub(super) fn fails_alike(&self, trial: &Trial) -> bool {
+        kind_of(trial.outcomes.failure()) == self.reason
+    }
+
+    pub(super) fn edits_tried(&self) -> usize {
+        self.edits.len()
+    }
+
+    /// The trial of an edit, if that is legal and has not been tried.
+    pub(super) fn try_new(&mut self, edited: Case, original: &Case) -> Result<Option<Trial<'a>>> {
+        if self.edits.contains_key(&edited) || self.seen.contains_key(&edited) {
+            return Ok(None);
+        }
+        let Some(trial) = self.launch(self.maker.prepare_edit(edited.clone(), original))? else { return Ok(None) };
+        let (case, fails) = (trial.prepared.call.case.clone(), trial.outcomes.failure().is_some());
+        self.seen.extend((fails || trial.outcomes.verdict() == Verdict::Pass).then(|| (case.clone(), fails)));
+        self.edits.insert(edited, case);
+        Ok(Some(trial))
+    }
+
+    /// The case that an edit became, if that is known to pass.
+    pub(super) fn known_pass(&self, edited: &Case) -> Option<Case> {
+        let (case, fails) = self.seen.get_key_value(self.edits.get(edited).unwrap_or(edited))?;
+        (!fails).then(|| case.clone())
+    }
+
+    /// The same, with a call if that is needed to know.
+    pub(super) fn passes(&mut self, edited: Case, original: &Case) -> Result<Option<Case>> {
+        self.try_new(edited.clone(), original)?;
+        Ok(self.known_pass(&edited))
+    }
+}

@@ -1,0 +1,132 @@
+//! Finds out, before a failure is shrunk, whether it comes again and whether it needs an earlier call.
+
+use super::lab::Lab;
+use super::trial::Trial;
+use crate::cases::SizeClass;
+use crate::diagnostic::{Reason, Result, Verdict};
+use crate::operator::{Case, Earlier};
+use crate::results::{Evidence, Trigger};
+
+const REPEATS: usize = 4;
+/// A failure that did not come in those gets this many more.
+const MORE_REPEATS: usize = 12;
+/// Each trial of a failure that comes and goes makes its call this many times more.
+const REPEATS_IN_A_TRIAL: u32 = 7;
+/// A race could follow the pattern of one or two pairs by chance.
+const PAIRS: usize = 3;
+
+/// The case to shrink, and what was found. There is no case if the failure never came again.
+pub(super) fn examine(lab: &mut Lab, start: &Case, known: &[&Case]) -> Result<(Option<Case>, Option<Evidence>)> {
+    let mut case = start.clone();
+    case.conditions.repeats = 0;
+    if matches!(lab.reason, Some(Reason::TimedOut | Reason::Nondeterministic)) || case.expected_error.is_some() {
+        let message = "gives other bits each time that it is called".to_owned();
+        let varies = Some(Evidence { trigger: Trigger::Race, message, passes: None });
+        return Ok((Some(case), varies.filter(|_| lab.reason == Some(Reason::Nondeterministic))));
+    }
+    if let Some((case, evidence)) = needs_earlier_call(lab, &case, known)? {
+        return Ok((Some(case), Some(evidence)));
+    }
+    let mut extents = Vec::new();
+    while extents.len() < if extents.iter().all(Option::is_none) { REPEATS + MORE_REPEATS } else { REPEATS } {
+        let Some(trial) = lab.again(&case)? else { break };
+        extents.push(lab.fails_alike(&trial).then(|| extent(&trial)));
+        if lab.is_costly() {
+            break;
+        }
+    }
+    let failed: Vec<u64> = extents.iter().flatten().copied().collect();
+    let (least, most) = (failed.iter().min().unwrap_or(&0), failed.iter().max().unwrap_or(&0));
+    // Atomics move an element or two across its limit. A race moves whole tiles.
+    if failed.len() == extents.len() && most - least <= most / 8 + 1 {
+        let alone = without_earlier_call(&case);
+        let needs_none =
+            case.conditions.earlier.is_none() || lab.again(&alone)?.is_some_and(|trial| lab.fails_alike(&trial));
+        let evidence = (!needs_none).then(|| after_earlier_call(&case));
+        return Ok((Some(if needs_none { alone } else { case }), evidence));
+    }
+    let message = match (failed.len(), extents.len()) {
+        (0, all) => format!(
+            "failed once, and passed the same call {all} times after that; suspect a race, or state that an earlier call left"
+        ),
+        (some, all) if some < all => {
+            format!("comes and goes: the same call failed {some} of {all} times; suspect a race")
+        }
+        _ => format!("comes and goes: the same call had from {least} to {most} wrong elements; suspect a race"),
+    };
+    case.conditions.repeats = REPEATS_IN_A_TRIAL;
+    Ok((Some(case).filter(|_| !failed.is_empty()), Some(Evidence { trigger: Trigger::Race, message, passes: None })))
+}
+
+fn extent(trial: &Trial) -> u64 {
+    trial.outcomes.each.iter().map(|outcome| outcome.details.statistics.mismatches).sum()
+}
+
+fn without_earlier_call(case: &Case) -> Case {
+    let mut alone = case.clone();
+    alone.conditions.earlier = None;
+    alone
+}
+
+fn after_earlier_call(case: &Case) -> Evidence {
+    let message = match &case.conditions.earlier {
+        Some(Earlier::OtherChoice { attribute, value }) => format!(
+            "fails after a call of the same shapes with {attribute}={value}, and passes as the first call of its shapes; \
+             suspect a cache whose key lacks `{attribute}`"
+        ),
+        _ => "fails after an earlier call of the same shapes, and passes as the first; suspect a cache, or a buffer that is not reset"
+            .to_owned(),
+    };
+    Evidence { trigger: Trigger::State, message, passes: None }
+}
+
+/// A kernel may remember a shape for good. So each call here has sizes that it has never seen.
+fn needs_earlier_call(lab: &mut Lab, case: &Case, known: &[&Case]) -> Result<Option<(Case, Evidence)>> {
+    if !lab.tester.shares_memory() || !matches!(lab.reason, Some(Reason::ToleranceExceeded)) {
+        return Ok(None);
+    }
+    let (maker, mut used) = (lab.maker, Vec::from_iter(known.iter().map(|&own| own.clone())));
+    let mut classes = SizeClass::all(case);
+    classes.sort_by_key(|class| class.size);
+    let mut unseen = |earlier: Option<Earlier>| {
+        let mut edits = classes
+            .iter()
+            .flat_map(|class| (1..=16).map(move |more| (class, class.size + more * class.size.div_ceil(16))));
+        edits.find_map(|(class, size)| {
+            let mut edited = class.resized(case, maker.accepted_size(class, size));
+            edited.conditions.earlier.clone_from(&earlier);
+            let is_new = |edited: &Case| match edited.sizes.is_empty() {
+                true => used.iter().all(|own| !own.shapes().eq(edited.shapes())),
+                false => used.iter().all(|own| own.sizes != edited.sizes),
+            };
+            let prepared = is_new(&edited).then(|| maker.prepare_edit(edited, case))??;
+            used.push(prepared.call.case.clone());
+            Some(prepared)
+        })
+    };
+    let choices = maker.signature.attributes.iter().filter(|own| !own.is_dtype()).filter_map(|own| {
+        let other = [&own.default]
+            .into_iter()
+            .chain(own.alternatives())
+            .find(|&value| Some(value) != case.attribute(&own.name))?;
+        Some(Earlier::OtherChoice { attribute: own.name.clone(), value: other.to_text() })
+    });
+    let suspects: Vec<Earlier> =
+        case.conditions.earlier.clone().into_iter().chain([Earlier::OtherValues]).chain(choices).collect();
+    let has_passed = |trial: Option<Trial>| trial.is_some_and(|trial| trial.outcomes.verdict() == Verdict::Pass);
+    if !has_passed(lab.launch(unseen(None))?) {
+        return Ok(None);
+    }
+    'suspects: for earlier in suspects.into_iter().take(6) {
+        let mut found = None;
+        for pair in 0..PAIRS {
+            let trial = lab.launch(unseen(Some(earlier.clone())))?.filter(|trial| lab.fails_alike(trial));
+            if trial.is_none() || pair > 0 && !has_passed(lab.launch(unseen(None))?) {
+                continue 'suspects;
+            }
+            found = found.or(trial.map(|trial| trial.prepared.call.case));
+        }
+        return Ok(found.map(|case| (case.clone(), after_earlier_call(&case))));
+    }
+    Ok(None)
+}

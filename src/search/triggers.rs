@@ -1,0 +1,321 @@
+//! Changes one thing in the smallest failing call, and calls again. A change that ends the failure is a trigger.
+
+use super::lab::Lab;
+use super::trial::Trial;
+use crate::cases::SizeClass;
+use crate::diagnostic::{Finding, Reason, Result, Verdict};
+use crate::operator::{Answer, Case, Conditions, Layout, Poison};
+use crate::pairing::hash_of;
+use crate::results::{Evidence, Trigger};
+use crate::words::{series, with_commas};
+
+/// An axis up to this long is an ordinary one.
+const MAX_USUAL_SIZE: u64 = 1023;
+/// A failure that goes away below this size has only run out of elements.
+const MIN_BOUNDARY: u64 = 5;
+const MAX_OTHER_CHOICES: usize = 8;
+
+pub(super) struct Experiments<'l, 'm, 's, 'a> {
+    pub lab: &'l mut Lab<'m, 's, 'a>,
+    pub failure: &'l Trial<'a>,
+    /// The cases of the run that got a verdict, and whether each failed.
+    pub run: &'l [(&'l Case, bool)],
+    /// Whether a size that passes does so with any values.
+    pub trusts_sizes: bool,
+    pub found: Vec<Evidence>,
+}
+
+impl Experiments<'_, '_, '_, '_> {
+    /// It leaves the most telling first.
+    pub(super) fn make(&mut self) -> Result<()> {
+        let case = &self.failure.prepared.call.case;
+        self.by_the_failure_itself();
+        self.layouts(case)?;
+        self.values(case)?;
+        if self.lab.reason == Some(Reason::ToleranceExceeded) && self.lab.tester.shares_memory() {
+            self.poisons(case)?;
+        }
+        // Beside NaN, a worker puts a page that cannot be read. Beside any other poison it does not.
+        if matches!(self.failure.launch.answer, Answer::Failed(Finding::WorkerEnded(_)))
+            && case.conditions.around == Poison::Nan
+            && self
+                .lab
+                .again(&Case {
+                    conditions: Conditions { around: Poison::Zero, ..case.conditions.clone() },
+                    ..case.clone()
+                })?
+                .is_some_and(|trial| !trial.launch.ends_the_session())
+        {
+            let message = "crashes when an input ends at a page that cannot be read, and not otherwise, so it reaches past that end";
+            self.add(Trigger::OutOfBounds, message.to_owned(), None);
+        }
+        if self.lab.reason != Some(Reason::TimedOut) {
+            self.choices(case)?;
+            self.sizes(case)?;
+        }
+        self.found.sort_by_key(|evidence| evidence.trigger);
+        self.found.dedup_by_key(|evidence| evidence.trigger);
+        Ok(())
+    }
+
+    fn add(&mut self, trigger: Trigger, message: String, passes: Option<Case>) {
+        self.found.push(Evidence { trigger, message, passes: passes.map(|case| case.to_string()) });
+    }
+
+    fn has(&self, trigger: Trigger) -> bool {
+        self.found.iter().any(|evidence| evidence.trigger == trigger)
+    }
+
+    fn passes_with(&mut self, case: &Case, change: impl FnOnce(&mut Case)) -> Result<Option<Case>> {
+        let mut edited = case.clone();
+        change(&mut edited);
+        self.lab.passes(edited, case)
+    }
+
+    fn by_the_failure_itself(&mut self) {
+        let outcomes = &self.failure.outcomes.each;
+        let failed: Vec<&str> =
+            outcomes.iter().filter(|own| own.verdict() == Verdict::Fail).map(|own| own.name.as_str()).collect();
+        let names = series(failed.iter().map(|name| format!("`{name}`")), "and");
+        match self.lab.reason {
+            Some(Reason::OutOfBoundsWrite) => {
+                self.add(Trigger::OutOfBounds, "writes to memory that is not its own".to_owned(), None)
+            }
+            Some(Reason::InputOverwritten) => {
+                self.add(Trigger::OverwrittenInput, "changes an input that the reference leaves alone".to_owned(), None)
+            }
+            Some(Reason::NoGradient) => {
+                self.add(Trigger::Gradient, "gives a result that has no backward pass".to_owned(), None)
+            }
+            _ if failed.iter().all(|name| name.ends_with(".grad"))
+                && self.failure.prepared.expected.outputs.effects.is_some() =>
+            {
+                let verb = if failed.len() > 1 { "are" } else { "is" };
+                self.add(
+                    Trigger::Gradient,
+                    format!("fails in the backward pass: the results are right, and {names} {verb} wrong"),
+                    None,
+                )
+            }
+            _ => {}
+        }
+    }
+
+    fn layouts(&mut self, case: &Case) -> Result<()> {
+        let conditions = &case.conditions;
+        for input in &case.inputs {
+            let (name, asked) = (&input.name, conditions.layouts.get(&input.name).copied());
+            if asked.is_none() && input.strides.is_none() {
+                continue;
+            }
+            let plain = |case: &mut Case| match input.strides {
+                Some(_) => _ = case.conditions.layouts.insert(name.clone(), Layout::Contiguous),
+                None => _ = case.conditions.layouts.remove(name),
+            };
+            // An expanded input has other values than the plain one, so those are kept.
+            let passes = match asked.filter(|layout| layout.overlaps()) {
+                Some(_) => self.passes_on_same_values(case, plain)?,
+                None => self.passes_with(case, plain)?,
+            };
+            let Some(passes) = passes else { continue };
+            let (trigger, advice) = match asked {
+                Some(Layout::Huge) => (Trigger::Huge, "; suspect an index that is multiplied by a stride in 32 bits"),
+                _ => (Trigger::Layout, ""),
+            };
+            let layout = asked.map_or("strided as in the example", Layout::words);
+            self.add(
+                trigger,
+                format!("fails when `{name}` is {layout}, and passes on a contiguous copy{advice}"),
+                Some(passes),
+            );
+        }
+        if let Some(layout) = conditions.upstream
+            && let Some(passes) = self.passes_with(case, |case| case.conditions.upstream = None)?
+        {
+            let example = if layout == Layout::Constant { ", as after `.sum()`" } else { "" };
+            let message = format!(
+                "fails when the upstream gradient is {}{example}, and passes with a contiguous one",
+                layout.words()
+            );
+            self.add(Trigger::Layout, message, Some(passes));
+        }
+        if conditions.is_tiled
+            && let Some(passes) = self.passes_with(case, |case| case.conditions.is_tiled = false)?
+        {
+            let message = "fails when a tensor has over 2^31 elements, and passes on the same rows alone; suspect a 32-bit offset";
+            self.add(Trigger::Huge, message.to_owned(), Some(passes));
+        }
+        Ok(())
+    }
+
+    fn passes_on_same_values(&mut self, case: &Case, change: impl FnOnce(&mut Case)) -> Result<Option<Case>> {
+        let mut call = self.failure.prepared.call.clone();
+        change(&mut call.case);
+        let prepared = self.lab.maker.prepare_with(&call, call.inputs.clone()).ok();
+        let trial = self.lab.launch(prepared)?.filter(|trial| trial.outcomes.verdict() == Verdict::Pass);
+        Ok(trial.map(|_| call.case).filter(|changed| changed != case))
+    }
+
+    fn values(&mut self, case: &Case) -> Result<()> {
+        if let Some((_, &special)) = case.conditions.values.first_key_value()
+            && let Some(passes) = self.passes_with(case, |case| case.conditions.values.clear())?
+        {
+            let names = series(case.conditions.values.keys().map(|name| format!("`{name}`")), "and");
+            let verb = if case.conditions.values.len() > 1 { "have" } else { "has" };
+            let trigger = match special {
+                _ if special.is_non_finite() => Trigger::NonFinite,
+                _ if special.is_of_indices() => Trigger::Indices,
+                _ => Trigger::SpecialValue,
+            };
+            self.add(
+                trigger,
+                format!("fails when {names} {verb} {}, and passes with ordinary values", special.words()),
+                Some(passes),
+            );
+        } else if !case.has_ordinary_values()
+            && let Some(ordinary) = self.lab.maker.simpler_cases(case).into_iter().find(Case::has_ordinary_values)
+            && let Some(passes) = self.lab.passes(ordinary, case)?
+        {
+            let pattern = case
+                .patterns
+                .first()
+                .map(|(input, pattern)| (format!("`{input}` with {pattern}"), pattern.to_string()));
+            let is_non_finite = pattern.as_ref().is_some_and(|(_, name)| name.contains("nan") || name.contains("inf"));
+            let values = pattern.map_or(format!("{} values", case.values.name()), |(words, _)| words);
+            let trigger = if is_non_finite { Trigger::NonFinite } else { Trigger::SpecialValue };
+            self.add(trigger, format!("fails on {values}, and passes with ordinary ones"), Some(passes));
+        }
+        Ok(())
+    }
+
+    /// A result that changes with memory which the kernel should never read shows that it does read it.
+    fn poisons(&mut self, case: &Case) -> Result<()> {
+        let bits = |lab: &Lab, trial: &Trial| match &trial.launch.answer {
+            Answer::Outputs(listing) => {
+                let tensors = listing.entries.iter().filter_map(|entry| entry.tensor_in_memory());
+                tensors.map(|tensor| hash_of(lab.maker.context, tensor).ok()).collect()
+            }
+            _ => Vec::new(),
+        };
+        let before = bits(self.lab, self.failure);
+        if self.has(Trigger::Race) || self.lab.again(case)?.is_none_or(|trial| bits(self.lab, &trial) != before) {
+            return Ok(());
+        }
+        let (mut fresh, mut around) = (case.clone(), case.clone());
+        (fresh.conditions.fresh, around.conditions.around) = (Poison::Zero, Poison::Zero);
+        let experiments = [
+            (
+                Trigger::Uninitialised,
+                fresh,
+                "the memory that `torch.empty` gives it",
+                "it leaves some of that unwritten, or reads it first",
+            ),
+            (
+                Trigger::OutOfBounds,
+                around,
+                "the memory beside its tensors",
+                "it reads outside them, as a load without a mask does",
+            ),
+        ];
+        for (trigger, edited, memory, meaning) in experiments {
+            // The gaps of a view are poisoned too, so a wrong stride reads them.
+            let is_explained =
+                trigger == Trigger::OutOfBounds && (self.has(Trigger::Layout) || self.has(Trigger::Huge));
+            let Some(trial) =
+                if is_explained { None } else { self.lab.again(&edited)? }.filter(|own| bits(self.lab, own) != before)
+            else {
+                continue;
+            };
+            let message = match trial.outcomes.verdict() {
+                Verdict::Pass => format!("fails unless {memory} holds zeros, so {meaning}"),
+                _ => format!("gives a result that changes with {memory}, so {meaning}"),
+            };
+            self.add(trigger, message, None);
+        }
+        Ok(())
+    }
+
+    /// A small case may pass under another choice by chance, so no such case of the run may have failed.
+    fn choices(&mut self, case: &Case) -> Result<()> {
+        let (maker, mut others) = (self.lab.maker, Vec::new());
+        for attribute in maker.signature.attributes.iter().filter(|own| !own.is_computed) {
+            let Some(own) = case.attribute(&attribute.name) else { continue };
+            let usual = Some(&attribute.default).filter(|_| !attribute.is_required);
+            for value in usual.into_iter().chain(attribute.alternatives().iter().take(2)).filter(|&value| value != own)
+            {
+                let mut other = case.clone();
+                other.set(attribute, value.clone());
+                others.push((other, Some(attribute).filter(|own| !own.is_dtype())));
+            }
+        }
+        others
+            .sort_by_key(|(_, attribute)| attribute.is_none_or(|own| case.attribute(&own.name) == Some(&own.default)));
+        others.truncate(MAX_OTHER_CHOICES);
+        others.extend(maker.other_dtypes(case).into_iter().take(3).map(|other| (other, None)));
+        for (other, attribute) in others {
+            let trigger = if attribute.is_some() { Trigger::Attribute } else { Trigger::Dtype };
+            let Some(passes) = (if self.has(trigger) { None } else { self.lab.passes(other, case)? }) else { continue };
+            let changed =
+                case.inputs.iter().find(|own| passes.input(&own.name).is_some_and(|new| new.dtype != own.dtype));
+            let choice = |of: &Case| match attribute {
+                Some(attribute) => {
+                    Some(format!("with {}={}", attribute.name, of.attribute(&attribute.name)?.to_text()))
+                }
+                None => Some(format!("in {}", of.input(&changed?.name)?.dtype)),
+            };
+            let Some((failing, passing)) = choice(case).zip(choice(&passes)) else { continue };
+            let alike = |words: &String| {
+                let is_alike = |own: &Case| {
+                    own.conditions.count() <= case.conditions.count() && choice(own).as_ref() == Some(words)
+                };
+                self.run
+                    .iter()
+                    .filter(|(own, _)| is_alike(own))
+                    .fold((0, 0), |(failed, all), own| (failed + u64::from(own.1), all + 1))
+            };
+            let ((failed, all), (others_failed, other_calls)) = (alike(&failing), alike(&passing));
+            if others_failed == 0 {
+                let counts = format!(
+                    " ({} of {} calls fail {failing}, and none of {other_calls} {passing})",
+                    with_commas(failed),
+                    with_commas(all)
+                );
+                let counts = if failed > 2 && other_calls > 2 { counts } else { String::new() };
+                self.add(trigger, format!("fails {failing}, and passes {passing}{counts}"), Some(passes));
+            }
+        }
+        Ok(())
+    }
+
+    fn sizes(&mut self, case: &Case) -> Result<()> {
+        let (maker, classes) = (self.lab.maker, SizeClass::all(case));
+        if self.has(Trigger::Race) || self.has(Trigger::State) {
+            return Ok(());
+        }
+        for class in classes.iter().take(6) {
+            let below = (1..class.size).rev().take(256).find(|&size| maker.accepted_size(class, size) == size);
+            let below = below.filter(|_| class.size >= MIN_BOUNDARY && self.trusts_sizes);
+            let round = Some(maker.round_size(class))
+                .filter(|&size| size != class.size && size > 2 && class.size <= MAX_USUAL_SIZE);
+            let usual = Some(maker.accepted_size(class, 64)).filter(|_| class.size > MAX_USUAL_SIZE);
+            let mut passing = Vec::new();
+            for size in [below, round, usual].into_iter().flatten() {
+                if size >= class.size || passing.is_empty() {
+                    passing.extend(self.lab.passes(class.resized(case, size), case)?.map(|passes| (size, passes)));
+                }
+            }
+            passing.dedup_by_key(|(size, _)| *size);
+            let Some((_, passes)) = passing.first().cloned() else { continue };
+            let (name, sizes) =
+                (maker.size_name(case, class), series(passing.iter().map(|own| with_commas(own.0)), "or"));
+            let trigger = if class.size > MAX_USUAL_SIZE { Trigger::LongAxis } else { Trigger::Shape };
+            self.add(
+                trigger,
+                format!("fails when `{name}` is {}, and passes when it is {sizes}", with_commas(class.size)),
+                Some(passes),
+            );
+            break;
+        }
+        Ok(())
+    }
+}
