@@ -65,6 +65,7 @@ pub(crate) enum LeftOut {
     Slow,
     NoRoom,
     Crashes,
+    Failures,
 }
 
 impl LeftOut {
@@ -75,6 +76,7 @@ impl LeftOut {
             Self::Slow => "the kernel is too slow",
             Self::NoRoom => "no room in memory",
             Self::Crashes => "after crashes",
+            Self::Failures => "after enough failures",
         }
     }
 }

@@ -110,6 +110,8 @@ pub(crate) enum Variant {
     Leaky,
     /// In its own dtypes, as its user would run it. Only a PyTorch function can.
     Native,
+    /// No terms of a gradient cancel, so it gives the size of all that was added up. Only a PyTorch function has those.
+    Magnitudes,
     /// Each input that has a gradient is moved by a tiny amount, up or down. Only a PyTorch function has those.
     Nudged { is_up: bool },
 }

@@ -111,6 +111,20 @@ impl<'a> Answers<'a> {
         (0..self.truth.len()).filter(is_alike).collect()
     }
 
+    /// The elements of a gradient whose terms cancel exactly, as for a softmax of one value, and that are only rounding
+    /// away from that. A kernel may work each term out in its own way, and no sample does.
+    pub(super) fn cancelled(&self) -> Vec<usize> {
+        let Some(terms) = self.gradient_of().and_then(|_| self.other(Alternative::Run(Variant::Magnitudes))) else {
+            return Vec::new();
+        };
+        let step = self.dtype.gap(1.0).unwrap_or(0.0);
+        let is_rounding = |&at: &usize| {
+            let has_cancelled = self.truth[at].abs() < step.min(f32::EPSILON.into()) * terms[at];
+            has_cancelled && terms[at].is_finite() && (self.actual[at] - self.truth[at]).abs() <= 4.0 * step * terms[at]
+        };
+        (0..self.truth.len()).filter(is_rounding).collect()
+    }
+
     /// The elements of a gradient that lie at a kink, and hold a subgradient.
     pub(super) fn at_kinks(&self) -> Vec<usize> {
         let nudged = |is_up| self.gradient_of().and_then(|_| self.other(Alternative::Run(Variant::Nudged { is_up })));

@@ -164,7 +164,8 @@ fn conclude_leniently<'a>(
         matches!(conclusion, Conclusion::Rejected(Reason::ToleranceExceeded | Reason::NonfiniteMismatch, _))
     };
     // Special values so often need an excuse that drawing all the samples first would be wasted.
-    let first = (!source.0.leeway.is_extreme).then(|| conclude_without(None, &quick)).transpose()?;
+    let needs_no_excuse = !source.0.leeway.is_extreme || given.dtype.is_integer();
+    let first = needs_no_excuse.then(|| conclude_without(None, &quick)).transpose()?;
     let answers = first.as_ref().is_none_or(is_wrong).then(|| Answers::new(context, source, given)).flatten();
     let Some(answers) = answers else {
         return first.filter(|_| task.depth == Depth::VerdictOnly).map_or_else(|| conclude_without(None, task), Ok);
@@ -177,7 +178,7 @@ fn conclude_leniently<'a>(
     };
     let known = excused.len();
     if is_wrong(&conclusion) {
-        excused.extend(answers.at_kinks().into_iter().chain(answers.like_the_reference()));
+        excused.extend([answers.at_kinks(), answers.cancelled(), answers.like_the_reference()].concat());
     }
     if excused.len() > known || task.depth != Depth::VerdictOnly {
         conclusion = conclude_without(without(&excused)?, task)?;

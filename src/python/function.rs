@@ -101,6 +101,7 @@ impl Function for TorchFunction {
             variant: settings.variant.map(|variant| match variant {
                 Variant::Leaky => "leaky",
                 Variant::Native => "native",
+                Variant::Magnitudes => "magnitudes",
                 Variant::Nudged { is_up } => {
                     if is_up {
                         "up"

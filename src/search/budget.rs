@@ -4,19 +4,24 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use super::trial::Trial;
 use crate::cases::{LeftOut, Planned};
 use crate::causes::Cause;
 use crate::diagnostic::Verdict;
 use crate::judge::Outcomes;
-use crate::kernel::{Kernel, Launch};
+use crate::kernel::Kernel;
 
 /// A long axis is left out if the shorter ones show that it would take the kernel longer than this.
 const MAX_CALL: Duration = Duration::from_secs(2);
 /// After each crash a worker needs seconds to start again.
 const MAX_CRASHES_IN_A_PROBE: usize = 2;
 const MAX_CRASHES: usize = 6;
+/// A failure takes many times longer to judge than a pass, and a few of one probe show all that it can show.
+const MAX_FAILURES_IN_THE_SWEEP: usize = 12;
+const MAX_FAILURES_IN_A_PROBE: usize = 6;
+const MAX_FAILURES_AFTER_THE_SWEEP_FAILED: usize = 2;
 /// A diagnosis takes as long as many calls. More are made only while they agree that less precision explains them.
-const DIAGNOSES: usize = 2;
+const DIAGNOSES: usize = 1;
 const DIAGNOSES_OF_PRECISION: usize = 6;
 
 #[derive(Default)]
@@ -31,6 +36,8 @@ struct Spent {
     long_axes: HashMap<usize, (u64, Duration)>,
     /// The probe of each call that ended its process.
     crashes: Vec<Option<&'static str>>,
+    /// The probe of each call that failed.
+    failures: Vec<Option<&'static str>>,
     /// For each diagnosis, whether it was about precision.
     diagnoses: Vec<bool>,
 }
@@ -50,16 +57,27 @@ impl Budget {
             if has_crashed || !kernel.is_usable() {
                 return Some(LeftOut::Crashes);
             }
+            let failures = |probe| spent.failures.iter().filter(|&&own| own == Some(probe)).count();
+            let most = match planned.probe()? {
+                "shapes" if planned.operator.outputs().spec.is_some() => usize::MAX,
+                "shapes" => MAX_FAILURES_IN_THE_SWEEP,
+                _ if failures("shapes") >= MAX_FAILURES_IN_THE_SWEEP => MAX_FAILURES_AFTER_THE_SWEEP_FAILED,
+                _ => MAX_FAILURES_IN_A_PROBE,
+            };
+            if failures(planned.probe()?) >= most {
+                return Some(LeftOut::Failures);
+            }
             let (axis, size) = planned.long_axis()?;
             let &(last, time) = spent.long_axes.get(&axis)?;
             (time.mul_f64(size as f64 / last as f64) > MAX_CALL).then_some(LeftOut::Slow)
         })
     }
 
-    pub(super) fn note(&self, kernel: &dyn Kernel, planned: &Planned, launch: &Launch) {
+    pub(super) fn note(&self, kernel: &dyn Kernel, planned: &Planned, Trial { launch, outcomes, .. }: &Trial) {
         let elapsed = launch.elapsed.unwrap_or_default();
         self.on(planned, |spent| {
             spent.crashes.extend((kernel.shares_memory() && launch.ends_the_session()).then(|| planned.probe()));
+            spent.failures.extend(outcomes.failure().map(|_| planned.probe()));
             let overhead = *spent.overhead.insert(spent.overhead.map_or(elapsed, |least| least.min(elapsed)));
             spent.long_axes.extend(planned.long_axis().map(|(axis, size)| (axis, (size, elapsed - overhead))));
         });

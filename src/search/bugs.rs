@@ -8,11 +8,11 @@ use super::shrink::{MAX_TRIALS, Shrinker};
 use super::trial::{Tester, Trial};
 use super::triggers::Experiments;
 use super::{Tried, misreadings, steadiness, unless_fatal};
-use crate::cases::{Maker, Prepared};
+use crate::cases::{Maker, Prepared, SizeClass};
 use crate::causes::Cause;
 use crate::diagnostic::{Reason, Result, Verdict};
 use crate::kernel::Launch;
-use crate::operator::{Case, Layout};
+use crate::operator::{Case, Layout, Special};
 use crate::results::{Evidence, OutputReport, Trigger};
 
 const MAX_BUGS: usize = 3;
@@ -78,17 +78,26 @@ pub(super) fn find<'a>(
     let mut suspects: Vec<_> = judged.filter(|(_, outputs)| failure_of(outputs).is_some()).collect();
     // A single element fails for reasons of its own, so the user's example is the better start.
     suspects.sort_by_key(|&(case, _)| (case.conditions.is_long, !maker.signature.is_example(case), case));
-    let mut looks = BTreeSet::new();
+    suspects.sort_by_key(|(case, _)| case.conditions.has_non_finite());
+    let (all_suspects, mut looks) = (suspects.clone(), BTreeSet::new());
     suspects.retain(|(case, outputs)| looks.insert(Look::of(case, failure_of(outputs), maker)));
+
+    // A special value that fails where ordinary ones pass says more than a few failures by chance.
+    let lead = special_lead(maker, tester, &run, &all_suspects)?;
+    suspects.splice(..0, lead.as_ref().map(|(case, outputs)| (case, *outputs)));
 
     let (mut bugs, mut known): (Vec<Bug>, Vec<Look>) = Default::default();
     for (case, outputs) in suspects.into_iter().take(MAX_SUSPECTS) {
         let name = if bugs.is_empty() { "shrunk".to_owned() } else { format!("shrunk_{}", bugs.len() + 1) };
         let mut lab = Lab::new(maker, tester, name, failure_of(outputs));
-        let bug =
-            investigate(&mut lab, (Case { title: None, ..case.clone() }, outputs), (&run, &mut known), are_saved)?;
+        let bug = investigate(
+            &mut lab,
+            (Case { title: None, ..case.clone() }, outputs),
+            (&run, &mut known, &bugs),
+            are_saved,
+        )?;
         let is_costly = lab.is_costly();
-        bugs.extend(bug.filter(|bug| bugs.iter().all(|other| !bug.is_same_as(other))));
+        bugs.extend(bug);
         if bugs.len() == MAX_BUGS
             || is_costly
             || bugs.first().is_some_and(|first| first.has(Trigger::Race) || first.has(Trigger::State))
@@ -103,11 +112,47 @@ pub(super) fn find<'a>(
     Ok(bugs)
 }
 
+/// A case of the usual sizes that fails only with its special values, if some cases with ordinary values fail too.
+fn special_lead<'t>(
+    maker: &Maker,
+    tester: &mut Tester,
+    run: &[(&Case, bool)],
+    suspects: &[(&Case, &'t [OutputReport])],
+) -> Result<Option<(Case, &'t [OutputReport])>> {
+    const MAX_TRIED: usize = 4;
+    let plain = || run.iter().filter(|(case, _)| case.conditions.count() == 0);
+    if maker.signature.example.is_none()
+        || plain().all(|own| !own.1)
+        || plain().any(|own| own.1 && maker.signature.is_example(own.0))
+    {
+        return Ok(None);
+    }
+    let kind = |case: &Case| case.conditions.values.values().next().copied().filter(|_| !case.conditions.is_long);
+    let mut special: Vec<_> =
+        suspects.iter().filter(|own| kind(own.0).is_some_and(|kind| !kind.is_non_finite())).collect();
+    let passes_of = |own: &Case| run.iter().filter(|(case, fails)| !fails && kind(case) == kind(own)).count();
+    special.sort_by_key(|own| (!kind(own.0).is_some_and(Special::is_of_indices), passes_of(own.0), kind(own.0)));
+    special.dedup_by_key(|own| kind(own.0));
+    for &(case, outputs) in special.into_iter().take(MAX_TRIED) {
+        let mut lab = Lab::new(maker, tester, "shrunk".to_owned(), failure_of(outputs));
+        let mut usual =
+            SizeClass::all(case).iter().fold(case.clone(), |case, class| class.resized(&case, maker.round_size(class)));
+        let failed = lab.try_new(usual.clone(), case)?.filter(|trial| lab.fails_alike(trial));
+        usual.conditions.values.clear();
+        if let Some(trial) = failed
+            && lab.passes(usual, case)?.is_some()
+        {
+            return Ok(Some((trial.prepared.call.case, outputs)));
+        }
+    }
+    Ok(None)
+}
+
 /// `None` if it is one of the `known` bugs, or if its case cannot be made again.
 fn investigate<'a>(
     lab: &mut Lab<'_, '_, 'a>,
     (start, first_outputs): (Case, &[OutputReport]),
-    (run, known): (&[(&Case, bool)], &mut Vec<Look>),
+    (run, known, earlier): (&[(&Case, bool)], &mut Vec<Look>, &[Bug]),
     are_saved: bool,
 ) -> Result<Option<Bug<'a>>> {
     let (maker, is_first) = (lab.maker, known.is_empty());
@@ -155,6 +200,7 @@ fn investigate<'a>(
             trusts_sizes = trusts_sizes && !shrinker.fails_with_other_values(case)?;
         }
     }
+    let is_by_chance = is_legal && unsteadiness.is_none() && shrinker.fails_by_chance()?;
     let evidence = match shrinker.evidence.filter(|trial| trial.prepared.call.case == best) {
         None if steady.is_some() => lab.again(&best)?.filter(|trial| lab.fails_alike(trial)),
         evidence => evidence,
@@ -188,11 +234,22 @@ fn investigate<'a>(
     let has_pattern = is_first && found.is_empty() && best.conditions.count() == 0;
     let pattern = has_pattern.then(|| separating_pattern(maker.signature, &seen, trusts_sizes)).flatten();
 
-    let mut experiments = Experiments { lab, failure: &failure, run, trusts_sizes, found };
+    let mut experiments = Experiments {
+        lab,
+        failure: &failure,
+        run,
+        trusts_sizes,
+        is_by_chance,
+        has_pattern: pattern.is_some() && trusts_sizes,
+        found,
+    };
     if is_legal {
         experiments.make()?;
     }
     let evidence = experiments.found;
+    if earlier.iter().any(|bug| bug.explains(&evidence, lab.reason, trusts_sizes && !is_by_chance)) {
+        return Ok(None);
+    }
     let (proof, script) = (misreadings::prove(lab, &failure), script(lab, &failure, &evidence)?);
     lab.tester.diagnose(&mut failure)?;
     let (outputs, _) = failure.outcomes.into_reports(Some(&failure.prepared.call.full_name()));
@@ -228,18 +285,23 @@ impl Bug<'_> {
         self.evidence.iter().any(|evidence| evidence.trigger == trigger)
     }
 
-    /// A special value can make a wrong tail visible where ordinary values hide it, and that is still one bug.
-    fn is_same_as(&self, earlier: &Self) -> bool {
-        let first = |bug: &Self| bug.evidence.first().map(|evidence| evidence.trigger);
-        let is_same_kind = kind_of(failure_of(&self.outputs)) == kind_of(failure_of(&earlier.outputs));
-        let is_plain = earlier.prepared.call.case.conditions.count() == 0;
-        let has_no_more = self.evidence.iter().all(|own| earlier.has(own.trigger) || own.trigger == Trigger::Dtype);
-        let is_by_values = matches!(first(self), Some(Trigger::SpecialValue | Trigger::NonFinite | Trigger::Indices));
-        first(self) == first(earlier) && (is_same_kind || first(self).is_some())
-            || is_same_kind
-                && (has_no_more
-                    || is_by_values
-                        && (is_plain || matches!(first(earlier), Some(Trigger::SpecialValue | Trigger::Indices))))
+    /// Whether another failure with these triggers is likely to be this bug again. `is_by_sizes` says that its sizes
+    /// decide it, whatever its values.
+    fn explains(&self, later: &[Evidence], reason: Option<Reason>, is_by_sizes: bool) -> bool {
+        let (ours, theirs) = (self.evidence.first().map(|own| own.trigger), later.first().map(|own| own.trigger));
+        let is_of_values = |trigger| matches!(trigger, Some(Trigger::SpecialValue | Trigger::Indices));
+        let share_a_shape = self.has(Trigger::Shape) && later.iter().any(|own| own.trigger == Trigger::Shape);
+        if kind_of(failure_of(&self.outputs)) != reason {
+            // A kernel that ignores a stride both reads and writes in the wrong places.
+            return theirs.is_some_and(|trigger| self.has(trigger) && trigger.is_a_mechanism());
+        }
+        ours == theirs
+            || later.iter().all(|own| self.has(own.trigger) || own.trigger == Trigger::Dtype)
+            // A special value can show a mistake where ordinary ones hide it, and ordinary ones can be special by chance.
+            || is_of_values(theirs) && (self.prepared.call.case.conditions.count() == 0 || is_of_values(ours))
+            || theirs == Some(Trigger::NonFinite) && share_a_shape
+            || is_of_values(ours) && theirs > Some(Trigger::SpecialValue) && (!is_by_sizes || ours == Some(Trigger::Indices))
+            || ours == Some(Trigger::Layout) && theirs == Some(Trigger::Huge)
     }
 
     /// Whether the experiments leave room for a cause that was found in one output.
@@ -251,6 +313,7 @@ impl Bug<'_> {
             _ if is_unwritten && is_poisoned && self.prepared.expected.outputs.effects.is_some() => {
                 self.has(Trigger::Uninitialised)
             }
+            _ if cause.lacks_a_place() && self.prepared.expected.outputs.effects.is_some() => false,
             None => true,
             // With a choice that matters, a pattern in the output still says what that choice gets wrong.
             Some(Trigger::Attribute) => !cause.is_about_precision(),

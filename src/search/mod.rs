@@ -126,7 +126,7 @@ impl Search<'_> {
                 });
             }
             Ok(mut trial) => {
-                budget.note(self.kernel, planned, &trial.launch);
+                budget.note(self.kernel, planned, &trial);
                 if !is_usual && budget.wants_diagnosis(planned, &trial.outcomes) {
                     tester.diagnose(&mut trial)?;
                     budget.note_diagnosis(planned, &trial.outcomes);

@@ -5,7 +5,7 @@
 use super::lab::Lab;
 use super::trial::Trial;
 use crate::cases::SizeClass;
-use crate::diagnostic::{Reason, Result};
+use crate::diagnostic::{Reason, Result, Verdict};
 use crate::operator::{Case, Fill};
 
 /// How many smaller cases are tried for one bug. A few more then test the pattern.
@@ -26,6 +26,8 @@ pub(super) struct Shrinker<'l, 'm, 's, 'a> {
     /// The trial of `best`, once that is another case than the first.
     pub evidence: Option<Trial<'a>>,
     max_trials: usize,
+    /// The failure was seen to need its special values, so a smaller case must need them too.
+    needs_its_values: bool,
 }
 
 impl<'l, 'm, 's, 'a> Shrinker<'l, 'm, 's, 'a> {
@@ -35,7 +37,7 @@ impl<'l, 'm, 's, 'a> Shrinker<'l, 'm, 's, 'a> {
             _ if start.conditions.repeats > 0 => MAX_TRIALS_WITH_REPEATS,
             _ => MAX_TRIALS,
         };
-        Self { max_trials: lab.edits_tried() + max_trials, lab, best: start, evidence: None }
+        Self { max_trials: lab.edits_tried() + max_trials, lab, best: start, evidence: None, needs_its_values: false }
     }
 
     /// The trial of an edit of `best`, if that is legal and new, and fails in the same way.
@@ -48,6 +50,14 @@ impl<'l, 'm, 's, 'a> Shrinker<'l, 'm, 's, 'a> {
 
     fn try_instead(&mut self, edited: Case) -> Result<bool> {
         let Some(trial) = self.fails(edited)? else { return Ok(false) };
+        // At a small size ordinary values may be special by chance, as when there is only one index to choose.
+        let mut ordinary = trial.prepared.call.case.clone();
+        if self.needs_its_values && !std::mem::take(&mut ordinary.conditions.values).is_empty() {
+            self.max_trials += 1;
+            if self.lab.passes(ordinary, &self.best)?.is_none() {
+                return Ok(false);
+            }
+        }
         self.best = self.evidence.insert(trial).prepared.call.case.clone();
         Ok(true)
     }
@@ -68,6 +78,7 @@ impl<'l, 'm, 's, 'a> Shrinker<'l, 'm, 's, 'a> {
 
     pub(super) fn cut_sizes(&mut self) -> Result<bool> {
         let mut is_smaller = false;
+        self.needs_its_values = true;
         // Setting the other axes to their least first makes each later launch cheap.
         for only_to_least in [true, false] {
             let mut number = 0;
@@ -119,6 +130,17 @@ impl<'l, 'm, 's, 'a> Shrinker<'l, 'm, 's, 'a> {
     pub(super) fn passing_neighbour(&self) -> Option<Case> {
         let classes = SizeClass::all(&self.best).into_iter().filter(|class| class.size > 1);
         classes.map(|class| class.resized(&self.best, class.size - 1)).find_map(|edit| self.lab.known_pass(&edit))
+    }
+
+    /// Whether `best` passes with some other random values.
+    pub(super) fn fails_by_chance(&mut self) -> Result<bool> {
+        let mut passes = 0;
+        for draw in 0..if self.lab.is_costly() { 0 } else { 3 } {
+            let other = Case { name: format!("{} {draw}", self.best.name), ..self.best.clone() };
+            let trial = self.lab.launch(self.lab.maker.prepare(other).ok())?;
+            passes += usize::from(trial.is_some_and(|trial| trial.outcomes.verdict() == Verdict::Pass));
+        }
+        Ok(passes > 1)
     }
 
     /// Whether a case that passed fails in the same way with other ordinary values, or with those of one sign.

@@ -87,6 +87,7 @@ fn needs_earlier_call(lab: &mut Lab, case: &Case, known: &[&Case]) -> Result<Opt
     }
     let (maker, mut used) = (lab.maker, Vec::from_iter(known.iter().map(|&own| own.clone())));
     let mut classes = SizeClass::all(case);
+    let mut offered = std::collections::HashSet::new();
     classes.sort_by_key(|class| class.size);
     let mut unseen = |earlier: Option<Earlier>| {
         let mut edits = classes
@@ -95,11 +96,9 @@ fn needs_earlier_call(lab: &mut Lab, case: &Case, known: &[&Case]) -> Result<Opt
         edits.find_map(|(class, size)| {
             let mut edited = class.resized(case, maker.accepted_size(class, size));
             edited.conditions.earlier.clone_from(&earlier);
-            let is_new = |edited: &Case| match edited.sizes.is_empty() {
-                true => used.iter().all(|own| !own.shapes().eq(edited.shapes())),
-                false => used.iter().all(|own| own.sizes != edited.sizes),
-            };
-            let prepared = is_new(&edited).then(|| maker.prepare_edit(edited, case))??;
+            offered.insert((edited.sizes.clone(), Vec::from_iter(edited.shapes().cloned()))).then_some(())?;
+            let prepared = maker.prepare_edit(edited, case)?;
+            used.iter().all(|own| !own.shapes().eq(prepared.call.case.shapes())).then_some(())?;
             used.push(prepared.call.case.clone());
             Some(prepared)
         })

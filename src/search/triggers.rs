@@ -22,6 +22,10 @@ pub(super) struct Experiments<'l, 'm, 's, 'a> {
     pub run: &'l [(&'l Case, bool)],
     /// Whether a size that passes does so with any values.
     pub trusts_sizes: bool,
+    /// The failing case passes with most other random values, so one changed call that passes proves little.
+    pub is_by_chance: bool,
+    /// The sizes alone tell the failing cases of the run from the others.
+    pub has_pattern: bool,
     pub found: Vec<Evidence>,
 }
 
@@ -52,6 +56,10 @@ impl Experiments<'_, '_, '_, '_> {
         if self.lab.reason != Some(Reason::TimedOut) {
             self.choices(case)?;
             self.sizes(case)?;
+        }
+        if self.is_by_chance && self.found.iter().all(|own| matches!(own.trigger, Trigger::Gradient | Trigger::Dtype)) {
+            let message = "fails on some random values, and passes on others of the same shapes".to_owned();
+            self.add(Trigger::SpecialValue, message, None);
         }
         self.found.sort_by_key(|evidence| evidence.trigger);
         self.found.dedup_by_key(|evidence| evidence.trigger);
@@ -274,7 +282,7 @@ impl Experiments<'_, '_, '_, '_> {
                     .fold((0, 0), |(failed, all), own| (failed + u64::from(own.1), all + 1))
             };
             let ((failed, all), (others_failed, other_calls)) = (alike(&failing), alike(&passing));
-            if others_failed == 0 {
+            if others_failed == 0 && (failed > 2 || !self.is_by_chance) {
                 let counts = format!(
                     " ({} of {} calls fail {failing}, and none of {other_calls} {passing})",
                     with_commas(failed),
@@ -289,7 +297,10 @@ impl Experiments<'_, '_, '_, '_> {
 
     fn sizes(&mut self, case: &Case) -> Result<()> {
         let (maker, classes) = (self.lab.maker, SizeClass::all(case));
-        if self.has(Trigger::Race) || self.has(Trigger::State) {
+        if self.has(Trigger::Race)
+            || self.has(Trigger::State)
+            || self.is_by_chance && !self.has_pattern && case.longest_axis() <= MAX_USUAL_SIZE
+        {
             return Ok(());
         }
         for class in classes.iter().take(6) {
@@ -299,11 +310,14 @@ impl Experiments<'_, '_, '_, '_> {
                 .filter(|&size| size != class.size && size > 2 && class.size <= MAX_USUAL_SIZE);
             let usual = Some(maker.accepted_size(class, 64)).filter(|_| class.size > MAX_USUAL_SIZE);
             let mut passing = Vec::new();
-            for size in [below, round, usual].into_iter().flatten() {
+            let even =
+                Some(class.size.next_power_of_two()).filter(|&size| size > class.size.max(2) && size <= MAX_USUAL_SIZE);
+            for size in [below, even, round, usual].into_iter().flatten() {
                 if size >= class.size || passing.is_empty() {
                     passing.extend(self.lab.passes(class.resized(case, size), case)?.map(|passes| (size, passes)));
                 }
             }
+            passing.sort_by_key(|(size, _)| *size);
             passing.dedup_by_key(|(size, _)| *size);
             let Some((_, passes)) = passing.first().cloned() else { continue };
             let (name, sizes) =

@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from specchk._native import Provenance, Run
 from specchk._torch import rules
 from specchk._torch.rules import Rule
-from specchk._torch.shadows import Shadows, Stopped
+from specchk._torch.shadows import Shadows, Stopped, is_dense
 from specchk._torch.steps import Step, mapped, tensors_in
 
 # A result of fewer elements is not worth measuring before it is made.
@@ -77,6 +77,8 @@ class Steps(TorchDispatchMode):
             return result
         step = Step(self.run, self.shadows, operator, named, len(args), tensors)
         result = step.take()
+        if step.is_flowing:
+            self.shadows.flowing.update(own.untyped_storage() for own in tensors_in(result) if is_dense(own))
         self.of_last_number = step.provenance if isinstance(result, (int, float, complex)) else self.of_last_number
         return result
 

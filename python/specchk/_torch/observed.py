@@ -74,6 +74,7 @@ class Observed(Function):
                 upstream = self.upstream_for(roots, replaced)
             for own in upstream:
                 mode.shadows.adopt(own, is_input=True)
+                mode.shadows.flowing.update([own.untyped_storage()] * (mode.run.variant == "magnitudes"))
             results.update(gradients(list(roots.values()), {**filled.leaves, **parameters}, upstream))
         self.first = self.first or Effects(structure_of(returned), written, list(parameters))
         return results

@@ -77,6 +77,8 @@ class Shadows:
         # Any other storage is the user's, such as a module's buffer. A write reaches only its shadow.
         self._own: weakref.WeakKeyDictionary[Any, Provenance] = weakref.WeakKeyDictionary()
         self.written: weakref.WeakSet[Any] = weakref.WeakSet()
+        self.flowing: weakref.WeakSet[Any] = weakref.WeakSet()
+        """In a run for the sizes of a gradient's terms: what is made from an upstream gradient."""
 
     def bytes(self) -> int:
         return sum(own.values.nbytes for own in self._shadows.values())

@@ -69,6 +69,7 @@ class Step:
         self.written = tensors_in([named.get(name) for name in rule.written])
         self.dtype = result_dtype(named, self.written, tensors)
         self.kind = rules.kind_of(rule, named)
+        self.is_flowing = bool(shadows.flowing) and any(is_dense(own) and own.untyped_storage() in shadows.flowing for own in tensors)
         if self.kind == "cast":
             source = tensors[-1].dtype
             is_narrower = self.dtype.itemsize < 4 or is_float(source) and self.dtype.itemsize < source.itemsize
@@ -88,6 +89,7 @@ class Step:
             return self.take_as_it_is()
         provenance, loss = self.report(self.kind, self.tensors)
         wide = self.wide_arguments(loss)
+        wide = self.magnitudes(wide) if self.is_flowing else wide
         leaks = self.leaks(wide) if self.run.variant == "leaky" else None
         try:
             result = self.ranked(wide) if self.is_ranking() else self.call(wide)
@@ -116,6 +118,20 @@ class Step:
             return self.finish(values, wide, provenance, loss)
 
         return mapped(result, finish)
+
+    def magnitudes(self, wide: dict[str, Any]) -> dict[str, Any]:
+        """Operands whose terms all add up. A gradient is linear in the upstream one, so this bounds each of its terms."""
+        if self.kind not in (*ARITHMETIC, "sum", "product", "accumulation") and self.rule.name != "neg":
+            return wide
+        negated = {"sub": "other", "rsub": "self", "neg": "self"}.get(self.rule.name)
+
+        def size(name: str, value: Any) -> Any:
+            is_number = isinstance(value, (int, float)) and name in ("other", "alpha")
+            if not is_number and not (isinstance(value, torch.Tensor) and value.is_floating_point()):
+                return value
+            return value.abs_() if name in self.rule.written else -abs(value) if name == negated else abs(value)
+
+        return {name: size(name, value) for name, value in wide.items()}
 
     def leaks(self, wide: dict[str, Any]) -> torch.Tensor | None:
         """Where a step masks away a value that is not finite. A number that fills the mask is no such value."""

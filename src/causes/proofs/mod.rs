@@ -142,6 +142,8 @@ fn start<'a>(failure: &'a Failure<'a>) -> Option<(Trials<'a>, Fit)> {
         Some((position as usize, value, distance(value, computed.get(position as usize))))
     };
     let samples = positions.filter(|_| actual.len() == computed.len() as u64).filter_map(sample).collect();
-    let (sum_lengths, cost) = (evaluation.sum_lengths.clone(), evaluation.operations + TRIAL_OVERHEAD);
+    // Python takes longer over each operation.
+    let pace = if reference.formula().is_some() { 1 } else { 3 };
+    let (sum_lengths, cost) = (evaluation.sum_lengths.clone(), pace * evaluation.operations + TRIAL_OVERHEAD);
     Some((Trials { failure, sum_lengths, samples, cost, spent: Cell::new(0) }, fit))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::page::{BOLD, Columns, DIM, MAX_DIAGNOSTICS, PLAIN, Page, TextStyle, YELLOW};
-use crate::cases::PROBES;
+use crate::cases::{LeftOut, PROBES};
 use crate::diagnostic::{Id, Reason, Verdict, WarningCode, by_front_end};
 use crate::report::{detail, digest};
 use crate::results::{
@@ -109,6 +109,7 @@ fn coverage_lines(coverage: &Coverage) -> Vec<String> {
                 .for_each(|(why, count)| left_out.entry(why).or_default().push(format!("{count} of {name}"))),
         }
     }
+    left_out.remove(LeftOut::Failures.words());
     let left_out = left_out.into_iter().map(|(why, names)| format!("{} ({why})", comma_list(names)));
     let mut all = ProbeCoverage::default();
     probes().for_each(|(_, own)| all.add(own.clone()));
