@@ -1,0 +1,496 @@
+"""`assert_correct` and `run` with a PyTorch reference: the calls that they make, and the bugs that those find."""
+
+import copy
+import ctypes
+import random
+
+import numpy as np
+import pytest
+import specchk
+
+torch = pytest.importorskip("torch")
+F = torch.nn.functional
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def double(x):
+    return x * 2
+
+
+def softmax(x):
+    return x.softmax(-1)
+
+
+def matrix(rows=4, columns=6):
+    return (torch.randn(rows, columns),)
+
+
+def with_gradient(rows=4, columns=6):
+    return (torch.randn(rows, columns, requires_grad=True),)
+
+
+def only(*probes):
+    return {"filter": ["*/example", *(f"*/{probe}_*" for probe in probes)]}
+
+
+def calls_of(reference, inputs, **options):
+    """The arguments of each call in a run that passes."""
+    calls = []
+
+    def kernel(*args):
+        calls.append([own.detach().clone() if torch.is_tensor(own) else own for own in args])
+        return reference(*args)
+
+    specchk.run(reference, kernel, inputs=inputs, **options).raise_if_failed()
+    return calls
+
+
+def reasons(kernel, reference, inputs, **options):
+    """Why the example fails, unless the options ask for other calls."""
+    report = specchk.run(reference, kernel, inputs=inputs, shrink=False, **(options or only()))
+    return {own.reason for own in report.outputs if own.verdict in ("fail", "error")}
+
+
+def failed(outputs):
+    return {own.name for own in outputs if own.verdict == "fail"}
+
+
+def bug_of(kernel, reference, inputs, **options):
+    with pytest.raises(AssertionError) as raised:
+        specchk.assert_correct(kernel, reference=reference, inputs=inputs, **options)
+    bug = raised.value.report.shrunk[0]
+    assert all(own.message in str(raised.value) for own in bug.evidence[:1])
+    return bug
+
+
+def memory_of(x, count):
+    """The elements from the start of `x` on, as a kernel sees them through a pointer."""
+    return torch.frombuffer((ctypes.c_float * count).from_address(x.data_ptr()), dtype=torch.float32)
+
+
+def test_a_right_kernel_passes_every_probe():
+    def kernel(x):
+        weights = (x - x.detach().amax(-1, keepdim=True)).exp()
+        return weights / weights.sum(-1, keepdim=True)
+
+    report = specchk.assert_correct(kernel, reference=softmax, inputs=with_gradient())
+    assert len(report.coverage) == 9 and not report.shrunk
+    assert all(own["pass"] and not own.fail and not own.refused for own in report.coverage.values())
+
+
+def test_a_skipped_probe_is_named():
+    report = specchk.assert_correct(double, double, matrix, skip="non_finite", count=80)
+    assert report.coverage.non_finite.skipped == "it was turned off" and "non_finite" in str(report)
+    assert not any("non_finite" in own.case for own in report.outputs)
+
+
+def test_the_example_runs_and_its_equal_axes_change_together():
+    x, w = torch.randn(4, 6) * 1000, torch.randn(6)
+    calls = calls_of(lambda x, w, factor: x * w * factor, (x, w, 0.5), count=12)
+    assert any(own[0].equal(x) and own[1].equal(w) for own in calls)
+    assert all(w.shape == x.shape[1:] and factor == 0.5 for x, w, factor in calls)
+    assert all(len({x.shape[axis] for x, *_ in calls}) > 2 for axis in range(2))
+    assert 300 < torch.stack([x.abs().mean() for x, *_ in calls]).median() < 3000
+
+
+def test_a_function_gives_sizes_and_choices():
+    def inputs(length=5, dtype=[torch.float32, torch.bfloat16], factor=[2.0, 3.0]):  # noqa: B006
+        return torch.randn(length, 3, dtype=dtype), factor
+
+    calls = calls_of(lambda x, factor: x * factor, inputs, count=12)
+    seen = [(tuple(x.shape), x.dtype, factor) for x, factor in calls]
+    shapes, dtypes, factors = map(set, zip(*seen))
+    assert ((5, 3), torch.float32, 2.0) in seen
+    assert len(shapes) > 2 and {shape[1] for shape in shapes} == {3}
+    assert (dtypes, factors) == ({torch.float32, torch.bfloat16}, {2.0, 3.0})
+
+
+def test_the_axes_of_a_square_matmul_part():
+    calls = calls_of(lambda a, b: a @ b, (torch.randn(4, 4), torch.randn(4, 4)), count=20)
+    assert all(a.shape[1] == b.shape[0] for a, b in calls)
+    assert any(len({*a.shape, *b.shape}) == 3 for a, b in calls)
+
+
+def test_axes_do_not_part_by_broadcasting():
+    calls = calls_of(lambda a, b: a + b.T + b, (torch.randn(4, 4), torch.randn(4, 4)), count=10)
+    assert all(len({*a.shape, *b.shape}) == 1 for a, b in calls) and len({len(a) for a, _ in calls}) > 2
+
+
+def test_one_sign_and_a_sorted_order_are_kept():
+    inputs = torch.rand(40) + 0.1, -torch.rand(40) - 0.1, torch.randn(40).sort().values
+    calls = calls_of(lambda a, b, c: a + b + c, inputs, count=100, skip=["non_finite", "long_axes"])
+    assert len(calls) > 60
+    assert all((a >= 0).all() and (b <= 0).all() and (c.diff() >= 0).all() for a, b, c in calls)
+
+
+def test_the_users_tensors_and_generators_are_left_alone():
+    def reference(x, total):
+        total.add_(1)
+        return x * total
+
+    def kernel(x, total):
+        torch.rand(1), random.random(), np.random.rand()
+        return reference(x, total)
+
+    def states():
+        return torch.get_rng_state().tolist(), random.getstate(), np.random.get_state()[1].tolist()
+
+    (x,), total = with_gradient(), torch.randn(6)
+    x.grad = torch.ones(4, 6)
+    before, copies = states(), (x.detach().clone(), total.clone())
+    specchk.assert_correct(kernel, reference, (x, total), count=5)
+    specchk.assert_correct(double, double, matrix, count=5)
+    assert x.equal(copies[0]) and total.equal(copies[1]) and x.grad.eq(1).all() and states() == before
+
+
+def test_modules_keep_their_buffers_and_gradients():
+    modules = torch.nn.BatchNorm1d(6), torch.nn.BatchNorm1d(6)
+    specchk.assert_correct(*modules, inputs=with_gradient(16), count=3)
+    for module in modules:
+        assert not module.running_mean.any() and module.num_batches_tracked == 0 and module.weight.grad is None
+
+
+def test_nested_arguments_and_results():
+    def reference(state, bias, scale):
+        first, second = state["weights"]
+        return {"sum": first + second, "parts": (first * scale, None, len(first))}
+
+    def wrong(**arguments):
+        right = reference(**arguments)
+        return {**right, "parts": (right["parts"][0] + 1, *right["parts"][1:])}
+
+    inputs = {"state": {"weights": [torch.randn(5), torch.randn(5)]}, "bias": None, "scale": 3}
+    specchk.assert_correct(reference, reference, inputs, count=5)
+    assert failed(specchk.run(reference, wrong, inputs=inputs, count=1, shrink=False).outputs) == {"output.parts.0"}
+    assert not specchk.run(reference, lambda **own: reference(**own)["sum"], inputs=inputs, count=1, shrink=False)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "reason"),
+    [
+        (lambda x: x.double() * 2, "dtype_mismatch"),
+        (lambda x: x.flatten() * 2, "shape_mismatch"),
+        (lambda x: x.mul_(2), "input_overwritten"),
+        (lambda x: {}[0], "crashed"),
+    ],
+)
+def test_reasons(kernel, reason):
+    assert reasons(kernel, double, matrix) == {reason}
+
+
+def test_what_the_reference_writes_the_kernel_must_write():
+    def step(weight, change):
+        weight.sub_(change)
+
+    def forgetful(weight, change):
+        pass
+
+    inputs = torch.randn(6), torch.randn(6)
+    specchk.assert_correct(step, step, inputs, count=5)
+    assert failed(bug_of(forgetful, step, inputs, count=2).outputs) == {"weight"}
+
+
+@pytest.mark.parametrize("name", ["x", 0])
+def test_may_overwrite_frees_only_that_input(name):
+    def add(x, y):
+        return x + y
+
+    inputs = torch.randn(6), torch.randn(6)
+    specchk.assert_correct(lambda x, y: x.add_(y), add, inputs, may_overwrite=[name], **only("layouts"))
+    assert bug_of(lambda x, y: y.add_(x), add, inputs, may_overwrite=[name], count=2).triggers[0] == "overwritten_input"
+
+
+def with_backward(forward, backward):
+    class Kernel(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.save_for_backward(x)
+            return forward(x)
+
+        @staticmethod
+        def backward(ctx, upstream):
+            return backward(*ctx.saved_tensors, upstream)
+
+    return Kernel.apply
+
+
+def test_a_wrong_gradient_and_a_lost_graph():
+    bug = bug_of(with_backward(double, lambda x, upstream: upstream * 2.01), double, with_gradient, count=4)
+    assert "gradient" in bug.triggers and failed(bug.outputs) == {"x.grad"}
+    assert reasons(lambda x: x.detach() * 2, double, with_gradient) == {"no_gradient"}
+    assert not reasons(lambda x: x.detach() * 2, double, matrix)
+
+
+def test_a_backward_pass_that_ignores_the_upstream_strides():
+    kernel = with_backward(double, lambda x, upstream: memory_of(upstream, x.numel()).view(x.shape) * 2)
+    bug = bug_of(kernel, double, with_gradient, **only("gradients"))
+    assert set(bug.triggers) >= {"layout", "gradient"}
+
+
+def test_the_gradients_of_parameters_are_compared():
+    reference = torch.nn.Linear(6, 3)
+    kernel = copy.deepcopy(reference)
+    specchk.assert_correct(kernel, reference, with_gradient(), count=4)
+    kernel.bias.register_hook(double)
+    report = specchk.run(reference, kernel, inputs=with_gradient(), count=2, shrink=False)
+    assert failed(report.outputs) == {"bias.grad"}
+    assert not reasons(kernel, reference, matrix())
+
+
+def test_a_tie_takes_any_subgradient_but_not_a_full_one_for_each():
+    def largest(x):
+        return x.amax(-1)
+
+    def to_each(x, upstream):
+        return (x == largest(x)[:, None]) * upstream[:, None]
+
+    tied = (torch.tensor([[1.0, 3.0, 3.0, -2.0], [5.0, 5.0, 5.0, 0.0]], requires_grad=True),)
+    assert not reasons(lambda x: x.max(-1).values, largest, tied)
+    assert not reasons(largest, lambda x: x.max(-1).values, tied)
+    assert reasons(with_backward(largest, to_each), largest, tied) == {"tolerance_exceeded"}
+
+
+@pytest.mark.parametrize("error", [AssertionError, ValueError, NotImplementedError, RuntimeError, specchk.Rejected])
+def test_a_kernel_may_refuse_any_call_but_the_example(error):
+    def kernel(x):
+        if not x.is_contiguous():
+            raise error("no views")
+        return x * 2
+
+    report = specchk.assert_correct(kernel, double, matrix, **only("layouts"))
+    assert report.coverage.layouts.refused > 2 and "no views" in str(report)
+    assert reasons(kernel, double, (torch.randn(6, 4).T,)) == {"rejected_valid_input"}
+
+
+def test_the_calls_go_to_the_multiples_that_a_kernel_takes():
+    lengths = []
+
+    def kernel(x):
+        assert x.shape[1] % 64 == 0
+        lengths.append(x.shape[1])
+        return x * 2
+
+    report = specchk.assert_correct(kernel, double, matrix(4, 128), skip=["long_axes", "huge"])
+    assert len(set(lengths)) > 2
+    assert 0 < sum(own.refused for own in report.coverage.values()) < len(lengths) / 4
+
+
+def test_a_pass_at_one_shape_is_doubted():
+    def kernel(x):
+        assert x.shape == (4, 6)
+        return x * 2
+
+    with pytest.warns(specchk.SpecchkWarning, match="example's shapes only"):
+        report = specchk.assert_correct(kernel, double, matrix(), count=10)
+    assert [own.rule_id for own in report.diagnostics] == ["only_example_shape"]
+
+
+def test_a_call_that_is_too_costly_for_the_reference_is_dropped():
+    report = specchk.assert_correct(*[lambda x: (x[:, None] * x).amax(0)] * 2, (torch.randn(8),), **only("long_axes"))
+    assert report.coverage.long_axes.left_out
+    assert max(own.shape[0] for own in report.outputs if own.verdict == "pass") < 32768
+
+
+@pytest.mark.parametrize(
+    ("reference", "inputs", "options", "words"),
+    [
+        (lambda x: F.dropout(x), matrix, {}, "draws random numbers"),
+        (lambda x: x @ x, matrix, {}, "the reference raised RuntimeError"),
+        (lambda x: None, matrix, {}, "returns nothing"),
+        (double, matrix, {"skip": "nonfinite"}, "non_finite"),
+        (double, lambda rows: matrix(rows), {}, "`rows` of `inputs` has no default"),
+        (double, lambda rows=[]: matrix(), {}, "`rows` of `inputs` has no choice"),
+        (double, None, {}, "needs `inputs`"),
+        (double, matrix, {"may_overwrite": "absent"}, "absent"),
+    ],
+)
+def test_errors(reference, inputs, options, words):
+    with pytest.raises(specchk.Error, match=words):
+        specchk.assert_correct(double, reference, inputs, count=3, **options)
+
+
+def ignores_strides(x):
+    return memory_of(x, x.numel()).view(x.shape) * 2
+
+
+def adds_to_empty(x):
+    return torch.empty(x.shape).add_(x, alpha=2)
+
+
+def reads_one_more(x):
+    return x * 2 + memory_of(x, x.numel() + 1)[-1] * 0
+
+
+def writes_one_more(x):
+    y = torch.empty(x.shape).copy_(x * 2)
+    memory_of(y, y.numel() + 1)[-1] = 1
+    return y
+
+
+def divides_by_zero(x):
+    return 2 * x * (x / x)
+
+
+def hides_nan(x):
+    return (x * 2).nan_to_num(0, torch.inf, -torch.inf)
+
+
+def stops_after_one_block(x):
+    y = x * 2
+    y[:, 2048:] = 0
+    return y
+
+
+def wraps_its_offsets(x):
+    wraps = torch.arange(len(x)) * x.stride(0) >= 2**31
+    return torch.where(wraps[:, None], 0, x * 2)
+
+
+def caching():
+    last = {}
+
+    def kernel(x):
+        key = x.data_ptr(), x.shape, x._version
+        if last.get("key") != key:
+            last.update(key=key, x=x, y=x * 2)
+        return last["y"]
+
+    return kernel
+
+
+@pytest.mark.parametrize(
+    ("kernel", "probe", "trigger"),
+    [
+        (ignores_strides, "layouts", "layout"),
+        (adds_to_empty, "memory", "uninitialised"),
+        (reads_one_more, "memory", "out_of_bounds"),
+        (writes_one_more, "memory", "out_of_bounds"),
+        (divides_by_zero, "special_values", "special_value"),
+        (hides_nan, "non_finite", "non_finite"),
+        (stops_after_one_block, "long_axes", "long_axis"),
+        (wraps_its_offsets, "huge", "huge"),
+        (caching(), "repeats", "state"),
+    ],
+)
+def test_each_probe_finds_its_bug(kernel, probe, trigger):
+    bug = bug_of(kernel, double, matrix, filter=f"*/{probe}_*")
+    assert bug.triggers[0] == trigger
+    assert (bug.reason == "out_of_bounds_write") == (kernel is writes_one_more)
+
+
+def test_a_failure_that_comes_and_goes_is_a_race():
+    chance = random.Random(0)
+    bug = bug_of(lambda x: x * 2 + (chance.random() < 0.4), double, matrix, **only("repeats"))
+    assert bug.triggers[0] == "race" and not {"shape", "long_axis"} & set(bug.triggers)
+
+
+def test_the_proof_of_an_ignored_stride():
+    assert "`x` read with strides" in bug_of(ignores_strides, double, matrix, **only("layouts")).proof
+
+
+def test_an_ignored_choice_is_the_trigger():
+    def inputs(length=6, factor=[2.0, 3.0]):  # noqa: B006
+        return torch.randn(length), factor
+
+    bug = bug_of(lambda x, factor: x * 2, lambda x, factor: x * factor, inputs, count=12)
+    assert bug.triggers[0] == "attribute" and bug.attrs == {"factor": 3.0}
+
+
+def test_the_proof_of_an_unmasked_tail():
+    def kernel(x):
+        return softmax(F.pad(x, (0, -x.shape[1] % 8)))[:, : x.shape[1]]
+
+    bug = bug_of(kernel, softmax, lambda columns=8: matrix(2, columns), count=8)
+    assert bug.triggers[0] == "shape" and "padded by zeros to 8" in bug.proof
+
+
+def test_any_value_that_is_not_finite_stands_for_another():
+    assert not reasons(lambda x: x * 2 + x * 0, double, matrix, **only("non_finite"))
+
+
+def test_a_nan_may_not_spread_to_other_rows():
+    assert reasons(lambda x: x * 2 + x.sum() * 0, double, matrix, **only("non_finite")) == {"nonfinite_mismatch"}
+
+
+def test_a_fully_masked_row_may_give_zeros():
+    def kernel(x):
+        return torch.where(x.isneginf().all(-1, keepdim=True), 0, softmax(x))
+
+    assert not reasons(kernel, softmax, matrix, **only("non_finite"))
+
+
+def test_a_nan_that_comes_only_from_a_zero_factor_may_be_left_out():
+    def running_sum(x):
+        return x @ torch.ones(x.shape[1], x.shape[1]).triu()
+
+    assert not reasons(lambda x: x.cumsum(1), running_sum, matrix, **only("non_finite"))
+
+
+def test_compiled_code_runs_in_every_call():
+    compilations, runs, calls = [], [], []
+
+    def backend(graph, _):
+        compilations.append(graph)
+        return lambda *args: runs.append(1) or graph(*args)
+
+    compiled = torch.compile(double, backend=backend, dynamic=False)
+    specchk.assert_correct(lambda x: calls.append(1) or compiled(x), lambda x: x + x, matrix, count=14)
+    assert len(compilations) > 8 and len(runs) == len(calls)
+
+
+def test_the_allocations_of_a_custom_operator_are_poisoned():
+    @torch.library.custom_op("specchk_tests::double", mutates_args=())
+    def operator(x: torch.Tensor, start_empty: bool) -> torch.Tensor:
+        return (torch.empty if start_empty else torch.zeros)(x.shape).add_(x, alpha=2)
+
+    def reference(x, start_empty):
+        return x * 2
+
+    specchk.assert_correct(operator, reference, (*matrix(), False), **only("memory", "layouts"))
+    assert bug_of(operator, reference, (*matrix(), True), **only("memory")).triggers[0] == "uninitialised"
+
+
+@pytest.mark.parametrize(("make", "probe"), [(lambda: ignores_strides, "layouts"), (caching, "repeats")])
+def test_a_kept_case_fails_again(make, probe):
+    bug_of(make(), double, matrix, keep="kept", **only(probe))
+    again = specchk.run(double, make(), inputs=matrix, cases="kept", shrink=False)
+    assert again.verdict == "fail" and len(again.outputs) == 1
+    specchk.assert_correct(double, double, matrix, cases="kept")
+
+
+def wrong_backward(x):
+    return x.detach() + x
+
+
+@pytest.mark.parametrize(
+    ("kernel", "inputs", "probe"),
+    [
+        (ignores_strides, matrix, "layouts"),
+        (hides_nan, matrix, "non_finite"),
+        (wrong_backward, with_gradient, "gradients"),
+    ],
+)
+def test_the_script_fails_for_this_kernel_and_not_for_a_right_one(kernel, inputs, probe):
+    script = bug_of(kernel, double, inputs, **only(probe)).script
+    with pytest.raises(AssertionError, match="not close"):
+        exec(script, {"torch": torch, "double": double, kernel.__name__: kernel})  # noqa: S102
+    exec(script, {"torch": torch, "double": double, kernel.__name__: double})  # noqa: S102
+
+
+def test_every_repeat_of_the_dense_call_is_checked(monkeypatch):
+    monkeypatch.setattr("specchk._torch.tiles.free_bytes", lambda device: 1 << 30)
+    monkeypatch.setattr("specchk._torch.tiles.ELEMENTS", 50_000)
+
+    def kernel(x):
+        y = (x * 2).contiguous()
+        y.view(-1)[40_000:40_001] += 1
+        return y
+
+    assert max(x.numel() for (x,) in calls_of(double, matrix, **only("huge"))) >= 50_000
+    assert bug_of(kernel, double, matrix, **only("huge")).triggers[0] == "huge"
+    monkeypatch.setattr("specchk._torch.tiles.free_bytes", lambda device: 1000)
+    assert not reasons(kernel, double, matrix, **only("huge"))
