@@ -90,7 +90,7 @@ class Buffer:
         else:
             whole = np.empty(size + ALIGNMENT, np.uint8)
             self.host = whole[-whole.ctypes.data % ALIGNMENT :][:size]
-        self.tensor = self._numpy_array(numpy_dtype(layout.dtype)) if device is None else self._torch_tensor(size)
+        self.tensor: Any = self._numpy_array(numpy_dtype(layout.dtype)) if device is None else self._torch_tensor(size)
 
     def _numpy_array(self, dtype: Any) -> NumpyArray:
         _, width, shape, strides, offset = self.layout

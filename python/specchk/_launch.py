@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import math
 import re
 import sys
 import time
@@ -27,7 +26,11 @@ if TYPE_CHECKING:
     from specchk._torch.template import Template
 
 Request = dict[str, Any]
-DEVICE_ERROR = re.compile(r"(CUDA|HIP|cuDNN) error|Error \[(CUDA|HIP)\]|illegal memory access|device-side assert")
+# These come from a device, or from autograd about a wrong answer. The kernel has not chosen to raise them.
+NO_REFUSAL = re.compile(
+    r"(CUDA|HIP|cuDNN) error|Error \[(CUDA|HIP)\]|illegal memory access|device-side assert"
+    r"|invalid gradient|incorrect number of gradients|modified by an inplace operation"
+)
 
 
 class Again(Exception):
@@ -53,7 +56,7 @@ def _is_refusal(error: BaseException) -> bool:
         return _is_refusal(error.__cause__)
     is_of_triton = any(own.__name__ in ("CompilationError", "OutOfResources") for own in type(error).__mro__)
     is_usual = isinstance(error, (AssertionError, ValueError, RuntimeError)) and not isinstance(error, RecursionError)
-    return (is_usual or is_of_triton) and not DEVICE_ERROR.search(str(error))
+    return (is_usual or is_of_triton) and not NO_REFUSAL.search(str(error))
 
 
 def _has_broken_its_device() -> bool:
@@ -124,10 +127,11 @@ class Launcher:
             # torch says that it lacks CUDA with an AssertionError, which must not look like a failed comparison.
             advice = "check the device; a kernel that broke it needs a new process"
             raise Error(f"the inputs cannot be put on the device {self.device!r}: {cause}; {advice}") from cause
+        allocated: list[Buffer] = []
         with self.catching():
             if template is None and self.device is None:
                 started = time.perf_counter()
-                outputs, allocated = call_by_spec(self.kernel, request, tensors), []
+                outputs = call_by_spec(self.kernel, request, tensors)
                 self.reply["seconds"] = time.perf_counter() - started
             else:
                 from specchk._torch.kernel import call_with_torch
@@ -199,5 +203,5 @@ def _check_memory(request: Request, placed: list[tuple[str, Buffer]], allocated:
             raise Ended(wrote_outside=(what, distance))
     free = {*request["scratch"], *(request["effects"] or {}).get("written", ())}
     for name, buffer in placed:
-        if name not in free and math.prod(buffer.layout.shape) and (count := buffer.changed_elements()):
+        if name not in free and buffer.layout.span and (count := buffer.changed_elements()):
             raise Ended(overwrote=(name, count))

@@ -139,9 +139,15 @@ def run(
         golden_launcher.result_sizes = launcher.result_sizes
     with contextlib.ExitStack() as stack:
         if subject or device is not None:
+            import torch
+
             from specchk._torch.compiled import with_fresh_caches
             from specchk._torch.subject import seeded
 
+            # A tensor that is made in inference mode has no version and no gradient.
+            has_gradients = torch.is_grad_enabled()
+            stack.enter_context(torch.inference_mode(False))
+            stack.enter_context(torch.set_grad_enabled(has_gradients))
             stack.enter_context(seeded(None))
             stack.enter_context(with_fresh_caches())
         report = Report(_native.run(subject, launcher, golden_launcher, options, stack.enter_context(progress())))

@@ -105,6 +105,7 @@ impl Draw<'_, '_> {
         for position in 0..count {
             let is_prefix = position >= named.len();
             let mut size = match self.below(10) {
+                _ if matches!(self.sizes, Sizes::One { turn, .. } if turn == position) => 1,
                 _ if Some(position) == edge => edge_size,
                 // A constraint such as `L <= S` can be met only by a second long axis.
                 7.. if long.is_some() && self.attempt > 1 && !is_prefix && edge_size < 1 << 13 => edge_size + 1,

@@ -86,6 +86,10 @@ impl Planned<'_> {
         if let Source::Probed(place, ..) = self.source { Some(PROBES[place].name) } else { None }
     }
 
+    pub(crate) fn is_example(&self) -> bool {
+        matches!(&self.source, Source::Probed(.., recipe) if recipe.sizes == Sizes::Example)
+    }
+
     /// For a case with a long axis: which axis that is, and its size.
     pub(crate) fn long_axis(&self) -> Option<(usize, u64)> {
         let Source::Probed(.., recipe) = &self.source else { return None };

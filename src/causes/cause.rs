@@ -37,7 +37,7 @@ impl Cause {
 
     /// Whether a changed reference gave the whole output. The others are guesses from a pattern.
     pub(crate) fn is_proved(&self) -> bool {
-        super::proofs::MANUAL.iter().any(|(kind, _)| *kind == self.kind)
+        matches!(self.kind.as_str(), "partial_reduction" | "input_changed" | "input_misread")
     }
 
     pub(crate) fn is_about_a_region(&self) -> bool {

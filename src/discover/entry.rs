@@ -33,7 +33,6 @@ enum EntryKind {
     /// A tensor in memory.
     Memory(Tensor<'static>),
     /// Lists of numbers in memory. As in a JSON file, their dtype may come from the other side.
-    #[cfg(feature = "python")]
     Lists(std::sync::Arc<crate::tensor::Ragged>),
     /// A golden that a formula will make.
     Computed,
@@ -107,7 +106,6 @@ impl Entry {
         Self::new(TensorName::new(name), tensor.label().to_owned(), EntryKind::Memory(tensor))
     }
 
-    #[cfg(feature = "python")]
     pub(crate) fn of_lists(name: &str, label: &str, lists: crate::tensor::Ragged) -> Self {
         Self::new(TensorName::new(name), label.into(), EntryKind::Lists(lists.into()))
     }
@@ -128,7 +126,6 @@ impl Entry {
     pub(crate) fn file(&self) -> Option<&Path> {
         match self.kind {
             EntryKind::Memory(_) | EntryKind::Computed => None,
-            #[cfg(feature = "python")]
             EntryKind::Lists(_) => None,
             _ => Some(&self.path),
         }
@@ -195,7 +192,6 @@ impl Entry {
             EntryKind::Member(member) => member.open(&self.path, self.label()),
             EntryKind::Unreadable(error) => Err(error.clone()),
             EntryKind::Memory(tensor) => Ok(StoredTensor::in_memory(tensor.clone())),
-            #[cfg(feature = "python")]
             EntryKind::Lists(lists) => Ok(StoredTensor::of_lists(&self.path, (**lists).clone())),
             EntryKind::Computed => {
                 Err(Error::new(Reason::NoGolden, format!("{} has not been made", self.path.display_escaped())))

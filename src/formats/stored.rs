@@ -123,7 +123,6 @@ impl StoredTensor {
         Self { label: tensor.label().to_owned(), identity, content: Content::Ready(tensor) }
     }
 
-    #[cfg(feature = "python")]
     pub(crate) fn of_lists(label: &std::path::Path, lists: Ragged) -> Self {
         Self { label: label.to_owned(), identity: None, content: Content::Lists(lists) }
     }

@@ -118,6 +118,7 @@ pub(crate) enum Variant {
 
 /// The value of one variable after a formula has run.
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "nearly every output is one tensor")]
 pub(crate) enum Output {
     /// It was never assigned, or it is `None`.
     Absent,

@@ -48,10 +48,14 @@ impl<'a> Answers<'a> {
         value == other || (value - other).abs() <= share * (other.abs() + self.typical) && other.is_finite()
     }
 
-    /// The name of the input whose gradient this output is, if it is one.
     fn gradient_of(&self) -> Option<&str> {
-        let name = self.reference.output_names().nth(self.output.index)?;
-        name.strip_suffix(".grad").filter(|_| self.reference.formula().is_none())
+        self.reference.gradient_of(self.output)
+    }
+
+    /// Whether some element is 0 but for the rounding of float64, and the kernel's is not.
+    pub(super) fn has_noise_for_zero(&self) -> bool {
+        let least = 1e-12 * self.typical;
+        self.truth.iter().zip(&self.actual).any(|(truth, actual)| truth.abs() <= least && actual.abs() > least)
     }
 
     /// The elements that the rules for NaN and infinity excuse.
@@ -67,8 +71,12 @@ impl<'a> Answers<'a> {
             (self.gradient_of().is_some(), self.dtype.is_integer() || self.dtype.bits() <= 8);
         let only_masks = bad == [f64::NEG_INFINITY];
         let may_differ = is_quantised || is_gradient && !only_masks;
-        let differing: Vec<usize> =
-            differing.filter(|&at| may_differ || !(self.actual[at] + self.truth[at]).is_finite()).collect();
+        // Infinities tie, and no nudge can part them.
+        let own_input = self.gradient_input().unwrap_or_default();
+        let is_at_infinity =
+            |at: usize| own_input.get(at).is_some_and(|own| own.is_infinite()) && self.actual[at].is_finite();
+        let is_open = |&at: &usize| may_differ || is_at_infinity(at) || !(self.actual[at] + self.truth[at]).is_finite();
+        let differing: Vec<usize> = differing.filter(is_open).collect();
         if differing.is_empty() {
             return differing;
         }
@@ -85,8 +93,11 @@ impl<'a> Answers<'a> {
             if truth.is_finite() {
                 let has_leaked = !actual.is_finite() && leaky.as_ref().is_some_and(|leaky| !leaky[at].is_finite());
                 // A mask of -inf has a meaning, also for an index.
-                let is_meant = only_masks && limit.as_ref().is_some_and(|limit| limit[at] == truth);
-                return has_leaked || may_differ && (depends || usual != Some(truth)) && !is_meant;
+                let is_choice = self.computed.values.ranking.is_some() || self.dtype == Dtype::Bool;
+                let is_meant = only_masks && is_choice && limit.as_ref().is_some_and(|limit| limit[at] == truth);
+                return has_leaked
+                    || is_at_infinity(at)
+                    || may_differ && (depends || usual != Some(truth)) && !is_meant;
             }
             let is_without = actual == 0.0 || usual.is_some_and(|usual| self.is_near(actual, usual, 0.05));
             let is_undefined = truth.is_nan() && (has_infinity || !depends);
@@ -103,7 +114,8 @@ impl<'a> Answers<'a> {
             let (actual, native, truth) = (self.actual[at], native[at], self.truth[at]);
             match native.is_finite() {
                 true => {
-                    (actual - native).abs() <= step * native.abs() && !((native - truth).abs() <= step * truth.abs())
+                    (actual - native).abs() <= step * native.abs()
+                        && (!truth.is_finite() || (native - truth).abs() > step * truth.abs())
                 }
                 false => !actual.is_finite(),
             }
@@ -119,8 +131,13 @@ impl<'a> Answers<'a> {
         };
         let step = self.dtype.gap(1.0).unwrap_or(0.0);
         let is_rounding = |&at: &usize| {
-            let has_cancelled = self.truth[at].abs() < step.min(f32::EPSILON.into()) * terms[at];
-            has_cancelled && terms[at].is_finite() && (self.actual[at] - self.truth[at]).abs() <= 4.0 * step * terms[at]
+            let (size, error) =
+                (self.truth[at].abs() / terms[at], (self.actual[at] - self.truth[at]).abs() / terms[at]);
+            // On special values and long axes, terms also cancel to below the precision of a 16-bit type. And a backward
+            // pass that works its activations out again, as from a saved log-sum-exp, loses digits on large ones.
+            let is_nearly = self.reference.leeway.is_extreme
+                && (size < step && error <= step / 4.0 || error <= 1024.0 * step.min(f32::EPSILON.into()));
+            terms[at].is_finite() && (is_nearly || size < step.min(f32::EPSILON.into()) && error <= 4.0 * step)
         };
         (0..self.truth.len()).filter(is_rounding).collect()
     }
@@ -156,10 +173,15 @@ impl<'a> Answers<'a> {
         kinks.into_iter().filter(is_between).collect()
     }
 
+    /// The values of the input whose gradient this output is.
+    fn gradient_input(&self) -> Option<Vec<f64>> {
+        let (_, input) = self.reference.arguments.iter().find(|(name, _)| Some(name.as_str()) == self.gradient_of())?;
+        input.tensors().first()?.floats_at(0, self.truth.len()).ok()
+    }
+
     /// The elements whose input equals that of one of these.
     fn tied_with(&self, kinks: &[usize]) -> Option<Vec<usize>> {
-        let (_, input) = self.reference.arguments.iter().find(|(name, _)| Some(name.as_str()) == self.gradient_of())?;
-        let values = input.tensors().first()?.floats_at(0, self.truth.len()).ok()?;
+        let values = self.gradient_input()?;
         let tied: HashSet<u64> = kinks.iter().map(|&at| (values[at] + 0.0).to_bits()).collect();
         Some((0..values.len()).filter(|&at| tied.contains(&(values[at] + 0.0).to_bits())).collect())
     }

@@ -163,8 +163,9 @@ fn conclude_leniently<'a>(
     let is_wrong = |conclusion: &Conclusion| {
         matches!(conclusion, Conclusion::Rejected(Reason::ToleranceExceeded | Reason::NonfiniteMismatch, _))
     };
-    // Special values so often need an excuse that drawing all the samples first would be wasted.
-    let needs_no_excuse = !source.0.leeway.is_extreme || given.dtype.is_integer();
+    // Special values and gradients so often need an excuse that drawing all the samples first would be wasted.
+    let is_gradient = source.0.gradient_of(source.1).is_some();
+    let needs_no_excuse = !(source.0.leeway.is_extreme || is_gradient) || given.dtype.is_integer();
     let first = needs_no_excuse.then(|| conclude_without(None, &quick)).transpose()?;
     let answers = first.as_ref().is_none_or(is_wrong).then(|| Answers::new(context, source, given)).flatten();
     let Some(answers) = answers else {
@@ -172,6 +173,9 @@ fn conclude_leniently<'a>(
     };
     let without = |excused: &[usize]| (!excused.is_empty()).then(|| answers.excusing(given, excused)).transpose();
     let mut excused = answers.beside_non_finite();
+    if answers.has_noise_for_zero() {
+        excused.extend(answers.cancelled());
+    }
     let mut conclusion = match first.filter(|_| excused.is_empty()) {
         Some(first) => first,
         None => conclude_without(without(&excused)?, &quick)?,

@@ -40,14 +40,17 @@ fn interpreter() -> OsString {
     ["python3", "python"].into_iter().find_map(beside).map_or("python3".into(), OsString::from)
 }
 
+/// Ours to read, ours to write, and theirs.
+type Ends = (Box<dyn Read + Send>, Box<dyn Write>, Stdio);
+
 #[cfg(unix)]
-fn socket() -> io::Result<(Box<dyn Read + Send>, Box<dyn Write>, Stdio)> {
+fn socket() -> io::Result<Ends> {
     let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
     Ok((Box::new(ours.try_clone()?), Box::new(ours), std::os::fd::OwnedFd::from(theirs).into()))
 }
 
 #[cfg(not(unix))]
-fn socket() -> io::Result<(Box<dyn Read + Send>, Box<dyn Write>, Stdio)> {
+fn socket() -> io::Result<Ends> {
     Err(io::Error::other("a worker needs Linux or macOS"))
 }
 

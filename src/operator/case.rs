@@ -159,11 +159,12 @@ impl Case {
         let mut text = format!("{} {}{}", input.name, input.dtype, shapes.join(" "));
         let shape = input.shapes.first().map_or(&[][..], Vec::as_slice);
         let placed = self.placement(input, shape);
-        if !(Placement { offset: 0, ..placed.clone() }).is_plain(shape) {
+        let layout = self.conditions.layouts.get(&input.name);
+        if !(Placement { offset: 0, ..placed.clone() }).is_plain(shape) || layout == Some(&Layout::UnitStride) {
             text += &format!(" with strides ({})", comma_list(&placed.strides));
         } else if placed.offset > 0 {
             text += &format!(" at storage offset {}", placed.offset);
-        } else if self.conditions.layouts.get(&input.name) == Some(&Layout::Shared) {
+        } else if layout == Some(&Layout::Shared) {
             text.extend(self.twin_of(input).map(|twin| format!(" in the memory of {}", twin.name)));
         }
         text.extend(self.conditions.values.get(&input.name).map(|special| format!(" with {}", special.words())));

@@ -15,6 +15,8 @@ pub(crate) enum Layout {
     /// The two axes before the last, such as heads and tokens, are stored in the other order.
     Swapped,
     ChannelsLast,
+    /// Each axis of size 1 has a stride of its own. torch calls such a tensor contiguous, and never copies it.
+    UnitStride,
     /// The first axis has a stride of 0.
     Expanded,
     /// Every axis has, as in the gradient of a sum.
@@ -79,6 +81,11 @@ impl Layout {
                 order.get_mut(1..).filter(|_| rank > 3)?.rotate_left(1);
                 placed = Placement::dense(shape, &order);
             }
+            Self::UnitStride => {
+                let axes = placed.strides.iter_mut().zip(shape).filter(|(_, size)| **size == 1);
+                let count = axes.map(|(stride, _)| *stride = element_count(shape).next_multiple_of(16) + 16).count();
+                return (count > 0).then_some(placed);
+            }
             Self::Expanded => *placed.strides.first_mut()? = 0,
             Self::Constant => placed.strides.fill(0),
             Self::Offset => placed.offset = 1,
@@ -103,6 +110,7 @@ impl Layout {
             Self::Transposed => "transposed",
             Self::Swapped => "a view with two inner axes swapped",
             Self::ChannelsLast => "stored with its channels last",
+            Self::UnitStride => "a slice with an axis of size 1, whose stride is not the usual one",
             Self::Expanded => "expanded along its first axis",
             Self::Constant => "expanded from one number",
             Self::Shared => "the same memory as another argument",

@@ -8,7 +8,7 @@ mod case;
 mod conditions;
 mod domain;
 mod expected;
-#[cfg(feature = "python")]
+#[cfg_attr(not(feature = "python"), allow(dead_code, reason = "only the Python package has such a function"))]
 pub(crate) mod function;
 mod layout;
 mod results;
@@ -32,6 +32,9 @@ pub(crate) use expected::{Answer, Expected, GoldenSource};
 pub(crate) use layout::{Layout, Placement};
 pub(crate) use signature::{Attribute, Axis, Input, Signature};
 pub(crate) use spec::{SpecOperator, refuse_mistakes};
+
+/// The inputs of a call, and the template of its arguments.
+type OwnInputs = (Arguments<'static>, Arc<[u8]>);
 
 /// The name of the case that is the user's own call.
 pub(crate) const EXAMPLE: &str = "example";
@@ -89,8 +92,8 @@ pub(crate) trait Operator: Sync {
         Ok(case)
     }
 
-    /// The inputs of a complete case and the template of its arguments, if it makes them itself.
-    fn own_inputs(&self, _case: &Case, _limits: Limits) -> Result<Option<(Arguments<'static>, Arc<[u8]>)>, Rejection> {
+    /// The inputs of a complete case, if it makes them itself.
+    fn own_inputs(&self, _case: &Case, _limits: Limits) -> Result<Option<OwnInputs>, Rejection> {
         Ok(None)
     }
 

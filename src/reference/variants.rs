@@ -27,6 +27,11 @@ pub(crate) enum Alternative {
 }
 
 impl Reference {
+    /// The name of the input whose gradient this output is, if it is one.
+    pub(crate) fn gradient_of(&self, id: OutputId) -> Option<&str> {
+        self.output_names().nth(id.index)?.strip_suffix(".grad").filter(|_| self.formula().is_none())
+    }
+
     /// The values among the inputs that are not finite, each once.
     pub(crate) fn bad_inputs(&self) -> Vec<f64> {
         let mut found: Vec<f64> = Vec::new();

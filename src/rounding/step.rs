@@ -25,7 +25,7 @@ pub(crate) enum Step {
     /// A sum of this many terms, which [`Loss::add_up`](super::Loss::add_up) gets to see in order.
     Sum(usize),
     /// A sum of up to this many terms that are not at hand in order, such as those of a scatter.
-    #[cfg_attr(not(feature = "python"), expect(dead_code, reason = "a formula has the terms of every sum"))]
+    #[cfg_attr(not(feature = "python"), allow(dead_code, reason = "a formula has the terms of every sum"))]
     Accumulation(usize),
     /// A matrix product or a convolution with this many terms.
     Product(usize),

@@ -176,10 +176,14 @@ fn investigate<'a>(
     let (steady, unsteadiness) = steadiness::examine(lab, &start, &cases)?;
     let mut shrinker = Shrinker::new(lab, steady.clone().unwrap_or(start.clone()));
     let (mut neighbour, mut trusts_sizes) = (None, unsteadiness.is_none());
-    let is_legal = start.expected_error.is_none();
+    // Any other call may be refused, so nothing can be learned from one.
+    let is_refused_example =
+        maker.signature.is_example(&start) && shrinker.lab.reason == Some(Reason::RejectedValidInput);
+    let is_legal = start.expected_error.is_none() && !is_refused_example;
     if steady.is_some() && is_legal {
         shrinker.simplify()?;
     }
+    let uncut = shrinker.best.clone();
     known.push(Look::of(&shrinker.best, shrinker.lab.reason, maker));
     if steady.is_some() && is_legal {
         while shrinker.cut_sizes()? && shrinker.simplify()? {}
@@ -231,7 +235,7 @@ fn investigate<'a>(
         .filter(|(case, _)| case.expected_error.is_none() && is_alike(case))
         .map(|(case, fails)| (case.clone(), fails))
         .collect();
-    let has_pattern = is_first && found.is_empty() && best.conditions.count() == 0;
+    let has_pattern = is_first && !is_refused_example && found.is_empty() && best.conditions.count() == 0;
     let pattern = has_pattern.then(|| separating_pattern(maker.signature, &seen, trusts_sizes)).flatten();
 
     let mut experiments = Experiments {
@@ -245,12 +249,22 @@ fn investigate<'a>(
     };
     if is_legal {
         experiments.make()?;
+    } else {
+        let message = if is_refused_example {
+            "refuses its own example"
+        } else {
+            "does not reject an invalid call as its spec says"
+        };
+        experiments.found.push(Evidence { trigger: Trigger::Any, message: message.to_owned(), passes: None });
     }
     let evidence = experiments.found;
     if earlier.iter().any(|bug| bug.explains(&evidence, lab.reason, trusts_sizes && !is_by_chance)) {
         return Ok(None);
     }
-    let (proof, script) = (misreadings::prove(lab, &failure), script(lab, &failure, &evidence)?);
+    let (mut proof, script) = (misreadings::prove(lab, &failure), script(lab, &failure, &evidence)?);
+    if !misreadings::has_enough_elements(&failure) && uncut != best {
+        proof = lab.again(&uncut)?.and_then(|larger| misreadings::prove(lab, &larger));
+    }
     lab.tester.diagnose(&mut failure)?;
     let (outputs, _) = failure.outcomes.into_reports(Some(&failure.prepared.call.full_name()));
     let (prepared, launch, passing_neighbour) =

@@ -13,12 +13,13 @@ use crate::operator::{Answer, Case, Placement};
 use crate::tensor::{Tensor, unravel};
 use crate::words::comma_list;
 
-/// Fewer elements may agree by chance.
-const MIN_ELEMENTS: u64 = 2;
+/// One element may agree by chance.
+pub(super) fn has_enough_elements(failure: &Trial) -> bool {
+    failure.outcomes.each.iter().map(|own| own.details.statistics.compared).sum::<u64>() > 1
+}
 
 pub(super) fn prove(lab: &Lab, failure: &Trial) -> Option<String> {
-    let compared: u64 = failure.outcomes.each.iter().map(|own| own.details.statistics.compared).sum();
-    (lab.reason == Some(Reason::ToleranceExceeded) && compared >= MIN_ELEMENTS).then_some(())?;
+    (lab.reason == Some(Reason::ToleranceExceeded) && has_enough_elements(failure)).then_some(())?;
     failure.prepared.expected.usable_reference()?;
     let proofs = [stale_result, ignored_strides, ignored_attribute, unmasked_tail];
     proofs.into_iter().find_map(|proof| proof(lab, failure))
@@ -150,11 +151,14 @@ fn unmasked_tail(lab: &Lab, failure: &Trial) -> Option<String> {
                 let [start, values] = [&start, given].map(|own| own.floats_at(0, given.len() as usize).ok());
                 let step =
                     2.0 * given.dtype.gap(1.0).filter(|_| !given.dtype.is_integer()).map_or(0.0, |gap| gap.max(1e-5));
-                start?
-                    .into_iter()
-                    .zip(values?)
-                    .all(|(right, own)| (own - right).abs() <= step * right.abs())
-                    .then_some(())
+                let own = failure.prepared.expected.usable_reference()?;
+                let truth = own.output(maker.context, own.id_of(&outcome.name)?).ok()?;
+                let (start, values, truth) = (start?, values?, truth.tensor().floats_at(0, truth.len()).ok()?);
+                // Padding that changes nothing explains nothing.
+                let miss =
+                    |right: &[f64]| right.iter().zip(&values).map(|(right, own)| (own - right).abs()).sum::<f64>();
+                let is_near = start.iter().zip(&values).all(|(right, own)| (own - right).abs() <= step * right.abs());
+                (is_near && 4.0 * miss(&start) < miss(&truth)).then_some(())
             })
         };
         matches().is_some()

@@ -66,15 +66,18 @@ impl Search<'_> {
     pub(crate) fn run(&self, suite: &Suite) -> Result<Findings> {
         let (budget, new_tester) = (Budget::default(), || Tester::new(suite.context, self));
         let mut tester = new_tester();
-        for &operator in &suite.operators {
-            suite.learn_sizes(operator, &mut |prepared| tester.accepts(prepared))?;
-        }
         let mut order = Vec::from_iter(suite.cases.iter().enumerate());
         order.sort_by_key(|(_, planned)| planned.rank());
         let work = |tester: &mut Tester, &(at, planned): &(usize, _)| {
             Ok((at, self.try_planned(suite, (tester, &budget), planned)?))
         };
-        let mut tried = in_turn(suite.context, &order, (&mut tester, self.parallel, &new_tester), work)?;
+        // A kernel may settle on the shapes of its first call, so the user's example comes before any other.
+        let (examples, others): (Vec<_>, Vec<_>) = order.into_iter().partition(|(_, planned)| planned.is_example());
+        let mut tried = in_turn(suite.context, &examples, (&mut tester, 1, &new_tester), work)?;
+        for &operator in suite.operators.iter().filter(|_| !others.is_empty()) {
+            suite.learn_sizes(operator, &mut |prepared| tester.accepts(prepared))?;
+        }
+        tried.extend(in_turn(suite.context, &others, (&mut tester, self.parallel, &new_tester), work)?);
         tried.sort_by_key(|(at, _)| *at);
         let mut tried: Vec<Tried> = tried.into_iter().map(|(_, own)| own).collect();
 

@@ -137,8 +137,9 @@ impl Experiments<'_, '_, '_, '_> {
                 Some(passes),
             );
         }
+        let same_values = conditions.upstream.filter(|&layout| layout == Layout::Constant).map(|_| Layout::Contiguous);
         if let Some(layout) = conditions.upstream
-            && let Some(passes) = self.passes_with(case, |case| case.conditions.upstream = None)?
+            && let Some(passes) = self.passes_with(case, |case| case.conditions.upstream = same_values)?
         {
             let example = if layout == Layout::Constant { ", as after `.sum()`" } else { "" };
             let message = format!(
@@ -305,7 +306,10 @@ impl Experiments<'_, '_, '_, '_> {
         }
         for class in classes.iter().take(6) {
             let below = (1..class.size).rev().take(256).find(|&size| maker.accepted_size(class, size) == size);
-            let below = below.filter(|_| class.size >= MIN_BOUNDARY && self.trusts_sizes);
+            let is_rare = self.found.is_empty()
+                && 2 * self.run.iter().filter(|own| own.1).count() < self.run.len()
+                && self.run.iter().any(|&(own, fails)| !fails && maker.signature.is_example(own));
+            let below = below.filter(|_| (class.size >= MIN_BOUNDARY || is_rare) && self.trusts_sizes);
             let round = Some(maker.round_size(class))
                 .filter(|&size| size != class.size && size > 2 && class.size <= MAX_USUAL_SIZE);
             let usual = Some(maker.accepted_size(class, 64)).filter(|_| class.size > MAX_USUAL_SIZE);

@@ -494,3 +494,88 @@ def test_every_repeat_of_the_dense_call_is_checked(monkeypatch):
     assert bug_of(kernel, double, matrix, **only("huge")).triggers[0] == "huge"
     monkeypatch.setattr("specchk._torch.tiles.free_bytes", lambda device: 1000)
     assert not reasons(kernel, double, matrix, **only("huge"))
+
+
+def test_the_example_is_the_first_call():
+    shapes = []
+    specchk.assert_correct(lambda x: shapes.append(x.shape) or x * 2, lambda x: x * 2, (torch.randn(4, 6),), count=6)
+    assert shapes[0] == (4, 6) and len(set(shapes)) > 1
+
+
+def doubling(backward):
+    class Double(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return x * 2
+
+        @staticmethod
+        def backward(ctx, upstream):
+            return backward(upstream)
+
+    return Double.apply
+
+
+def test_a_gradient_of_the_wrong_shape_is_no_refusal():
+    kernel = doubling(lambda g: (g * 2)[:, : g.shape[1] // 8 * 8])
+    report = specchk.run(lambda x: x * 2, kernel, inputs=(torch.randn(4, 8, requires_grad=True),), count=8)
+    assert report.shrunk[0].reason == "crashed"
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_gradients_are_checked_where_they_are_turned_off(mode):
+    inputs = torch.randn(4, 8, requires_grad=True), torch.arange(8)
+    with mode():
+        reports = [
+            specchk.run(
+                lambda x, n: x * 2 + n, lambda x, n, k=k: doubling(lambda g: g * k)(x) + n, inputs=inputs, count=3
+            )
+            for k in (2, 3)
+        ]
+    assert [report.verdict for report in reports] == ["pass", "fail"]
+
+
+def test_any_subgradient_passes_where_infinities_tie():
+    inputs = (torch.randn(4, 32, requires_grad=True),)
+    specchk.assert_correct(lambda x: x.max(-1).values, lambda x: x.amax(-1), inputs, filter="*/non_finite_*")
+
+
+def test_an_integer_that_is_made_from_an_infinity_may_be_anything():
+    kernel, inputs = lambda x: x.nan_to_num(7, 7, 7).int(), (torch.randn(4, 6),)
+    specchk.assert_correct(kernel, lambda x: x.int(), inputs, filter="*/non_finite_*")
+
+
+def test_an_ignored_choice_is_proved_although_one_element_fails():
+    def inputs(length=6, factor=[2.0, 3.0]):  # noqa: B006
+        return torch.randn(length), factor
+
+    report = specchk.run(lambda x, factor: x * factor, lambda x, factor: x * 2, inputs=inputs, count=12)
+    assert "factor=3 has no effect" in report.shrunk[0].proof
+
+
+def test_rounding_is_not_taken_for_an_unmasked_tail():
+    kernel, inputs = lambda x: x - x.logsumexp(-1, keepdim=True), (torch.randn(4, 32),)
+    report = specchk.run(lambda x: x.log_softmax(-1), kernel, inputs=inputs, filter="*/special_values_*")
+    assert report.shrunk[0].triggers[0] == "special_value" and report.shrunk[0].proof is None
+
+
+def test_fused_attention_passes_with_its_gradients():
+    def plain(q, k, v):
+        hidden = torch.ones(q.shape[-2], k.shape[-2], dtype=torch.bool).triu(1)
+        return (q @ k.mT / q.shape[-1] ** 0.5).masked_fill(hidden, -torch.inf).softmax(-1) @ v
+
+    def fused(q, k, v):
+        return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+    def inputs(L=5, D=8):
+        return tuple(torch.randn(2, 3, L, D, requires_grad=True) for _ in "qkv")
+
+    specchk.assert_correct(fused, plain, inputs, filter=["*/example", "*/special_values_*"])
+
+
+def test_the_stride_of_an_axis_of_size_1_is_tried():
+    def kernel(x):
+        x = x.contiguous()
+        return x * (x.stride(0) / x.shape[1])
+
+    report = specchk.run(torch.clone, kernel, inputs=(torch.randn(4, 6),), filter="*/layouts_*")
+    assert report.shrunk[0].triggers[0] == "layout" and report.shrunk[0].inputs["x"]["shape"][0] == 1

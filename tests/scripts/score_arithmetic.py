@@ -325,7 +325,10 @@ def elementwise() -> Iterator[Problem]:
         "p - 0.1 * m / (np.sqrt(v) + 1e-8)",
         (randn(F32, 5000), randn(F32, 5000, scale=1e-3), torch.rand(5000) * 1e-6),
         {"reciprocal": lambda p, m, v: p.addcmul(m, (v.sqrt() + 1e-8).reciprocal(), value=-0.1)},
-        {"epsilon of 1e-6": lambda p, m, v: adam(p, m, v, 1e-6), "in float16": lambda *x: adam(*x).half().float()},
+        {
+            "epsilon of 1e-6": lambda p, m, v: adam(p, m, v, 1e-6),
+            "in float16": lambda p, m, v: adam(p, m, v).half().float(),
+        },
     )
 
     def to_float8(x: Any, top: float = 448) -> Any:

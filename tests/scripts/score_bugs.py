@@ -79,7 +79,9 @@ def main() -> int:
     found = alarms = explained = usual_found = usual_alarms = 0
     for number in chosen:
         bug = BUGS[number]
-        (wrong, triggers), (right, _) = (apart(check, number, own, options.seed, options.explain) for own in (True, False))
+        (wrong, triggers), (right, _) = (
+            apart(check, number, own, options.seed, options.explain) for own in (True, False)
+        )
         usual = [apart(one_call_fails, number, own, options.seed) is True for own in (True, False)]
         found, alarms = found + (wrong == "fail"), alarms + (right != "pass")
         explained += bug.trigger in triggers[:2]

@@ -12,6 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from specchk._arrays import dtype_name
 from specchk._buffers import MAX_POISONED, Buffer, Layout
+from specchk._torch.base import Mode
 from specchk._torch.shadows import is_plain
 
 EMPTY = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
@@ -21,11 +22,11 @@ KEYS = ("CPU", "CUDA", "CompositeExplicitAutograd")
 MAX_GUARDED = 64
 
 
-class Allocations(TorchDispatchMode):
+class Allocations(Mode):
     supports_higher_order_operators = True
 
     def __init__(self, around: list[int], fresh: list[int]) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.around, self.fresh = around, fresh
         self.buffers: list[Buffer] = []
 
@@ -33,11 +34,6 @@ class Allocations(TorchDispatchMode):
     def ignore_compile_internals(cls) -> bool:
         # Otherwise a compiled function would run eagerly, and its compiled code would go untested.
         return True
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        # Skipping it would import it, which takes seconds.
-        return False
 
     def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = _name_of(operator), kwargs or {}

@@ -7,9 +7,9 @@ from collections import defaultdict
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from specchk._torch import rules
+from specchk._torch.base import Mode
 from specchk._torch.shadows import is_dense, is_float
 from specchk._torch.steps import tensors_in
 
@@ -31,26 +31,25 @@ STORES = {
     "index_copy": "index",
     "put": "index",
 }
-ARITHMETIC = """
-    abs add amax amin bitwise_and bitwise_not bitwise_or bitwise_xor bmm cat clone copy cumsum flip floor_divide fmod
-    _int_mm maximum minimum mm mul neg remainder rsub sign stack sub sum _to_copy
-""".split()
-# They neither store by an index nor count on its being unique.
-HARMLESS = [*ARITHMETIC, *"clamp clamp_min clamp_max div eq ne ge gt le lt where masked_fill".split()]
+NAMES = {
+    "arithmetic": """
+        abs add amax amin bitwise_and bitwise_not bitwise_or bitwise_xor bmm cat clone copy cumsum flip floor_divide fmod
+        _int_mm maximum minimum mm mul neg remainder rsub sign stack sub sum _to_copy
+    """,
+    # These neither store by an index nor count on its being unique.
+    "harmless": "clamp clamp_max clamp_min div eq ge gt le lt masked_fill ne where",
+}
+USES = {name: use for use, names in NAMES.items() for name in names.split()}
 
 
-class Uses(TorchDispatchMode):
+class Uses(Mode):
     def __init__(self, inputs: dict[str, torch.Tensor]) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.sources: weakref.WeakKeyDictionary[Any, set[str]] = weakref.WeakKeyDictionary()
         self.uses: defaultdict[str, set[str]] = defaultdict(set)
         for name, tensor in inputs.items():
             if not is_float(tensor.dtype) and tensor.dtype != torch.bool:
                 self.sources[tensor.untyped_storage()] = {name}
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False
 
     def sources_of(self, value: Any) -> set[str]:
         return {
@@ -69,10 +68,14 @@ class Uses(TorchDispatchMode):
             if parameter == indices:
                 accumulates = named.get("accumulate") or named.get("reduce")
                 use = "gathers" if rule.name in GATHERS or accumulates else "stores"
-            elif rule.name in ARITHMETIC and not is_divisor and not any(is_float(own.dtype) for own in results):
+            elif (
+                USES.get(rule.name) == "arithmetic"
+                and not is_divisor
+                and not any(is_float(own.dtype) for own in results)
+            ):
                 use = "arithmetic"
             else:
-                use = "harmless" if rule.name in HARMLESS or indices else "other"
+                use = "harmless" if rule.name in USES or indices else "other"
             for name in self.sources_of(value):
                 self.uses[name].add(use)
                 for own in results if parameter != indices else ():

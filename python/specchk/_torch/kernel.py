@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -35,11 +36,12 @@ def call_with_torch(
     call = _Call(launcher, request, tiles)
     kernel = template.bind(launcher.kernel, launcher.device) if template else launcher.kernel
     guards = request["guards"] and launcher.guards_allocations and not tiles
+    watching = watching_allocations(request["around"], request["fresh"], guards)
+    recording = template.recording_gradients() if template else contextlib.nullcontext()
     started, compilations = time.perf_counter(), compiled.compilations()
     try:
-        with restoring_buffers(kernel), compiled.without_limits():
-            with watching_allocations(request["around"], request["fresh"], guards) as mode:
-                outputs = call.by_template(kernel, template, tensors) if template else call.by_spec(kernel, tensors)
+        with restoring_buffers(kernel), compiled.without_limits(), recording, watching as mode:
+            outputs = call.by_template(kernel, template, tensors) if template else call.by_spec(kernel, tensors)
     except RuntimeError as error:
         # Guarded memory cannot grow.
         if not guards or "not resizable" not in str(error):

@@ -49,7 +49,7 @@ class Problem(Template):
 def _constant(node: ast.expr) -> int | None:
     """The value of an expression of numbers alone, such as `1024 * 4`."""
     is_plain_sum = all(isinstance(own, (ast.Constant, ast.BinOp, ast.operator)) for own in ast.walk(node))
-    value = eval(compile(ast.Expression(node), "", "eval")) if is_plain_sum else None  # noqa: S307
+    value = eval(compile(ast.Expression(node), "", "eval")) if is_plain_sum else None
     return value if type(value) is int and value >= MIN_SIZE else None
 
 

@@ -7,10 +7,10 @@ import math
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from specchk._native import Provenance, Run
 from specchk._torch import rules
+from specchk._torch.base import Mode
 from specchk._torch.rules import Rule
 from specchk._torch.shadows import Shadows, Stopped, is_dense
 from specchk._torch.steps import Step, mapped, tensors_in
@@ -35,18 +35,13 @@ class DrawsRandomNumbers(Stopped):
     pass
 
 
-class Steps(TorchDispatchMode):
+class Steps(Mode):
     def __init__(self, run: Run) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.run, self.shadows, self.operations = run, Shadows(), 0
         self.of_last_number = Provenance(None)
         self.gradients: dict[torch.Tensor, torch.Tensor | None] = {}
         """What `.grad` was in each parameter that the function has used."""
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        # Skipping it would import it, which takes seconds.
-        return False
 
     def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         rule, kwargs = rules.rule_of(operator), kwargs or {}
@@ -92,16 +87,12 @@ class Steps(TorchDispatchMode):
             raise TooLarge(0)
 
 
-class Bounded(TorchDispatchMode):
+class Bounded(Mode):
     """Runs each operator as it is, and stops before one whose result would have too many elements."""
 
     def __init__(self, max_elements: int) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.max_elements = max_elements
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False
 
     def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         rule, kwargs = rules.rule_of(operator), kwargs or {}

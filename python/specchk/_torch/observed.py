@@ -8,6 +8,7 @@ import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
 from specchk._arrays import Array, to_array, to_torch
+from specchk._native import Run
 from specchk._torch.function import Failure, Function, Replaced, Results, result_of
 from specchk._torch.mode import Steps
 from specchk._torch.template import Filled, Template, gradients, parameters_of, structure_of
@@ -39,6 +40,10 @@ class Observed(Function):
 
     def effects(self) -> tuple[Effects | None, list[tuple[str, Array]]]:
         return self.first, [(name, to_array(own, "an upstream gradient")) for name, own in self.upstream.items()]
+
+    def __call__(self, run: Run, replaced: Replaced | None) -> Any:
+        with self.template.recording_gradients():
+            return super().__call__(run, replaced)
 
     def arguments(self, mode: Steps, replaced: Replaced | None) -> Filled:
         filled = super().arguments(mode, replaced)

@@ -111,7 +111,7 @@ def terms_of(rule: Rule, kind: str, named: dict[str, Any], tensors: list[torch.T
         of_filter = math.prod(named["weight"].shape[1:])
         return int(of_filter if rule.name == "convolution" else max(of_filter, first.numel() // max(first.shape[1], 1)))
     if kind == "product":
-        return first.shape[-1]
+        return int(first.shape[-1])
     if kind == "accumulation":
         indices = [own for own in tensors if own.dtype in (torch.int32, torch.int64) and own.numel()]
         if indices and "bag" not in rule.name:

@@ -22,7 +22,7 @@ def widened(dtype: torch.dtype) -> torch.dtype:
 
 
 def is_float(dtype: torch.dtype) -> bool:
-    return dtype.is_floating_point or dtype.is_complex
+    return bool(dtype.is_floating_point or dtype.is_complex)
 
 
 def is_dense(tensor: torch.Tensor) -> bool:

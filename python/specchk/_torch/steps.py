@@ -69,7 +69,9 @@ class Step:
         self.written = tensors_in([named.get(name) for name in rule.written])
         self.dtype = result_dtype(named, self.written, tensors)
         self.kind = rules.kind_of(rule, named)
-        self.is_flowing = bool(shadows.flowing) and any(is_dense(own) and own.untyped_storage() in shadows.flowing for own in tensors)
+        self.is_flowing = bool(shadows.flowing) and any(
+            is_dense(own) and own.untyped_storage() in shadows.flowing for own in tensors
+        )
         if self.kind == "cast":
             source = tensors[-1].dtype
             is_narrower = self.dtype.itemsize < 4 or is_float(source) and self.dtype.itemsize < source.itemsize
@@ -133,7 +135,7 @@ class Step:
 
         return {name: size(name, value) for name, value in wide.items()}
 
-    def leaks(self, wide: dict[str, Any]) -> torch.Tensor | None:
+    def leaks(self, wide: dict[str, Any]) -> Any:
         """Where a step masks away a value that is not finite. A number that fills the mask is no such value."""
 
         def is_bad(name: str) -> Any:
@@ -145,9 +147,9 @@ class Step:
         if self.rule.name == "where":
             return torch.where(wide["condition"], is_bad("other"), is_bad("self"))
         if self.rule.name == "masked_fill":
-            return wide["mask"] & is_bad("self")  # type: ignore[no-any-return]
+            return wide["mask"] & is_bad("self")
         if self.rule.name in ("tril", "triu"):
-            return is_bad("self") ^ getattr(torch, self.rule.name)(is_bad("self"), wide.get("diagonal", 0))  # type: ignore[no-any-return]
+            return is_bad("self") ^ getattr(torch, self.rule.name)(is_bad("self"), wide.get("diagonal", 0))
         return None
 
     @staticmethod

@@ -105,9 +105,8 @@ class Subject:
         self.labels = [(name, _labels(values)) for name, values in self.choices]
         # A kernel may call an argument something else than its reference does.
         names, theirs = self.argument_names(64), parameter_names(kernel or reference, 64)
-        renamed = {**dict(zip(theirs, names)), **dict(zip(names, names)), **dict(enumerate(names))}
-        renamed.update({str(at): name for at, name in enumerate(names)})
-        self.may_overwrite = [renamed.get(own, str(own)) for own in may_overwrite]
+        renamed = {key: name for keys in (theirs, names, map(str, range(64))) for key, name in zip(keys, names)}
+        self.may_overwrite = [renamed.get(str(own), str(own)) for own in may_overwrite]
 
     def read_parameters(self) -> None:
         for name, own in inspect.signature(self.inputs).parameters.items():
@@ -152,7 +151,8 @@ class Subject:
         return Made(token, made)
 
     def template(self, token: bytes) -> Template:
-        return pickle.loads(token) if self.kernel is None else self.templates[int(token)]  # type: ignore[no-any-return]
+        template: Template = pickle.loads(token) if self.kernel is None else self.templates[int(token)]
+        return template
 
     def read(self, header: str, blocks: list[bytearray]) -> tuple[Request, Template, dict[str, torch.Tensor]]:
         """With each input as a contiguous tensor."""

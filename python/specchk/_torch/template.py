@@ -130,6 +130,11 @@ class Template:
                 given[name] = sources[name].clone() if overlaps else given[name].data.copy_(sources[name])
         return Filled(*self.substitute(given), given, sources)
 
+    def recording_gradients(self) -> Any:
+        """An input that requires a gradient gets one, even if the check runs under `torch.no_grad`."""
+        is_needed = any(slot.requires_grad for slot in self.slots.values())
+        return torch.enable_grad() if is_needed else contextlib.nullcontext()
+
     def results_of(self, returned: Any) -> dict[str, Any]:
         """Each tensor and number by name."""
         name = "result" if any(own.partition(".")[0] == "output" for own in self.slots) else "output"

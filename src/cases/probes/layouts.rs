@@ -1,9 +1,10 @@
 //! Views: all the inputs in one layout, and then each alone, since a kernel may use one input's strides for another.
 
 use super::{NEEDS_MEMORY, Probe, Recipe, Scope, in_rounds};
+use crate::cases::{Change, Sizes};
 use crate::operator::{Input, Layout};
 
-pub(super) const PROBE: Probe = Probe { name: "layouts", prefix: "layouts", share: 36, recipes };
+pub(super) const PROBE: Probe = Probe { name: "layouts", prefix: "layouts", share: 40, recipes };
 
 /// Each layout, and the least rank for which it differs from the ones before it.
 const LAYOUTS: [(Layout, usize); 8] = [
@@ -31,5 +32,10 @@ fn recipes(scope: &Scope) -> Result<Vec<Recipe>, &'static str> {
         together.enumerate().map(|(turn, (layout, inputs))| Recipe::with_layout(turn, inputs.clone(), *layout));
     let alone =
         in_rounds(&layouts, 2).into_iter().map(|(turn, layout, input)| Recipe::with_layout(turn, [input], layout));
-    Ok(together.chain(alone).collect())
+    // Two cases for each of the first sizes, since the stride may matter only under some choice.
+    let with_unit_axis = (0..2 * scope.signature.symbols.len().min(3)).map(|number| Recipe {
+        sizes: Sizes::One { turn: number / 2, change: Change::Least },
+        ..Recipe::with_layout(number, &scope.signature.inputs, Layout::UnitStride)
+    });
+    Ok(together.chain(with_unit_axis).chain(alone).collect())
 }

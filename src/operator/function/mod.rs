@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::call::OutputTensor;
 use super::{
     Call, Case, CaseInput, EXAMPLE, Effects, Expected, GoldenSource, Integers, Layout, Operator, OutputSignature,
-    Rejection, Signature, random_stream,
+    OwnInputs, Rejection, Signature, random_stream,
 };
 use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result};
@@ -158,7 +158,8 @@ impl<'a> FunctionOperator<'a> {
 
     fn run(&self, call: &mut Call, limits: Limits) -> Result<Run, Rejection> {
         let seed = random_stream(call.case.seed, &[&call.case.name, "upstream"]).u64(..1 << 63);
-        let is_constant = call.case.conditions.upstream == Some(Layout::Constant);
+        // An experiment lays the values of an expanded gradient out one by one.
+        let is_constant = matches!(call.case.conditions.upstream, Some(Layout::Constant | Layout::Contiguous));
         let function = self.subject.reference(call, seed, is_constant).map_err(Rejection::Fatal)?;
         let mut reference = Reference::of_function(self.context, function.clone(), call.inputs.clone(), limits)
             .map_err(|error| match (error.kind, error.placed(|_, diagnostic| diagnostic)) {
@@ -199,7 +200,7 @@ impl Operator for FunctionOperator<'_> {
         Ok(Case { inputs: self.make(&case, limits)?.inputs(), ..case })
     }
 
-    fn own_inputs(&self, case: &Case, limits: Limits) -> Result<Option<(Arguments<'static>, Arc<[u8]>)>, Rejection> {
+    fn own_inputs(&self, case: &Case, limits: Limits) -> Result<Option<OwnInputs>, Rejection> {
         self.make(case, limits).map(|made| Some((made.arguments(), made.template)))
     }
 

@@ -256,6 +256,15 @@ impl Operator for SpecOperator<'_> {
         for equation in &self.constraints.equations {
             if let Some(at) = self.signature.symbols.iter().position(|symbol| symbol.name == equation.symbol) {
                 sizes[at] = equation.solve(self.context, &scope(sizes), sizes[at]);
+                let symbol = &self.signature.symbols[at];
+                if !symbol.listed.is_empty() && !symbol.listed.contains(&sizes[at]) {
+                    let message = format!(
+                        "a constraint makes `{}` {}, which is none of its `test_values`",
+                        symbol.name, sizes[at]
+                    );
+                    let fix = "list the values of the symbols that it is worked out from, in place of its own";
+                    return Err(Rejection::Illegal(Error::new(Reason::NotGenerated, message).with_fix(fix)));
+                }
             }
         }
         Ok(())

@@ -200,12 +200,8 @@ pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport])
         (if number == 0 { BOLD } else { PLAIN }, format!("the kernel {}", own.message))
     };
     let mut lines: Vec<_> = shrunk.evidence.iter().enumerate().map(sentence).collect();
-    if shrunk.triggers == [Trigger::Any] {
-        lines.push((
-            BOLD,
-            "the kernel fails on ordinary contiguous inputs, and no other size or choice that was tried mends that"
-                .to_owned(),
-        ));
+    if shrunk.triggers == [Trigger::Any] && shrunk.evidence.is_empty() {
+        lines.push((BOLD, "the kernel fails on ordinary contiguous inputs, at round sizes too".to_owned()));
     }
     lines.extend(shrunk.pattern.as_ref().map(|pattern| (PLAIN, format!("every failing case has {pattern}"))));
     lines.push((BOLD, format!("smallest failing case: {}", shrunk.title)));
