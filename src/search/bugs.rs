@@ -183,7 +183,6 @@ fn investigate<'a>(
     if steady.is_some() && is_legal {
         shrinker.simplify()?;
     }
-    let uncut = shrinker.best.clone();
     known.push(Look::of(&shrinker.best, shrinker.lab.reason, maker));
     if steady.is_some() && is_legal {
         while shrinker.cut_sizes()? && shrinker.simplify()? {}
@@ -262,8 +261,11 @@ fn investigate<'a>(
         return Ok(None);
     }
     let (mut proof, script) = (misreadings::prove(lab, &failure), script(lab, &failure, &evidence)?);
-    if !misreadings::has_enough_elements(&failure) && uncut != best {
-        proof = lab.again(&uncut)?.and_then(|larger| misreadings::prove(lab, &larger));
+    if !misreadings::has_enough_elements(&failure) && lab.reason == Some(Reason::ToleranceExceeded) {
+        let classes = SizeClass::all(&best);
+        let larger = classes.first().map(|class| class.resized(&best, maker.accepted_size(class, 7)));
+        let larger = lab.launch(larger.and_then(|larger| maker.prepare_edit(larger, &best)))?;
+        proof = larger.filter(|trial| lab.fails_alike(trial)).and_then(|trial| misreadings::prove(lab, &trial));
     }
     lab.tester.diagnose(&mut failure)?;
     let (outputs, _) = failure.outcomes.into_reports(Some(&failure.prepared.call.full_name()));

@@ -18,6 +18,7 @@ HERE = Path(__file__).parent
 IS_GPU = kernels.DEVICE == "cuda"
 # The interpreter takes about a millisecond for each row.
 SKIP = [] if IS_GPU else ["long_axes", "repeats"]
+READS_OUTSIDE = pytest.mark.xfail(reason="with torch 2.11, some backward passes give values from outside their tensors")
 
 
 def needs_gpu(what):
@@ -90,7 +91,9 @@ def test_a_product_passes_every_probe():
 
 
 @needs_gpu("the back ends of attention on many shapes and values, forward and backward")
-@pytest.mark.parametrize("back_end", ["FLASH_ATTENTION", "EFFICIENT_ATTENTION", "CUDNN_ATTENTION"])
+@pytest.mark.parametrize(
+    "back_end", ["FLASH_ATTENTION", "EFFICIENT_ATTENTION", pytest.param("CUDNN_ATTENTION", marks=READS_OUTSIDE)]
+)
 def test_attention_passes(back_end):
     def fused(q, k, v):
         with sdpa_kernel(getattr(SDPBackend, back_end)):

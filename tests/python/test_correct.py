@@ -518,7 +518,7 @@ def doubling(backward):
 def test_a_gradient_of_the_wrong_shape_is_no_refusal():
     kernel = doubling(lambda g: (g * 2)[:, : g.shape[1] // 8 * 8])
     report = specchk.run(lambda x: x * 2, kernel, inputs=(torch.randn(4, 8, requires_grad=True),), count=8)
-    assert report.shrunk[0].reason == "crashed"
+    assert "crashed" in {output.reason for output in report.outputs} and not report.coverage["shapes"]["refused"]
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])

@@ -11,7 +11,7 @@ jit: Callable[[Any], Any] = triton.jit
 
 
 @jit
-def matmul_tile(a: Any, b: Any, c: Any, depth: tl.constexpr, width: tl.constexpr) -> None:
+def matmul_tile(a: tl.tensor, b: tl.tensor, c: tl.tensor, depth: tl.constexpr, width: tl.constexpr) -> None:
     rows, columns = tl.program_id(0) * 32 + tl.arange(0, 32), tl.program_id(1) * 32 + tl.arange(0, 32)
     total = tl.zeros((32, 32), tl.float32)
     for start in range(0, depth, 128):
@@ -28,7 +28,7 @@ def matmul(a: Any, b: Any) -> Any:
 
 
 @jit
-def softmax_row(x: Any, y: Any, length: int, block: tl.constexpr) -> None:
+def softmax_row(x: tl.tensor, y: tl.tensor, length: int, block: tl.constexpr) -> None:
     at, inside = tl.program_id(0) * length + tl.arange(0, block), tl.arange(0, block) < length
     row = tl.load(x + at, inside, -float("inf")).to(tl.float32)
     weights = tl.exp(row - tl.max(row, 0))
@@ -42,7 +42,7 @@ def softmax(x: Any) -> Any:
 
 
 @jit
-def layer_norm_row(x: Any, w: Any, b: Any, y: Any, length: int, block: tl.constexpr) -> None:
+def layer_norm_row(x: tl.tensor, w: tl.tensor, b: tl.tensor, y: tl.tensor, length: int, block: tl.constexpr) -> None:
     columns = tl.arange(0, block)
     at, inside = tl.program_id(0) * length + columns, columns < length
     row = tl.load(x + at, inside, 0.0).to(tl.float32)
@@ -59,7 +59,7 @@ def layer_norm(x: Any, w: Any, b: Any) -> Any:
 
 
 @jit
-def attention_tile(q: Any, k: Any, v: Any, y: Any, length: tl.constexpr) -> None:
+def attention_tile(q: tl.tensor, k: tl.tensor, v: tl.tensor, y: tl.tensor, length: tl.constexpr) -> None:
     """An online softmax, whose weights are rounded to the inputs' dtype for the second product."""
     head, tile = tl.program_id(0) * length * 64, tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)
     queries = tl.load(q + head + tl.program_id(1) * 64 * 64 + tile)

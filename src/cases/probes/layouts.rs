@@ -37,5 +37,9 @@ fn recipes(scope: &Scope) -> Result<Vec<Recipe>, &'static str> {
         sizes: Sizes::One { turn: number / 2, change: Change::Least },
         ..Recipe::with_layout(number, &scope.signature.inputs, Layout::UnitStride)
     });
-    Ok(together.chain(with_unit_axis).chain(alone).collect())
+    Ok(together
+        .chain(alone.clone().take(LAYOUTS.len()))
+        .chain(with_unit_axis)
+        .chain(alone.skip(LAYOUTS.len()))
+        .collect())
 }
