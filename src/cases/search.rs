@@ -11,6 +11,9 @@ const USUAL_ELEMENTS: u64 = 1 << 18;
 /// The operations that the formula may take on a case, until only a larger one is found to be legal.
 const USUAL_OPERATIONS: u64 = 1 << 26;
 
+/// Each has run the whole formula, and the first is already an error.
+const MAX_DISAGREEMENTS: usize = 6;
+
 pub(super) const ATTEMPTS: usize = 56;
 pub(super) const OTHER_TURNS: usize = 3;
 
@@ -23,7 +26,7 @@ impl<'a> Maker<'a> {
         disagreement: &mut Option<Error>,
         draw: impl Fn(&mut Draw<'_, 'a>) -> Result<Case, Rejection>,
     ) -> Result<Prepared<'a>, Rejection> {
-        let (mut furthest, mut empty, mut costly_failures) = (None::<Rejection>, None, 0);
+        let (mut furthest, mut empty, mut costly_failures, mut disagreements) = (None::<Rejection>, None, 0, 0);
         let mut max_elements = if sizes == Sizes::Small { 1 << 12 } else { USUAL_ELEMENTS };
         let progress = |rejection: &Rejection| match rejection {
             Rejection::Illegal(_) => 0,
@@ -55,6 +58,7 @@ impl<'a> Maker<'a> {
             };
             if let Rejection::Disagreement(error) = &rejection {
                 disagreement.get_or_insert_with(|| error.clone());
+                disagreements += 1;
             }
             // A formula can cost far more than its inputs suggest, and each such attempt costs the whole budget.
             max_elements /= if rejection.is_past_limit() { 32 } else { 1 };
@@ -62,7 +66,8 @@ impl<'a> Maker<'a> {
             let is_past_limit = rejection.is_past_limit() && is_last_limit;
             costly_failures += usize::from(is_past_limit || is_large && progress(&rejection) > 0);
             furthest = furthest.filter(|furthest| progress(furthest) >= progress(&rejection)).or(Some(rejection));
-            if costly_failures > if matches!(sizes, Sizes::Long { .. }) { 1 } else { 2 } {
+            let most = if matches!(sizes, Sizes::Long { .. }) { 1 } else { 2 };
+            if costly_failures > most || sizes == Sizes::Small && disagreements == MAX_DISAGREEMENTS {
                 break;
             }
         }

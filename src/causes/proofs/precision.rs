@@ -42,6 +42,16 @@ pub(super) fn within_rounding(failure: &Failure, fit: &Record) -> Option<Cause> 
         true => Some(Offer::standard("derived")),
         false => Offer::passing(tolerance, &record, (failure.pair.name, failure.pair.actual.dtype)),
     };
+    // `derived` also lets a 16-bit kernel round each step, which is a choice and no necessity.
+    let in_float32 = RoundingModel { compute: Some(Precision::float32()), ..failure.model };
+    if failure.pair.actual.dtype.bits() <= 16
+        && failure.model.compute.is_none()
+        && (failure.fit)(failure.reference, in_float32).is_some_and(|fit| !fit.passes())
+    {
+        let message = "the errors are those of steps that round to 16 bits, as eager PyTorch's do; \
+                       a kernel that computes in float32 would have less";
+        return Some(Cause::new("low_precision", failure.mismatches, message.to_owned()));
+    }
     let message = format!(
         "every error is within what rounding can cause ({used} of the derived bound); {}",
         Offer::outlook(offer.as_ref(), tolerance)
