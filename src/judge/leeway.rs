@@ -123,21 +123,22 @@ impl<'a> Answers<'a> {
         (0..self.truth.len()).filter(is_alike).collect()
     }
 
-    /// The elements of a gradient whose terms cancel exactly, as for a softmax of one value, and that are only rounding
-    /// away from that. A kernel may work each term out in its own way, and no sample does.
+    /// The elements of a gradient whose terms cancel, as for a softmax of few values, and whose error is only rounding of
+    /// those terms. A kernel may work each term out in its own way, and no sample does.
     pub(super) fn cancelled(&self) -> Vec<usize> {
         let Some(terms) = self.gradient_of().and_then(|_| self.other(Alternative::Run(Variant::Magnitudes))) else {
             return Vec::new();
         };
         let step = self.dtype.gap(1.0).unwrap_or(0.0);
+        let fine = step.min(f32::EPSILON.into());
         let is_rounding = |&at: &usize| {
             let (size, error) =
                 (self.truth[at].abs() / terms[at], (self.actual[at] - self.truth[at]).abs() / terms[at]);
-            // On special values and long axes, terms also cancel to below the precision of a 16-bit type. And a backward
-            // pass that works its activations out again, as from a saved log-sum-exp, loses digits on large ones.
-            let is_nearly = self.reference.leeway.is_extreme
-                && (size < step && error <= step / 4.0 || error <= 1024.0 * step.min(f32::EPSILON.into()));
-            terms[at].is_finite() && (is_nearly || size < step.min(f32::EPSILON.into()) && error <= 4.0 * step)
+            let has_cancelled =
+                size < fine && error <= 4.0 * step || size < 1.0 / 64.0 && error <= (step / 4.0).max(4.0 * fine);
+            // A backward pass that works its activations out again, as from a saved log-sum-exp, loses digits on large ones.
+            let is_recomputed = self.reference.leeway.is_extreme && error <= 1024.0 * fine * (1.0 + 64.0 * size);
+            terms[at].is_finite() && (has_cancelled || is_recomputed)
         };
         (0..self.truth.len()).filter(is_rounding).collect()
     }

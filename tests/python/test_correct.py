@@ -570,6 +570,9 @@ def test_fused_attention_passes_with_its_gradients():
         return tuple(torch.randn(2, 3, L, D, requires_grad=True) for _ in "qkv")
 
     specchk.assert_correct(fused, plain, inputs, filter=["*/example", "*/special_values_*"])
+    # With two keys, the terms of a gradient nearly cancel in many rows.
+    narrow = tuple(torch.randn(64, 1, 2, 128, dtype=torch.float16, requires_grad=True) for _ in "qkv")
+    specchk.assert_correct(fused, lambda *all: plain(*(x.float() for x in all)).half(), narrow, count=1)
 
 
 def test_the_stride_of_an_axis_of_size_1_is_tried():

@@ -12,7 +12,10 @@ fn recipes(scope: &Scope) -> Result<Vec<Recipe>, &'static str> {
     };
     let kinds = Special::ALL.iter().filter(|own| !own.is_non_finite() && (scope.has_reference || !cancels(own)));
     let kinds: Vec<_> = kinds.map(|&special| (special, scope.inputs_for(special))).collect();
-    let together = kinds.iter().filter(|(_, inputs)| !inputs.is_empty()).enumerate();
+    // A product of two large inputs is so large that a correct backward pass keeps few digits of its exponential.
+    let is_too_large = |special, inputs: &[_]| scope.signature.has_gradients && inputs.len() > 1 && cancels(special);
+    let together =
+        kinds.iter().filter(|(special, inputs)| !inputs.is_empty() && !is_too_large(special, inputs)).enumerate();
     let together = together.map(|(turn, (special, inputs))| Recipe::with_values(turn, inputs.clone(), *special));
     let alone =
         in_rounds(&kinds, 2).into_iter().map(|(turn, special, input)| Recipe::with_values(turn, [input], special));
