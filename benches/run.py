@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from checks import time_checks
 from formulas import case_work, formula_work
 from in_process import time_in_process
 from large_pairs import dense_work, format_work, tenfold_work, time_rivals
@@ -34,7 +35,7 @@ def print_header(baseline: str) -> None:
 
 
 def main() -> None:
-    names = ["rivals", *TABLES, "python"]
+    names = ["rivals", *TABLES, "python", "checks"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mib", type=int, default=256, help="the size of one float32 file")
     parser.add_argument("--runs", type=int, default=9, help="how many times to measure each row")
@@ -49,6 +50,8 @@ def main() -> None:
             os.chdir(folder)
             if name == "python":
                 time_in_process(near, golden, options.runs)
+            elif name == "checks":
+                time_checks(options.runs)
             elif name == "rivals":
                 print_header("the floor")
                 time_rivals(near, golden, options.runs)

@@ -105,6 +105,7 @@ def _from_torch(tensor: Any) -> Array:
     return Array(name, bits)
 
 
+@functools.cache
 def dtype_name(dtype: Any) -> str:
     """Of a name, or a dtype of numpy or torch."""
     if isinstance(dtype, str) or type(dtype).__module__ == "torch":

@@ -1,6 +1,6 @@
 """A kernel for `specchk run` that calls the spec's `reference_oracle`, to check the formula against its framework.
 
-    specchk run specs/softmax.yaml -- python -m specchk.oracle specs/softmax.yaml
+    specchk run specs/softmax.yaml --filter '*/sweep_*' -- python -m specchk.oracle specs/softmax.yaml
 
 This imports and calls whatever the spec names, so use it only on specs that you trust. Nothing else in specchk does so.
 """

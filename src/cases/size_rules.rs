@@ -10,8 +10,6 @@ use crate::operator::{Case, Rejection};
 /// The probes start from the example. It is cut down if it has more elements or takes more operations than this.
 const BASE_ELEMENTS: u64 = 1 << 15;
 const BASE_OPERATIONS: u64 = 1 << 24;
-/// What any other case may cost the reference, unless the base itself needs more.
-pub(super) const USUAL: Limits = Limits { memory: 512 << 20, steps: u64::MAX, operations: 1 << 27 };
 /// The example may take this many operations, which is about ten seconds for each run of the reference.
 pub(super) const EXAMPLE_OPERATIONS: u64 = 1 << 30;
 const MAX_DIVISORS: usize = 10;
@@ -41,7 +39,7 @@ impl SizeRules {
     /// Before anything is learned.
     pub(super) fn any(example: &[u64], limits: Limits) -> Self {
         let rules = vec![(Step::Multiple(1), 1); example.len()];
-        Self { base: example.to_vec(), rules, limits: USUAL.within(limits.memory), thinning: 1 }
+        Self { base: example.to_vec(), rules, limits: Limits::USUAL.within(limits.memory), thinning: 1 }
     }
 
     /// The nearest accepted size that is no smaller.
@@ -66,13 +64,13 @@ impl SizeRules {
     }
 
     pub(crate) fn learn(maker: &Maker, example: &[u64], accepts: Accepts) -> Result<Self> {
-        let mut learner = Learner { maker, accepts, limits: Limits { operations: BASE_OPERATIONS, ..USUAL } };
+        let mut learner = Learner { maker, accepts, limits: Limits { operations: BASE_OPERATIONS, ..Limits::USUAL } };
         let base = learner.small_base(example)?;
         let cost =
             learner.at_limits(Limits { operations: EXAMPLE_OPERATIONS, ..maker.limits }).cost(&base)?.unwrap_or(0);
-        let limits = match 4 * cost > USUAL.operations {
+        let limits = match 4 * cost > Limits::USUAL.operations {
             true => Limits { operations: 4 * cost, ..maker.limits },
-            false => USUAL.within(maker.limits.memory),
+            false => Limits::USUAL.within(maker.limits.memory),
         };
         learner.limits = limits;
         let rules = (0..base.len()).map(|at| learner.rule(&base, at)).collect::<Result<_>>()?;
@@ -118,22 +116,22 @@ impl<'a> Learner<'_, 'a, '_> {
     /// Halves sizes until the call is cheap. A size whose halving is refused goes back, and the others go on.
     fn small_base(&mut self, example: &[u64]) -> Result<Vec<u64>> {
         let (mut base, mut is_stuck) = (example.to_vec(), vec![false; example.len()]);
-        let mut held: Option<usize> = None;
+        let (mut held, mut prepared): (Option<usize>, _) = (None, self.prepare(&base)?);
+        let is_legal =
+            |prepared: &Result<Prepared, Rejection>| prepared.as_ref().err().is_none_or(Rejection::is_past_limit);
         loop {
-            let prepared = self.prepare(&base)?;
             let is_small = prepared.as_ref().is_ok_and(|own| own.call.case.elements() <= BASE_ELEMENTS);
             // Each size falls towards its root, so that long axes stay longer than the others.
             let excess = |at: &usize| (base[*at] as f64 / (example[*at] as f64).sqrt()).to_bits();
             let next =
                 (0..base.len()).filter(|&at| base[at] > 2 && !is_stuck[at] && Some(at) != held).max_by_key(excess);
-            let is_legal = prepared.as_ref().err().is_none_or(Rejection::is_past_limit);
-            if let Some(at) = next.filter(|_| !is_small && is_legal) {
+            if let Some(at) = next.filter(|_| !is_small && is_legal(&prepared)) {
                 let before = base[at];
                 base[at] = before.next_power_of_two() / 2;
-                if self.is_legal(&base) {
-                    continue;
+                match self.prepare(&base)? {
+                    halved if is_legal(&halved) => prepared = halved,
+                    _ => (base[at], is_stuck[at]) = (before, true),
                 }
-                (base[at], is_stuck[at]) = (before, true);
             } else if base == example || prepared.map_or(Ok(false), |own| (self.accepts)(&own))? {
                 return Ok(base);
             } else {
@@ -143,13 +141,9 @@ impl<'a> Learner<'_, 'a, '_> {
                 if held.is_none() {
                     return Ok(base);
                 }
+                prepared = self.prepare(&base)?;
             }
         }
-    }
-
-    /// Whether the reference has nothing against these sizes but their cost.
-    fn is_legal(&self, sizes: &[u64]) -> bool {
-        self.prepare(sizes).is_ok_and(|prepared| prepared.err().is_none_or(|rejection| rejection.is_past_limit()))
     }
 
     fn rule(&mut self, base: &[u64], at: usize) -> Result<(Step, u64)> {

@@ -31,7 +31,7 @@ impl Cause {
     pub(crate) fn lacks_a_place(&self) -> bool {
         matches!(
             self.kind.as_str(),
-            "special_values" | "scattered_rows" | "axis_trend" | "value_dependent" | "missing_terms" | "extra_terms"
+            "special_values" | "scattered_rows" | "value_dependent" | "missing_terms" | "extra_terms"
         )
     }
 

@@ -125,7 +125,7 @@ fn confirmed_causes(
             Check::Counted(count) => {
                 return Some(found(*count, (guess.describe)(None), *count as f64 / evidence.mismatches as f64));
             }
-            Check::Moments(_, conclude) => return Some(found(evidence.mismatches, conclude(&tally.moments)?, 1.0)),
+            Check::Moments(conclude) => return Some(found(evidence.mismatches, conclude(tally.moments)?, 1.0)),
             Check::Zone(_, free_parameters) => {
                 let least_right = if is_filled { 0.0 } else { MIN_RIGHT_OUTSIDE_ZONE * explained };
                 contradicted <= MAX_RIGHT_IN_ZONE * explained
@@ -189,9 +189,7 @@ fn tally_all(evidence: &Evidence, guesses: &[&Guess], fill: Option<&[u8]>) -> Re
                         FitCounts::of_fits(&decoded, &flags)
                     }
                     Check::Counted(_) => FitCounts::default(),
-                    Check::Moments(direction, _) => {
-                        FitCounts { moments: Moments::of_block_by_part(&decoded, *direction), ..FitCounts::default() }
-                    }
+                    Check::Moments(_) => FitCounts { moments: Moments::of_block(&decoded), ..FitCounts::default() },
                     Check::View(view) => {
                         flag_view(
                             evidence,

@@ -2,7 +2,7 @@
 
 use super::decoded::DecodedBlock;
 use super::evidence::Evidence;
-use super::moments::MomentsByPart;
+use super::moments::Moments;
 use crate::compare::count_set;
 use crate::cpu::Cpu;
 use crate::tensor::BLOCK;
@@ -18,7 +18,7 @@ pub(super) struct FitCounts {
     /// For a zone: its elements, and how many of them hold the commonest wrong value.
     pub size: u64,
     pub filled: u64,
-    pub moments: MomentsByPart,
+    pub moments: Moments,
 }
 
 impl FitCounts {
@@ -28,7 +28,7 @@ impl FitCounts {
             contradicted: self.contradicted + other.contradicted,
             size: self.size + other.size,
             filled: self.filled + other.filled,
-            moments: std::array::from_fn(|part| self.moments[part].plus(other.moments[part])),
+            moments: self.moments.plus(other.moments),
         }
     }
 

@@ -4,12 +4,14 @@ use super::counts::{ValueTest, tally_kept_blocks};
 use super::decoded::DecodedBlock;
 use super::evidence::Evidence;
 use super::fit::Band;
-use super::moments::MomentsByPart;
+use super::moments::Moments;
 use super::offer::Offer;
 use super::survey::Sample;
-use super::zone::{Direction, Zone};
+use super::zone::Zone;
 use crate::cpu::Cpu;
 use crate::tensor::Tensor;
+
+pub(super) const NAN_REASONS: &str = "an overflow, 0/0, inf - inf or a NaN from memory";
 
 pub(crate) struct Definition {
     pub kind: &'static str,
@@ -41,7 +43,6 @@ pub(super) enum Specificity {
     Scattered,
     Curve,
     /// This and the rest describe the errors, and do not predict them.
-    Trend,
     Terms,
     OneSided,
     Noise,
@@ -60,7 +61,7 @@ impl Specificity {
 }
 
 /// Gives the message if the sums bear the guess out.
-type Conclude<'e> = Box<dyn Fn(&MomentsByPart) -> Option<String> + Send + Sync + 'e>;
+type Conclude<'e> = Box<dyn Fn(Moments) -> Option<String> + Send + Sync + 'e>;
 
 pub(super) enum Check<'e> {
     /// Mismatches fill this zone, which was chosen by looking at this many of them.
@@ -71,8 +72,8 @@ pub(super) enum Check<'e> {
     View(View<'e>),
     /// The guess has seen every element itself, and explains this many.
     Counted(u64),
-    /// The guess is about sums over the parts of this direction.
-    Moments(Direction, Conclude<'e>),
+    /// The guess is about sums over all elements.
+    Moments(Conclude<'e>),
 }
 
 /// One side rearranged, so that it matches the other.
@@ -108,12 +109,8 @@ impl<'e> Guess<'e> {
         Self { min_share: 0.5, ..self }
     }
 
-    pub(super) fn statistical(
-        specificity: Specificity,
-        direction: Direction,
-        conclude: impl Fn(&MomentsByPart) -> Option<String> + Send + Sync + 'e,
-    ) -> Self {
-        Self::new(specificity, Check::Moments(direction, Box::new(conclude)), String::new())
+    pub(super) fn statistical(conclude: impl Fn(Moments) -> Option<String> + Send + Sync + 'e) -> Self {
+        Self::new(Specificity::Terms, Check::Moments(Box::new(conclude)), String::new())
     }
 
     /// A guess that each element can be asked about on its own.
@@ -144,8 +141,11 @@ impl<'e> Guess<'e> {
         meaning: impl Fn(&str) -> String + Send + Sync + 'e,
     ) -> Self {
         let describe = move |fill: Option<&str>| match fill {
+            Some(value @ ("nan" | "inf" | "-inf")) => {
+                format!("{place} is all {value}, as if {NAN_REASONS} reached it, or it was never written")
+            }
             Some(value) => format!("{place} is all {value}, as if {}", meaning("was never written")),
-            None => format!("{place} is wrong, as if {}", meaning("was computed wrongly or never written")),
+            None => format!("{place} is wrong, as if {}", meaning("was computed wrongly")),
         };
         Self {
             describe: Box::new(describe),

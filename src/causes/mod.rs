@@ -89,7 +89,7 @@ fn explain_large_errors(evidence: &Evidence) -> Result<Vec<Cause>> {
     let Some(bound) = evidence.bound_between_classes() else { return Ok(Vec::new()) };
     let large = evidence.beyond(bound)?;
     let mut confirmed = if large.mismatches > 0 { confirm::confirm(&large, &Tallies::default())? } else { Vec::new() };
-    confirmed.retain(|found| found.specificity < Specificity::Trend);
+    confirmed.retain(|found| found.specificity < Specificity::Terms);
     let mut causes = best_of(confirmed);
     if let Some(cause) = causes.first_mut() {
         cause.message += "; the other mismatches are as small as rounding";

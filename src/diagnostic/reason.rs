@@ -130,6 +130,11 @@ impl fmt::Display for Reason {
 }
 
 impl Reason {
+    /// Garbage may be NaN in one call and a number in the next, and that is one kind of failure.
+    pub(crate) fn kind(self) -> Self {
+        if self == Self::NonfiniteMismatch { Self::ToleranceExceeded } else { self }
+    }
+
     /// Whether every other case of a run would meet this error too.
     pub(crate) fn ends_the_run(self) -> bool {
         matches!(self, Self::Incomplete | Self::Unwritable | Self::BadUsage)

@@ -22,6 +22,9 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
+    /// What a PyTorch reference may use on a case that specchk chose: about a second.
+    pub(crate) const USUAL: Self = Self { memory: 512 << 20, steps: u64::MAX, operations: 1 << 27 };
+
     pub(crate) fn within(self, memory: u64) -> Self {
         Self { memory: self.memory.min(memory), ..self }
     }

@@ -78,6 +78,13 @@ impl FormulaError {
     }
 }
 
+impl From<FormulaError> for Error {
+    /// For a reference that has no text to point into.
+    fn from(error: FormulaError) -> Self {
+        error.placed(|_, diagnostic| diagnostic)
+    }
+}
+
 pub(super) fn invalid(message: impl Into<String>) -> FormulaError {
     FormulaError::new(ErrorKind::Invalid, message, "correct the formula, or check its inputs and attributes")
 }

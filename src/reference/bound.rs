@@ -11,8 +11,8 @@ use crate::rounding::{Assessment, Bound, RoundingModel, Sample, Values, assess};
 use crate::spec::OutputId;
 use crate::tensor::{Mosaic, Tensor};
 
-/// Samples with at most this many elements are kept, for the other outputs of the call.
-const MAX_KEPT_ELEMENTS: usize = 1 << 17;
+/// Samples are kept for the other outputs of the call, up to this many elements in all.
+const MAX_KEPT_ELEMENTS: usize = 1 << 23;
 const MAX_KEPT_SAMPLES: usize = 64;
 
 impl Reference {
@@ -97,9 +97,11 @@ impl Reference {
             self.require_same_again(context)?;
         }
         let evaluation = self.sample(context, None, self.limits, Some(sample))?;
-        let is_small = |own: &Arc<Evaluation>| own.results().map(Computed::len).sum::<usize>() <= MAX_KEPT_ELEMENTS;
-        if kept().len() < MAX_KEPT_SAMPLES {
-            kept().extend(evaluation.clone().filter(is_small).map(|evaluation| (sample, evaluation)));
+        let count = kept().len() + 1;
+        let has_room =
+            |own: &Arc<Evaluation>| count * own.results().map(Computed::len).sum::<usize>() <= MAX_KEPT_ELEMENTS;
+        if count <= MAX_KEPT_SAMPLES {
+            kept().extend(evaluation.clone().filter(has_room).map(|evaluation| (sample, evaluation)));
         }
         Ok(evaluation)
     }

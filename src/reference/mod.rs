@@ -176,7 +176,7 @@ impl Reference {
     pub(crate) fn error(&self, error: FormulaError) -> Error {
         match self.formula() {
             Some(code) => code.error(error),
-            None => error.placed(|_, diagnostic| diagnostic),
+            None => error.into(),
         }
     }
 

@@ -81,12 +81,13 @@ pub(super) fn lines(output: &OutputReport) -> impl Iterator<Item = (Style, Strin
 }
 
 /// The end of what a kernel that failed wrote to its standard error.
+fn stderr_label(text: &str) -> &'static str {
+    if text.starts_with("Traceback") { "it raised" } else { "the end of its stderr" }
+}
+
 pub(super) fn stderr_lines(output: &OutputReport) -> Vec<String> {
     let Some(text) = &output.stderr else { return Vec::new() };
-    ["  the end of its stderr:".to_owned()]
-        .into_iter()
-        .chain(text.lines().map(|line| format!("    | {line}")))
-        .collect()
+    [format!("  {}:", stderr_label(text))].into_iter().chain(text.lines().map(|line| format!("    | {line}"))).collect()
 }
 
 fn evidence_lines(output: &OutputReport) -> Vec<String> {

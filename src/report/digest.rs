@@ -67,7 +67,12 @@ fn by_operator(report: &Report) -> Vec<Vec<String>> {
 
 fn by_cause(report: &Report) -> Vec<Vec<String>> {
     let mut groups: BTreeMap<&str, Vec<&OutputReport>> = BTreeMap::new();
-    for output in report.outputs.iter().filter(|output| output.verdict > Verdict::Pass) {
+    // What the experiments have proved of an operator's failure says more than a count of guesses.
+    let is_explained = |output: &OutputReport| {
+        let mut shrunk = report.shrunk.iter().flatten();
+        output.verdict == Verdict::Fail && shrunk.any(|case| output.operator() == Some(&case.op))
+    };
+    for output in report.outputs.iter().filter(|output| output.verdict > Verdict::Pass && !is_explained(output)) {
         let reason = output
             .reason
             .map(|reason| if reason == Reason::ToleranceExceeded { "no cause found" } else { reason.id() });

@@ -15,7 +15,7 @@ use crate::dtype::Dtype;
 use crate::tensor::{Floats, Tensor};
 
 /// How many samples there are at each look, and the share of `sigmas` that is allowed then.
-const STAGES: [(usize, f64); 4] = [(0, 1.0 / 6.0), (2, 0.5), (6, 0.5), (Sample::FIRST_WIDE, 1.0)];
+const STAGES: [(usize, f64); 5] = [(0, 1.0 / 6.0), (1, 1.0 / 3.0), (2, 0.5), (6, 0.5), (Sample::FIRST_WIDE, 1.0)];
 /// The tests of the whole output look at about this many elements.
 const WATCHED: usize = 1 << 15;
 const CHUNK: usize = 1 << 13;
@@ -102,7 +102,7 @@ pub(crate) fn assess(
             true => outside > 0.1 || look.figures.typical < 0.03,
             false => outside > 0.5 && study.length > 2 * WATCHED,
         };
-        if count > 0 && is_hopeless {
+        if count > 1 && is_hopeless {
             let look = study.look(1.0)?;
             return study.finish(look, true);
         }

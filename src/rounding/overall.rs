@@ -83,7 +83,12 @@ impl Figures {
         if self.factor_sigmas > 6.0 * looseness {
             let change = round_to_digits(self.factor - 1.0, 2);
             let direction = if change > 0.0 { "large" } else { "small" };
-            return Some(format!("the values are {}% too {direction} on average", short(100.0 * change.abs())));
+            return Some(match change.abs() < 1.0 {
+                true => format!("the values are {}% too {direction} on average", short(100.0 * change.abs())),
+                false => {
+                    format!("the values are {} times the true ones on average", short(round_to_digits(self.factor, 2)))
+                }
+            });
         }
         (self.typical > self.limit * looseness).then(|| {
             format!("the typical error is {} times what rounding causes", short(round_to_digits(self.typical, 2)))

@@ -24,18 +24,24 @@ pub(super) struct Lab<'m, 's, 'a> {
     /// The case that each edit became. The two differ where something is worked out from the sizes.
     edits: BTreeMap<Case, Case>,
     pub launches: u64,
+    pub max_launches: u64,
     crashes: u64,
-}
-
-/// Garbage may be NaN in one call and a number in the next, and that is one failure.
-pub(super) fn kind_of(reason: Option<Reason>) -> Option<Reason> {
-    reason.map(|reason| if reason == Reason::NonfiniteMismatch { Reason::ToleranceExceeded } else { reason })
 }
 
 impl<'m, 's, 'a> Lab<'m, 's, 'a> {
     pub(super) fn new(maker: &'m Maker<'a>, tester: &'m mut Tester<'s>, name: String, reason: Option<Reason>) -> Self {
         let (seen, edits) = Default::default();
-        Self { maker, tester, name, reason: kind_of(reason), seen, edits, launches: 0, crashes: 0 }
+        Self {
+            maker,
+            tester,
+            name,
+            reason: reason.map(Reason::kind),
+            seen,
+            edits,
+            launches: 0,
+            max_launches: u64::MAX,
+            crashes: 0,
+        }
     }
 
     pub(super) fn renamed(&self, mut prepared: Prepared<'a>) -> Prepared<'a> {
@@ -52,9 +58,8 @@ impl<'m, 's, 'a> Lab<'m, 's, 'a> {
     /// `None` for a case that could not be made, which costs no call.
     pub(super) fn launch(&mut self, prepared: Option<Prepared<'a>>) -> Result<Option<Trial<'a>>> {
         self.maker.context.check_cancelled()?;
-        let Some(prepared) = prepared.filter(|_| self.tester.is_usable() && self.crashes < MAX_CRASHES) else {
-            return Ok(None);
-        };
+        let may_call = self.tester.is_usable() && self.crashes < MAX_CRASHES && self.launches < self.max_launches;
+        let Some(prepared) = prepared.filter(|_| may_call) else { return Ok(None) };
         let trial = unless_fatal(self.tester.try_case(self.renamed(prepared), Depth::VerdictOnly))?.ok();
         self.launches += trial.as_ref().map_or(0, |trial| trial.launches);
         self.crashes +=
@@ -69,7 +74,7 @@ impl<'m, 's, 'a> Lab<'m, 's, 'a> {
     }
 
     pub(super) fn fails_alike(&self, trial: &Trial) -> bool {
-        kind_of(trial.outcomes.failure()) == self.reason
+        trial.outcomes.failure().map(Reason::kind) == self.reason
     }
 
     pub(super) fn edits_tried(&self) -> usize {

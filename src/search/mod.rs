@@ -3,8 +3,10 @@
 mod budget;
 mod bugs;
 mod coverage;
+mod investigation;
 mod keep;
 mod lab;
+mod look;
 mod misreadings;
 mod pattern;
 mod shrink;

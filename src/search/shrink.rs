@@ -5,8 +5,8 @@
 use super::lab::Lab;
 use super::trial::Trial;
 use crate::cases::SizeClass;
-use crate::diagnostic::{Reason, Result, Verdict};
-use crate::operator::{Case, Fill};
+use crate::diagnostic::{Reason, Result};
+use crate::operator::Case;
 
 /// How many smaller cases are tried for one bug. A few more then test the pattern.
 pub(super) const MAX_TRIALS: usize = 96;
@@ -130,36 +130,5 @@ impl<'l, 'm, 's, 'a> Shrinker<'l, 'm, 's, 'a> {
     pub(super) fn passing_neighbour(&self) -> Option<Case> {
         let classes = SizeClass::all(&self.best).into_iter().filter(|class| class.size > 1);
         classes.map(|class| class.resized(&self.best, class.size - 1)).find_map(|edit| self.lab.known_pass(&edit))
-    }
-
-    /// Whether `best` passes with some other random values.
-    pub(super) fn fails_by_chance(&mut self) -> Result<bool> {
-        let mut passes = 0;
-        for draw in 0..if self.lab.is_costly() { 0 } else { 3 } {
-            let other = Case { name: format!("{} {draw}", self.best.name), ..self.best.clone() };
-            let trial = self.lab.launch(self.lab.maker.prepare(other).ok())?;
-            passes += usize::from(trial.is_some_and(|trial| trial.outcomes.verdict() == Verdict::Pass));
-        }
-        Ok(passes > 1)
-    }
-
-    /// Whether a case that passed fails in the same way with other ordinary values, or with those of one sign.
-    pub(super) fn fails_with_other_values(&mut self, case: &Case) -> Result<bool> {
-        const DRAWS: usize = 8;
-        let has_fills = self.lab.maker.signature.example.is_none();
-        for draw in 0..if self.lab.is_costly() { 2 } else { DRAWS } {
-            let mut other = Case { name: format!("{} {draw}", case.name), ..case.clone() };
-            match draw {
-                0 if has_fills && other.values.fill == Fill::Unit && !other.values.is_positive => {
-                    other.values.fill = Fill::Negative
-                }
-                1 if has_fills && other.values.fill == Fill::Unit => other.values.is_positive = true,
-                _ => {}
-            }
-            if self.lab.launch(self.lab.maker.prepare(other).ok())?.is_some_and(|trial| self.lab.fails_alike(&trial)) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 }

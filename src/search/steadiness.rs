@@ -1,10 +1,12 @@
 //! Finds out, before a failure is shrunk, whether it comes again and whether it needs an earlier call.
 
+use std::collections::{BTreeSet, HashSet};
+
 use super::lab::Lab;
 use super::trial::Trial;
 use crate::cases::SizeClass;
 use crate::diagnostic::{Reason, Result, Verdict};
-use crate::operator::{Case, Earlier};
+use crate::operator::{Case, Earlier, Fill};
 use crate::results::{Evidence, Trigger};
 
 const REPEATS: usize = 4;
@@ -45,14 +47,21 @@ pub(super) fn examine(lab: &mut Lab, start: &Case, known: &[&Case]) -> Result<(O
         let evidence = (!needs_none).then(|| after_earlier_call(&case));
         return Ok((Some(if needs_none { alone } else { case }), evidence));
     }
+    if failed.is_empty() && needs_first_call(lab, &case, known)? {
+        let message = "fails on the first call with new sizes, and passes when that call is made again; suspect an \
+            autotuner whose trial runs write to the real tensors, or a cache that is read before it is filled";
+        return Ok((None, Some(Evidence { trigger: Trigger::State, message: message.to_owned(), passes: None })));
+    }
     let message = match (failed.len(), extents.len()) {
         (0, all) => format!(
             "failed once, and passed the same call {all} times after that; suspect a race, or state that an earlier call left"
         ),
         (some, all) if some < all => {
-            format!("comes and goes: the same call failed {some} of {all} times; suspect a race")
+            format!("has a failure that comes and goes: the same call failed {some} of {all} times; suspect a race")
         }
-        _ => format!("comes and goes: the same call had from {least} to {most} wrong elements; suspect a race"),
+        _ => format!(
+            "has a failure that comes and goes: the same call had from {least} to {most} wrong elements; suspect a race"
+        ),
     };
     case.conditions.repeats = REPEATS_IN_A_TRIAL;
     Ok((Some(case).filter(|_| !failed.is_empty()), Some(Evidence { trigger: Trigger::Race, message, passes: None })))
@@ -80,6 +89,26 @@ fn after_earlier_call(case: &Case) -> Evidence {
     Evidence { trigger: Trigger::State, message, passes: None }
 }
 
+/// Whether some size, each time that it is new, fails once and then passes.
+fn needs_first_call(lab: &mut Lab, case: &Case, known: &[&Case]) -> Result<bool> {
+    let maker = lab.maker;
+    let is_new = |size: &u64| !known.iter().any(|own| SizeClass::all(own).iter().any(|class| class.size == *size));
+    for class in SizeClass::all(case).into_iter().take(4) {
+        let sizes = (1..=64).map(|more| maker.accepted_size(&class, class.size + more * class.size.div_ceil(16)));
+        let mut shown = 0;
+        for size in BTreeSet::from_iter(sizes.filter(is_new)).into_iter().take(PAIRS) {
+            let first = lab.launch(maker.prepare_edit(class.resized(case, size), case))?;
+            let Some(first) = first.filter(|trial| lab.fails_alike(trial)) else { break };
+            let again = lab.again(&first.prepared.call.case)?;
+            shown += usize::from(again.is_some_and(|trial| trial.outcomes.verdict() == Verdict::Pass));
+        }
+        if shown == PAIRS {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// A kernel may remember a shape for good. So each call here has sizes that it has never seen.
 fn needs_earlier_call(lab: &mut Lab, case: &Case, known: &[&Case]) -> Result<Option<(Case, Evidence)>> {
     if !lab.tester.shares_memory() || !matches!(lab.reason, Some(Reason::ToleranceExceeded)) {
@@ -87,7 +116,7 @@ fn needs_earlier_call(lab: &mut Lab, case: &Case, known: &[&Case]) -> Result<Opt
     }
     let (maker, mut used) = (lab.maker, Vec::from_iter(known.iter().map(|&own| own.clone())));
     let mut classes = SizeClass::all(case);
-    let mut offered = std::collections::HashSet::new();
+    let mut offered = HashSet::new();
     classes.sort_by_key(|class| class.size);
     let mut unseen = |earlier: Option<Earlier>| {
         let mut edits = classes
@@ -128,4 +157,35 @@ fn needs_earlier_call(lab: &mut Lab, case: &Case, known: &[&Case]) -> Result<Opt
         return Ok(found.map(|case| (case.clone(), after_earlier_call(&case))));
     }
     Ok(None)
+}
+
+/// Whether a case that failed passes with some other random values.
+pub(super) fn fails_by_chance(lab: &mut Lab, case: &Case) -> Result<bool> {
+    let mut passes = 0;
+    for draw in 0..if lab.is_costly() { 0 } else { 3 } {
+        let other = Case { name: format!("{} {draw}", case.name), ..case.clone() };
+        let trial = lab.launch(lab.maker.prepare(other).ok())?;
+        passes += usize::from(trial.is_some_and(|trial| trial.outcomes.verdict() == Verdict::Pass));
+    }
+    Ok(passes > 1)
+}
+
+/// Whether a case that passed fails in the same way with other ordinary values, or with those of one sign.
+pub(super) fn fails_with_other_values(lab: &mut Lab, case: &Case) -> Result<bool> {
+    const DRAWS: usize = 8;
+    let has_fills = lab.maker.signature.example.is_none();
+    for draw in 0..if lab.is_costly() { 2 } else { DRAWS } {
+        let mut other = Case { name: format!("{} {draw}", case.name), ..case.clone() };
+        match draw {
+            0 if has_fills && other.values.fill == Fill::Unit && !other.values.is_positive => {
+                other.values.fill = Fill::Negative
+            }
+            1 if has_fills && other.values.fill == Fill::Unit => other.values.is_positive = true,
+            _ => {}
+        }
+        if lab.launch(lab.maker.prepare(other).ok())?.is_some_and(|trial| lab.fails_alike(&trial)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -14,6 +14,7 @@ const MAX_USUAL_SIZE: u64 = 1023;
 /// A failure that goes away below this size has only run out of elements.
 const MIN_BOUNDARY: u64 = 5;
 const MAX_OTHER_CHOICES: usize = 8;
+const MAX_CALLS: u64 = 30;
 
 pub(super) struct Experiments<'l, 'm, 's, 'a> {
     pub lab: &'l mut Lab<'m, 's, 'a>,
@@ -30,8 +31,9 @@ pub(super) struct Experiments<'l, 'm, 's, 'a> {
 }
 
 impl Experiments<'_, '_, '_, '_> {
-    /// It leaves the most telling first.
-    pub(super) fn make(&mut self) -> Result<()> {
+    /// The most telling come first.
+    pub(super) fn make(mut self) -> Result<Vec<Evidence>> {
+        self.lab.max_launches = self.lab.launches + MAX_CALLS;
         let case = &self.failure.prepared.call.case;
         self.by_the_failure_itself();
         self.layouts(case)?;
@@ -63,7 +65,8 @@ impl Experiments<'_, '_, '_, '_> {
         }
         self.found.sort_by_key(|evidence| evidence.trigger);
         self.found.dedup_by_key(|evidence| evidence.trigger);
-        Ok(())
+        self.lab.max_launches = u64::MAX;
+        Ok(self.found)
     }
 
     fn add(&mut self, trigger: Trigger, message: String, passes: Option<Case>) {
@@ -304,7 +307,9 @@ impl Experiments<'_, '_, '_, '_> {
         {
             return Ok(());
         }
-        for class in classes.iter().take(6) {
+        // At the least sizes, a view may be no different from its copy.
+        let needs_view = self.has(Trigger::Layout) || self.has(Trigger::Huge);
+        for class in classes.iter().filter(|class| !needs_view || class.size >= MIN_BOUNDARY).take(6) {
             let below = (1..class.size).rev().take(256).find(|&size| maker.accepted_size(class, size) == size);
             let is_rare = self.found.is_empty()
                 && 2 * self.run.iter().filter(|own| own.1).count() < self.run.len()

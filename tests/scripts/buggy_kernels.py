@@ -142,10 +142,10 @@ def attention(d: Data) -> Kernel:
     causal = column <= row
     y = attend(causal)
     bugs = [
-        Bug("sees_one_ahead", attend(column <= row + 1), "axis_trend", "early queries are the most wrong"),
-        Bug("mask_by_blocks", attend(column // 8 <= row // 8), "axis_trend periodic", "early queries are worst"),
-        Bug("window_of_32", attend(causal & (row - column < 32)), "tail block axis_trend", "queries from 32 are wrong"),
-        Bug("diagonal_masked", attend(column < row), "special_values axis_trend block", "query 0 is NaN"),
+        Bug("sees_one_ahead", attend(column <= row + 1), "", "early queries are the most wrong"),
+        Bug("mask_by_blocks", attend(column // 8 <= row // 8), "periodic", "early queries are worst"),
+        Bug("window_of_32", attend(causal & (row - column < 32)), "tail block", "queries from 32 are wrong"),
+        Bug("diagonal_masked", attend(column < row), "special_values block", "query 0 is NaN"),
         Bug("heads_interleaved", y[:, [0, 3, 1, 4, 2, 5]], "misplaced", "the heads are in another order"),
         Bug("heads_after_tokens", y.transpose(0, 2, 1, 3).reshape(y.shape), "transposed", "the layout is BSHD"),
         Bug("values_of_head_0", attend(causal, v[:, :1]), "input_misread tail", "only head 0 is right"),
@@ -251,7 +251,7 @@ def prefix_sum(d: Data) -> Kernel:
     no_carry = x.reshape(36, 3, 64).cumsum(-1).reshape(y.shape)
     bugs = [
         Bug("exclusive", y - x, "shifted misplaced input_misread", "each value is its left neighbour's"),
-        Bug("carry_lost", no_carry, "tail block axis_trend", "only the first tile of 64 is right"),
+        Bug("carry_lost", no_carry, "tail block", "only the first tile of 64 is right"),
         Bug("carry_across_rows", x.ravel().cumsum().reshape(y.shape), "axis_offset", "each row starts too high"),
     ]
     return Kernel("x.cumsum(-1)", {"x": x}, bugs)

@@ -59,10 +59,12 @@ class Steps(Mode):
             elif rule.name.startswith("resize"):
                 self.shadows.forget(args[0])
             return operator(*args, **kwargs)
-        named = {**dict(zip(rule.parameters, args)), **kwargs}
+        named = dict(zip(rule.parameters, args), **kwargs)
         if rules.is_random(rule, named):
             raise DrawsRandomNumbers(rule.name)
-        tensors = tensors_in([value for name, value in named.items() if name not in rule.written or name not in kwargs])
+        tensors = tensors_in(args)
+        if kwargs:
+            tensors += tensors_in([value for name, value in kwargs.items() if name not in rule.written])
         self.reserve(operator, rule, args, kwargs, tensors)
         if rule.only_makes or not tensors:
             result = operator(*args, **kwargs)
@@ -70,7 +72,7 @@ class Steps(Mode):
                 self.shadows.adopt(tensor, is_input=False)
                 self.shadows.forget(tensor)
             return result
-        step = Step(self.run, self.shadows, operator, named, len(args), tensors)
+        step = Step(self.run, self.shadows, rule, named, len(args), tensors)
         result = step.take()
         if step.is_flowing:
             self.shadows.flowing.update(own.untyped_storage() for own in tensors_in(result) if is_dense(own))
@@ -106,6 +108,8 @@ class Bounded(Mode):
 
 def result_size(operator: Any, rule: Rule, args: Any, kwargs: Any, tensors: list[torch.Tensor]) -> tuple[int, int]:
     """About how many elements a step gives, and how many products each is the sum of."""
+    if len(tensors) == 1 and (rule.is_pointwise or rule.name in NEVER_GROW):
+        return tensors[0].numel(), 0
     if rule.is_pointwise:
         lengths = itertools.zip_longest(*(reversed(own.shape) for own in tensors), fillvalue=1)
         return math.prod(map(max, lengths)), 0

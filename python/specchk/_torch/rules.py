@@ -44,6 +44,7 @@ RANKINGS = {"argmax": True, "argmin": True, "max": True, "min": True, "kthvalue"
 
 
 class Rule(NamedTuple):
+    operator: Any
     name: str
     kind: str
     parameters: tuple[str, ...]
@@ -56,6 +57,7 @@ class Rule(NamedTuple):
     """Its tensor arguments give only a shape or a dtype."""
     is_pointwise: bool
     may_be_random: bool
+    gives_ranks: bool
 
 
 @functools.cache
@@ -68,6 +70,7 @@ def rule_of(operator: Any) -> Rule:
     makes_from_nothing = not any("Tensor" in str(own.type) for own in schema.arguments)
     is_whole = name in KINDS or written or only_views or only_makes or makes_from_nothing
     return Rule(
+        operator,
         name,
         KINDS.get(name, "other"),
         tuple(own.name for own in schema.arguments),
@@ -77,12 +80,13 @@ def rule_of(operator: Any) -> Rule:
         only_makes,
         torch.Tag.pointwise in operator.tags,
         torch.Tag.nondeterministic_seeded in operator.tags,
+        name in RANKINGS and (name.startswith("arg") or len(schema.returns) == 2),
     )
 
 
 def is_random(rule: Rule, named: dict[str, Any]) -> bool:
-    is_off = any(name in rule.parameters and not named.get(name) for name in ("train", "training", "dropout_p"))
-    return rule.may_be_random and not is_off
+    switches = ("train", "training", "dropout_p")
+    return rule.may_be_random and not any(name in rule.parameters and not named.get(name) for name in switches)
 
 
 def kind_of(rule: Rule, named: dict[str, Any]) -> str:

@@ -70,7 +70,9 @@ def _tensor(name: str, tensor: torch.Tensor, layout: Layout, device: torch.devic
         first = ", ".join(":" if step else ":1" for step in strides)
         lines.append(f"{name} = {name}[{first}].expand({shape})")
     elif offset or not torch.empty_strided(shape, strides, device="meta").is_contiguous():
-        view = f"{name}.new_zeros({offset + layout.span}).as_strided({shape}, {strides}, {offset})"
+        # Zeros in the gaps could hide that the kernel reads them.
+        gap = "torch.nan" if tensor.is_floating_point() else 0 if tensor.dtype in (torch.bool, torch.uint8) else -1
+        view = f"{name}.new_full([{offset + layout.span}], {gap}).as_strided({shape}, {strides}, {offset})"
         lines.append(f"{name} = {view}.copy_({name})")
     return lines
 
@@ -114,7 +116,8 @@ def script_for(
         "=inf", "=torch.inf"
     )
     kernel, reference = functions
-    options = ", equal_nan=True" if "torch.nan" in making or "torch.inf" in making else ""
+    floats = [own for own in tensors.values() if own.is_floating_point()]
+    options = ", equal_nan=True" if any(not own.double().isfinite().all() for own in floats) else ""
     if has_backward:
         source = variables[failed.removesuffix(".grad")]
         path = "".join(f"[{key if key.isdigit() else repr(key)}]" for key in result.split(".")[1:])

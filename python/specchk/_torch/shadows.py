@@ -7,6 +7,7 @@ the tensor's own strides, so views and writes in place need no code.
 
 from __future__ import annotations
 
+import functools
 import weakref
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from specchk._arrays import dtype_name
 from specchk._native import Provenance
 
 
+@functools.cache
 def widened(dtype: torch.dtype) -> torch.dtype:
     return torch.complex128 if dtype.is_complex else torch.float64 if dtype.is_floating_point else dtype
 
@@ -58,6 +60,15 @@ class Shadow:
     unrounded: torch.Tensor | None = None
     """The values before the narrow cast that made it. Like the lanes of `ranking`, they are laid out as `values` is."""
     ranking: Ranking | None = None
+
+    def values_of(self, tensor: torch.Tensor) -> torch.Tensor:
+        """`tensor` lies in the storage that this is the shadow of."""
+        base = self.values
+        if self.dtype != tensor.dtype:
+            base = torch.empty(0, dtype=widened(tensor.dtype)).set_(base.untyped_storage())
+        values = view_like(base, tensor)
+        values = values.conj() if tensor.is_conj() else values
+        return values._neg_view() if tensor.is_neg() else values
 
 
 def view_like(base: torch.Tensor, tensor: torch.Tensor) -> torch.Tensor:
@@ -113,24 +124,23 @@ class Shadows:
             ours, theirs = view_like(shadow.values, tensor).to(tensor.dtype), tensor.detach().cpu()
             wide = torch.complex128 if tensor.is_complex() else torch.float64
             # A device may round a value another way than the CPU does.
-            if not torch.allclose(ours.to(wide), theirs.to(wide), 0.01 * is_float(tensor.dtype), 0, equal_nan=True):
+            is_same = tensor.dtype.itemsize > 1 and is_float(tensor.dtype) and torch.equal(ours, theirs)
+            if not is_same and not torch.allclose(
+                ours.to(wide), theirs.to(wide), 0.01 * is_float(tensor.dtype), 0, True
+            ):
                 raise HiddenWrite
 
     def values(self, tensor: torch.Tensor) -> torch.Tensor:
-        shadow = self.of(tensor)
-        base = shadow.values
-        if shadow.dtype != tensor.dtype:
-            base = torch.empty(0, dtype=widened(tensor.dtype)).set_(base.untyped_storage())
-        values = view_like(base, tensor)
-        values = values.conj() if tensor.is_conj() else values
-        return values._neg_view() if tensor.is_neg() else values
+        return self.of(tensor).values_of(tensor)
 
     def make(
         self, values: torch.Tensor, dtype: torch.dtype, device: torch.device, provenance: Provenance
-    ) -> torch.Tensor:
+    ) -> tuple[torch.Tensor, Shadow]:
         """A real tensor for these values, which nothing else may hold."""
-        tensor = torch.empty_like(values, dtype=dtype, device=device).copy_(values)
-        storage = tensor.untyped_storage()
-        self._own[storage] = provenance
-        self._shadows[storage] = Shadow(laid_out_like(values.resolve_conj(), tensor), dtype, provenance)
-        return tensor
+        tensor = values.to(device, dtype, copy=True)
+        storage, shadow = (
+            tensor.untyped_storage(),
+            Shadow(laid_out_like(values.resolve_conj(), tensor), dtype, provenance),
+        )
+        self._own[storage], self._shadows[storage] = provenance, shadow
+        return tensor, shadow

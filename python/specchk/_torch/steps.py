@@ -12,15 +12,22 @@ import torch
 from specchk._arrays import dtype_name
 from specchk._native import Loss, Provenance, Run
 from specchk._torch import rules
-from specchk._torch.shadows import Ranking, Shadows, is_dense, is_float, laid_out_like, view_like, widened
+from specchk._torch.shadows import Ranking, Shadow, Shadows, is_dense, is_float, laid_out_like, view_like, widened
 
+ONLY_FOR_DEVICES = {"half_to_float", "non_blocking", "pin_memory"}
+CPU = torch.device("cpu")
+EXACT = Provenance(None)
 ARITHMETIC = ("add", "subtract", "multiply", "divide")
 
 
 def tensors_in(value: Any) -> list[torch.Tensor]:
-    if isinstance(value, (list, tuple)):
-        return [tensor for item in value for tensor in tensors_in(item)]
-    return [value] if isinstance(value, torch.Tensor) else []
+    found = []
+    for item in value if isinstance(value, (list, tuple)) else (value,):
+        if isinstance(item, torch.Tensor):
+            found.append(item)
+        elif isinstance(item, (list, tuple)):
+            found += tensors_in(item)
+    return found
 
 
 def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
@@ -33,6 +40,8 @@ def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
 
 def change_in_place(values: torch.Tensor, change: Callable[[Any], None]) -> None:
     """`change` takes a contiguous numpy array of float64."""
+    if values.dtype == torch.float64 and values.is_contiguous() and not values.is_neg():
+        return change(values.numpy())
     in_order = values.permute(sorted(range(values.dim()), key=values.stride, reverse=True))
     plain = in_order.resolve_conj().resolve_neg().contiguous()
     change((torch.view_as_real(plain) if plain.is_complex() else plain).numpy())
@@ -42,12 +51,20 @@ def change_in_place(values: torch.Tensor, change: Callable[[Any], None]) -> None
 
 def result_dtype(named: dict[str, Any], written: list[torch.Tensor], tensors: list[torch.Tensor]) -> torch.dtype:
     """The dtype of a float result, by torch's rules of promotion."""
-    stated = next((value for value in named.values() if isinstance(value, torch.dtype)), None)
-    if written or stated:
-        return stated or written[0].dtype
-    floats = [own for own in tensors if is_float(own.dtype)]
-    dtypes = {own.dtype for own in [own for own in floats if own.dim()] or floats}
-    return functools.reduce(torch.promote_types, dtypes) if dtypes else torch.get_default_dtype()
+    for value in named.values():
+        if type(value) is torch.dtype:
+            return value
+    if written:
+        return written[0].dtype
+    return _promoted(*[(own.dtype, own.dim() > 0) for own in tensors]) or torch.get_default_dtype()
+
+
+@functools.lru_cache(1024)
+def _promoted(*operands: tuple[torch.dtype, bool]) -> torch.dtype | None:
+    """Each operand has a dtype, and whether it has an axis."""
+    floats = [own for own in operands if is_float(own[0])]
+    dtypes = [own[0] for own in [own for own in floats if own[1]] or floats]
+    return functools.reduce(torch.promote_types, dtypes) if dtypes else None
 
 
 class Step:
@@ -57,19 +74,19 @@ class Step:
         self,
         run: Run,
         shadows: Shadows,
-        operator: Any,
+        rule: rules.Rule,
         named: dict[str, Any],
         positional: int,
         tensors: list[torch.Tensor],
     ) -> None:
-        self.run, self.shadows, rule = run, shadows, rules.rule_of(operator)
-        self.provenance = Provenance(None)
+        self.run, self.shadows, self.variant = run, shadows, run.variant
+        self.provenance = EXACT
         """That of the result, once it is known."""
-        self.operator, self.rule, self.named, self.positional, self.tensors = operator, rule, named, positional, tensors
-        self.written = tensors_in([named.get(name) for name in rule.written])
+        self.rule, self.named, self.positional, self.tensors = rule, named, positional, tensors
+        self.written = tensors_in([named.get(name) for name in rule.written]) if rule.written else []
         self.dtype = result_dtype(named, self.written, tensors)
         self.kind = rules.kind_of(rule, named)
-        self.is_flowing = bool(shadows.flowing) and any(
+        self.is_flowing = self.variant == "magnitudes" and any(
             is_dense(own) and own.untyped_storage() in shadows.flowing for own in tensors
         )
         if self.kind == "cast":
@@ -82,17 +99,21 @@ class Step:
             self.kind = "accumulation" if is_float(tensors[0].dtype) else "exact"
 
     def call(self, named: dict[str, Any]) -> Any:
+        if len(named) == self.positional:
+            return self.rule.operator(*named.values())
         values = list(named.items())
-        return self.operator(*(value for _, value in values[: self.positional]), **dict(values[self.positional :]))
+        return self.rule.operator(*(value for _, value in values[: self.positional]), **dict(values[self.positional :]))
 
     def take(self) -> Any:
-        self.shadows.written.update(own.untyped_storage() for own in self.written if is_dense(own))
-        if not all(map(is_dense, self.tensors)) or dtype_name(self.dtype).startswith("q"):
+        for own in filter(is_dense, self.written):
+            self.shadows.written.add(own.untyped_storage())
+        if not all(map(is_dense, self.tensors)) or dtype_name(self.dtype)[0] == "q":
             return self.take_as_it_is()
-        provenance, loss = self.report(self.kind, self.tensors)
-        wide = self.wide_arguments(loss)
+        known = {id(own): self.shadows.of(own) for own in self.tensors}
+        provenance, loss = self.report(self.kind, self.tensors, known)
+        wide = self.wide_arguments(loss, known)
         wide = self.magnitudes(wide) if self.is_flowing else wide
-        leaks = self.leaks(wide) if self.run.variant == "leaky" else None
+        leaks = self.leaks(wide) if self.variant == "leaky" else None
         try:
             result = self.ranked(wide) if self.is_ranking() else self.call(wide)
             if leaks is not None:
@@ -106,17 +127,18 @@ class Step:
         if not self.written and any(own.dtype != widened(own.dtype) for own in results):
             # Integers have become floats of torch's default dtype.
             result = self.call({name: mapped(value, self.as_float) for name, value in wide.items()})
-            results = tensors_in(result)
-        written = self.write(wide, provenance, loss)
+        written = self.write(wide, provenance, loss) if self.written else {}
         self.provenance = provenance
-        operands = {own.untyped_storage().data_ptr() for own in tensors_in(list(wide.values()))}
+        # A cast to the same dtype may give its operand back. An operator that computes always gives new memory.
+        shared = () if self.kind in ARITHMETIC else tensors_in(list(wide.values()))
+        operands = {own.untyped_storage().data_ptr() for own in shared}
 
         def finish(values: Any) -> Any:
             if not isinstance(values, torch.Tensor):
                 return values
             if id(values) in written:
                 return written[id(values)]
-            values = values.clone() if values.untyped_storage().data_ptr() in operands else values
+            values = values.clone() if operands and values.untyped_storage().data_ptr() in operands else values
             return self.finish(values, wide, provenance, loss)
 
         return mapped(result, finish)
@@ -156,35 +178,40 @@ class Step:
     def as_float(value: Any) -> Any:
         return value.double() if isinstance(value, torch.Tensor) and not is_float(value.dtype) else value
 
-    def report(self, kind: str, tensors: list[torch.Tensor]) -> tuple[Provenance, Loss | None]:
+    def report(
+        self, kind: str, tensors: list[torch.Tensor], known: dict[int, Shadow]
+    ) -> tuple[Provenance, Loss | None]:
+        """`known` has the shadow for the `id` of each tensor."""
         operands: list[Any] = list(self.named.values())[: min(2, self.positional)] if kind in ARITHMETIC else tensors
         sources = [
-            self.shadows.of(own).provenance if isinstance(own, torch.Tensor) else Provenance.constant(abs(own))
+            known[id(own)].provenance if isinstance(own, torch.Tensor) else Provenance.constant(abs(own))
             for own in operands
         ]
         terms = rules.terms_of(self.rule, kind, self.named, self.tensors)
         is_tf32 = rules.allows_tf32(self.rule, tensors)
-        return self.run.step(kind, terms, sources or [Provenance(None)], dtype_name(self.dtype), is_tf32)
+        return self.run.step(kind, terms, sources or [EXACT], dtype_name(self.dtype), is_tf32)
 
-    def wide_arguments(self, loss: Loss | None) -> dict[str, Any]:
+    def wide_arguments(self, loss: Loss | None, known: dict[int, Shadow]) -> dict[str, Any]:
         positions = itertools.count()
 
         def widen(value: Any) -> Any:
             if isinstance(value, torch.Tensor):
-                values, position = self.shadows.values(value), next(positions)
-                is_written = any(value is own for own in self.written)
-                if loss and is_float(value.dtype) and loss.changes_operand(position) and not is_written:
+                shadow, position = known.get(id(value)) or self.shadows.of(value), next(positions)
+                values = shadow.values_of(value)
+                is_changed = loss and is_float(value.dtype) and loss.changes_operand(position)
+                if loss and is_changed and not any(value is own for own in self.written):
                     values = values.clone()
                     change_in_place(values, functools.partial(loss.change_operand, position))
                 return values
             if isinstance(value, float):
                 return self.number(value)
+            if isinstance(value, (list, tuple)):
+                return mapped(value, widen)
             if isinstance(value, torch.device):
-                return torch.device("cpu")
+                return CPU
             return widened(value) if isinstance(value, torch.dtype) else value
 
-        wide = {name: mapped(value, widen) for name, value in self.named.items()}
-        return {**wide, **{name: False for name in ("half_to_float", "non_blocking", "pin_memory") if wide.get(name)}}
+        return {name: False if name in ONLY_FOR_DEVICES else widen(value) for name, value in self.named.items()}
 
     def number(self, value: float) -> float:
         if self.kind != "exact" and self.rule.name not in ("remainder", "fmod"):
@@ -216,6 +243,12 @@ class Step:
         largest = torch.finfo(self.dtype).max
         return values.clamp(-largest, largest).to(self.dtype).double()
 
+    def device(self) -> torch.device:
+        for own in self.tensors:
+            if not own.is_cpu:
+                return own.device
+        return CPU
+
     def finish(self, values: torch.Tensor, wide: dict[str, Any], provenance: Provenance, loss: Loss | None) -> Any:
         """The tensor that the reference gets for one new result."""
         is_narrow_cast = self.kind == "cast" and self.dtype.itemsize <= 2
@@ -227,11 +260,8 @@ class Step:
         dtype = (
             dtype.to_complex() if values.is_complex() else dtype.to_real() if is_float(values.dtype) else values.dtype
         )
-        device = self.named.get("device") or max(
-            (own.device for own in self.tensors), key=lambda own: own.type != "cpu"
-        )
-        tensor = self.shadows.make(values, dtype, device, provenance)
-        shadow = self.shadows.of(tensor)
+        device = self.named.get("device") or self.device()
+        tensor, shadow = self.shadows.make(values, dtype, device, provenance)
         if unrounded is not None:
             shadow.unrounded = laid_out_like(unrounded, tensor)
         elif not is_float(dtype):
@@ -267,15 +297,14 @@ class Step:
             if not is_new or not is_dense(tensor) or not is_float(tensor.dtype):
                 return tensor
             self.dtype, values = tensor.dtype, tensor.to("cpu", widened(tensor.dtype), copy=True)
-            provenance, loss = self.report("other", dense)
+            provenance, loss = self.report("other", dense, {id(own): self.shadows.of(own) for own in dense})
             self.lose(values, {}, loss)
-            return self.shadows.make(values, tensor.dtype, tensor.device, provenance)
+            return self.shadows.make(values, tensor.dtype, tensor.device, provenance)[0]
 
         return mapped(result, finish)
 
     def is_ranking(self) -> bool:
-        has_indices = self.rule.name.startswith("arg") or len(self.operator._schema.returns) == 2
-        return self.rule.name in rules.RANKINGS and has_indices and self.tensors[0].dim() > 0 and not self.written
+        return self.rule.gives_ranks and self.tensors[0].dim() > 0 and not self.written
 
     def is_stable(self) -> bool:
         return bool(self.named.get("stable", rules.RANKINGS[self.rule.name]))

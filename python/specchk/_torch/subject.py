@@ -43,16 +43,24 @@ def name_of(function: Any) -> str | None:
     return name if isinstance(name, str) and re.fullmatch(r"\w{1,80}", name) else None
 
 
+def _generators() -> list[torch.Generator]:
+    return [torch.default_generator, *(torch.cuda.default_generators if torch.cuda.is_initialized() else ())]
+
+
+def seed_all(seed: int) -> None:
+    for generator in _generators():
+        generator.manual_seed(seed)
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+
+
 @contextlib.contextmanager
 def seeded(seed: int | None) -> Iterator[None]:
     """Every generator that a user's code may draw from is as before afterwards."""
-    generators = [torch.default_generator, *(torch.cuda.default_generators if torch.cuda.is_initialized() else ())]
+    generators = _generators()
     states, others = [own.get_state() for own in generators], (random.getstate(), np.random.get_state())
     if seed is not None:
-        for generator in generators:
-            generator.manual_seed(seed)
-        random.seed(seed)
-        np.random.seed(seed % 2**32)
+        seed_all(seed)
     try:
         yield
     finally:
@@ -130,7 +138,9 @@ class Subject:
         keywords: dict[str, Any] = {name: size for (name, _), size in zip(self.sizes, sizes)}
         keywords.update({name: values[at] for (name, values), at in zip(self.choices, choices)})
         try:
-            with seeded(seed), Bounded(max_elements):
+            # The whole run gives the generators back, once.
+            seed_all(seed)
+            with Bounded(max_elements):
                 template, tensors = self.arguments(keywords)
             if (count := sum(own.numel() for own in tensors.values())) > max_elements:
                 raise TooLarge(count)

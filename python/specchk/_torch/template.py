@@ -16,6 +16,8 @@ from specchk._arrays import is_array
 from specchk._errors import Error
 from specchk._torch.shadows import is_dense
 
+PLAIN = (torch.Tensor, int, float, str)
+
 
 @dataclasses.dataclass(frozen=True)
 class Slot:
@@ -39,6 +41,8 @@ def parameter_names(function: Callable[..., Any], count: int) -> list[str]:
 
 
 def _items(value: Any) -> list[tuple[Any, Any]] | None:
+    if isinstance(value, PLAIN):
+        return None
     if isinstance(value, Mapping):
         return list(value.items())
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -76,7 +80,12 @@ def _rebuilt(value: Any, change: Callable[[Any], Any]) -> Any:
             return change(own)
         return dataclasses.replace(own, **{key: _rebuilt(item, change) for key, item in items})  # type: ignore[type-var]
 
-    return tree_map(leaf, value)
+    # Most arguments are plain, and `tree_map` would take longer than their call.
+    if type(value) is tuple:
+        return tuple([_rebuilt(own, change) for own in value])
+    if type(value) is dict:
+        return {key: _rebuilt(own, change) for key, own in value.items()}
+    return change(value) if isinstance(value, (Slot, *PLAIN)) else tree_map(leaf, value)
 
 
 class Filled(NamedTuple):

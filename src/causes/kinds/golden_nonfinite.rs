@@ -31,8 +31,8 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         _ => "NaN or infinite",
     };
     let message = format!(
-        "the golden is {held} where the output is finite, so check the reference first; a wholly masked row or an \
-         overflow in it is the usual reason"
+        "the golden is {held} where the output is finite, so either the kernel loses it, as a maximum or a clamp \
+         does, or the reference has a wholly masked row or an overflow"
     );
     let guess = Guess::pointwise(
         Specificity::Golden,

@@ -2,7 +2,6 @@
 
 mod axis_offset;
 mod axis_scale;
-mod axis_trend;
 mod block;
 mod border;
 mod byte_order;
@@ -82,7 +81,6 @@ pub(super) const REGISTRY: [Round; 3] = [
     Round {
         causes: &[
             &scattered_rows::DEFINITION,
-            &axis_trend::DEFINITION,
             &terms::MISSING,
             &terms::EXTRA,
             &low_precision::DEFINITION,

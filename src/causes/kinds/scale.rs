@@ -84,10 +84,11 @@ fn notable_factors(shape: &[u64], near: f64) -> Vec<(f64, String)> {
     for (axis, &size) in shape.iter().enumerate().rev().filter(|(_, size)| **size > 2) {
         let (length, source) = (size as f64, format!("from the length of axis {axis}"));
         factors.extend([(length, source.clone()), (1.0 / length, format!("1/{size}, {source}"))]);
-        factors.extend([
-            (length.sqrt(), format!("sqrt({size}), {source}")),
-            (1.0 / length.sqrt(), format!("1/sqrt({size}), {source}")),
-        ]);
+        // A factor of 2 or 3 has many reasons, and a short axis fits it by chance.
+        if size >= 16 {
+            let root = format!("sqrt({size}), {source}");
+            factors.extend([(length.sqrt(), root.clone()), (1.0 / length.sqrt(), format!("1/{root}"))]);
+        }
     }
     let exponent = near.abs().log2().round();
     let sign = if near < 0.0 { "-" } else { "" };

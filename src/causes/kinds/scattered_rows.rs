@@ -75,7 +75,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
             let place = index_text(axis, &slice_text(bounds, axis.size), evidence.shape().len());
             format!("all within {place}, as if the code for that part were wrong")
         }
-        None => "and the rest is right, as if a step went wrong only for some data, or there were a race".to_owned(),
+        None => "and the rest is right, as if a step went wrong only for the data of those rows".to_owned(),
     };
     let message = format!("{subject}, {ending}");
     vec![Guess::new(Specificity::Scattered, Check::Values(test), message)]

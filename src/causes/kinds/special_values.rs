@@ -1,5 +1,6 @@
 use super::{Check, Definition, Guess, Specificity, unwritten};
 use crate::causes::evidence::{Evidence, MIN_MISMATCHES};
+use crate::causes::guess::NAN_REASONS;
 use crate::causes::survey::Sample;
 use crate::tensor::unravel;
 use crate::words::{bracketed, counted, series};
@@ -14,8 +15,6 @@ pub(super) const DEFINITION: Definition = Definition {
 
 /// One or two may be anything, and the table of the worst elements shows them.
 const MIN_NONFINITE: usize = 3;
-
-const NAN_REASONS: &str = "an overflow, 0/0 or inf - inf";
 
 fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     let everywhere = unwritten::only_value(evidence).filter(|(value, _)| !value.is_finite()).map(|(value, check)| {

@@ -1,7 +1,7 @@
 //! A sum with too few or too many terms. Terms are nearly independent, so the error that lost terms leave is
 //! uncorrelated with the output, and the error that extra terms bring is uncorrelated with the golden.
 
-use super::{Definition, Guess, Specificity};
+use super::{Definition, Guess};
 use crate::causes::evidence::Evidence;
 use crate::causes::least_squares::dot;
 use crate::causes::moments::Moments;
@@ -35,6 +35,9 @@ const SLACK: f64 = 0.15;
 
 /// Below this share of the golden's RMS, an error of full rank may as well come from a narrow accumulator.
 const MIN_RELATIVE_ERROR: f64 = 0.025;
+
+/// Of the error, over that of the golden.
+const MAX_ENERGY: f64 = 2.0;
 
 /// The side of the square of errors whose rank is measured.
 const MAX_SIDE: u64 = 64;
@@ -143,15 +146,16 @@ fn guess<'e>(evidence: &'e Evidence<'e>, terms: Terms) -> Option<Guess<'e>> {
     if rank.is_none() && evidence.relative_rmse() < MIN_RELATIVE_ERROR {
         return None;
     }
-    Some(Guess::statistical(Specificity::Terms, *evidence.directions.last()?, move |parts| {
-        let all = parts.iter().fold(Moments::default(), |all, part| all.plus(*part));
+    Some(Guess::statistical(move |all| {
         // An error that is mostly its own mean is an offset, and its variance counts no terms.
         if rank.is_none() && all.error_mean().powi(2) > 16.0 * all.error_variance() {
             return None;
         }
         let correlation = Correlation::of(all);
         let likelier = if correlation.value < -0.5 { Terms::Missing } else { Terms::Extra };
-        (likelier == terms && correlation.allows(terms, 2.5)).then(|| describe(terms, &correlation, rank))
+        // An error that is far larger than the golden is independent of it, whatever has made it.
+        let is_telling = rank.is_some() || correlation.energy < MAX_ENERGY;
+        (likelier == terms && is_telling && correlation.allows(terms, 2.5)).then(|| describe(terms, &correlation, rank))
     }))
 }
 
@@ -169,7 +173,5 @@ fn repeated<'e>(evidence: &'e Evidence<'e>) -> Option<Guess<'e>> {
     let message = format!(
         "the error is a part of the golden and has rank {rank}, as if each sum had {rank} of its terms added twice"
     );
-    Some(Guess::statistical(Specificity::Terms, *evidence.directions.last()?, move |parts| {
-        fits(parts.iter().fold(Moments::default(), |all, part| all.plus(*part)), 2.5).then(|| message.clone())
-    }))
+    Some(Guess::statistical(move |all| fits(all, 2.5).then(|| message.clone())))
 }

@@ -116,7 +116,9 @@ fn beyond_a_value<'e>(evidence: &Evidence) -> Option<Guess<'e>> {
         let before =
             elements.iter().filter(|point| point.is_right && (near_edge..=last_right).contains(&measure(point.golden)));
         let is_jump = median(before.map(Sample::distance))? * 8.0 < quantile(wrong.iter().map(Sample::distance), 0.25)?;
-        if inside.len() * 8 > wrong_inside || !is_jump {
+        // Only zeros have a size of 0, and they are wrong for reasons of their place, such as a mask.
+        let is_only_zero = measure(1.0) == measure(-1.0) && first_wrong == 0.0;
+        if inside.len() * 8 > wrong_inside || !is_jump || is_only_zero {
             return None;
         }
         let edge = if (last_right..=first_wrong).contains(&0.0) { 0.0 } else { first_wrong };

@@ -90,10 +90,15 @@ fn rows_that_a_race_spoils_are_scattered_rows() {
 }
 
 #[test]
-fn an_error_that_fades_along_an_axis_is_a_trend() {
-    let (case, noise) = (Case::normal(&[4, 64, 32]), normals(8193));
-    let fading = case.changed(|at, value| value + noise[at] / (1 + at / 32 % 64) as f64);
-    fading.is("axis_trend", "the error falls along axis 1");
+fn a_large_error_that_is_independent_of_the_golden_counts_no_terms() {
+    let (case, noise) = (Case::normal(&[4, 64, 32]), normals(16_385));
+    assert!(case.changed(|at, value| value + 4.0 * noise[at + 8192]).report().causes.is_empty());
+}
+
+#[test]
+fn a_row_of_nan_is_first_put_down_to_arithmetic() {
+    let row = Case::normal(&[20, 64]).changed(|at, value| if at / 64 == 7 { f64::NAN } else { value });
+    row.is("block", "[7, :] is all nan, as if an overflow, 0/0");
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn heads_in_another_order_are_misplaced() {
 fn a_nan_in_the_golden_alone_points_to_the_golden() {
     let mut case = Case::normal(&[8, 16, 32]).changed(|at, value| if at < 160 { 0.0 } else { value });
     case.golden[..160].fill(f64::NAN);
-    case.is("golden_nonfinite", "check the reference first");
+    case.is("golden_nonfinite", "or the reference has a wholly masked row");
     names_no_region(&case);
 }
 

@@ -161,7 +161,7 @@ fn reference(
         let arguments = call.tensors.open(&call.inputs, None);
         return Some(arguments.and_then(|own| {
             let reference = Reference::of_function(context, function, own, options.formula.limits);
-            reference.map_err(|error| error.placed(|_, diagnostic| diagnostic))
+            reference.map_err(Error::from)
         }));
     }
     let (code, limits) = (options.formula.code(operator)?, options.formula.limits);

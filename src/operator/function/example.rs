@@ -81,7 +81,7 @@ impl Example {
         let elements = shapes.iter().fold(0, |total: u64, shape| total.saturating_add(element_count(shape)));
         if elements > max_elements {
             let error = FormulaError::out_of_memory(Some(elements.saturating_mul(16)), max_elements.saturating_mul(16));
-            return Err(Rejection::Formula(ErrorKind::Limit, error.placed(|_, diagnostic| diagnostic)));
+            return Err(Rejection::Formula(ErrorKind::Limit, error.into()));
         }
         if is_own && sizes == self.sizes && self.made.tensors.iter().map(|own| &own.tensor.dtype).eq(dtypes) {
             return Ok(self.made.clone());

@@ -162,7 +162,7 @@ impl<'a> FunctionOperator<'a> {
         let is_constant = matches!(call.case.conditions.upstream, Some(Layout::Constant | Layout::Contiguous));
         let function = self.subject.reference(call, seed, is_constant).map_err(Rejection::Fatal)?;
         let mut reference = Reference::of_function(self.context, function.clone(), call.inputs.clone(), limits)
-            .map_err(|error| match (error.kind, error.placed(|_, diagnostic| diagnostic)) {
+            .map_err(|error| match (error.kind, error.into()) {
                 (ErrorKind::External, error) => Rejection::Fatal(error),
                 (kind, error) => Rejection::Formula(kind, error),
             })?;

@@ -7,9 +7,6 @@ use crate::formula::Limits;
 use crate::operator::signature::Symbol;
 use crate::operator::{Attribute, Call, Case, Domain, EXAMPLE, Input, Rejection};
 
-/// What one of these trials may cost. A larger example is tried at smaller sizes.
-const TRIAL: Limits = Limits { memory: 512 << 20, steps: u64::MAX, operations: 1 << 27 };
-
 impl FunctionOperator<'_> {
     pub(super) fn read_signature(&mut self, seed: u64) -> Result<(), Rejection> {
         if self.description.is_example {
@@ -83,7 +80,7 @@ impl FunctionOperator<'_> {
     }
 
     fn try_made(&self, made: &Made, case: &Case) -> Result<(Call, Run), Rejection> {
-        self.try_within(made, case, TRIAL)
+        self.try_within(made, case, Limits::USUAL)
     }
 
     fn try_within(&self, made: &Made, case: &Case, limits: Limits) -> Result<(Call, Run), Rejection> {
@@ -94,7 +91,7 @@ impl FunctionOperator<'_> {
     }
 
     fn learn_from(&mut self, case: &Case) -> Result<(), Rejection> {
-        self.learn_within(case, TRIAL)
+        self.learn_within(case, Limits::USUAL)
     }
 
     /// Adds the inputs that only this case has, and its row of dtypes.

@@ -153,9 +153,7 @@ fn failures(page: &mut Page, outputs: &[OutputReport], shrunk: &[&ShrunkCase]) {
         shrunk_lines(case, outputs).iter().for_each(|(emphasis, line)| page.styled(&[(*emphasis, line)]));
     }
     let is_shown = |output: &&OutputReport| {
-        let kind =
-            |reason| if reason == Some(Reason::NonfiniteMismatch) { Some(Reason::ToleranceExceeded) } else { reason };
-        shrunk.iter().any(|case| kind(case.reason) == kind(output.reason))
+        shrunk.iter().any(|case| case.reason.map(Reason::kind) == output.reason.map(Reason::kind))
     };
     let failed: Vec<&OutputReport> = failed.iter().copied().filter(|output| !is_shown(output)).collect();
     if failed.is_empty() {
@@ -215,10 +213,8 @@ pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport])
         if let (Some(worst), Some(dtype)) = (output.worst.first(), output.dtype) {
             let golden = if dtype.is_integer() { worst.golden } else { dtype.round_scalar(worst.golden) };
             let (actual, golden) = (dtype.display(worst.actual), dtype.display(golden));
-            lines.push((
-                PLAIN,
-                format!("  {}{} is {actual}, and should be {golden}", output.name, bracketed(&worst.index)),
-            ));
+            let place = if worst.index.is_empty() { String::new() } else { bracketed(&worst.index) };
+            lines.push((PLAIN, format!("  {}{place} is {actual}, and should be {golden}", output.name)));
         }
         lines.extend(detail::causes(output).filter(is_new).map(|cause| (BOLD, format!("  cause: {cause}"))));
         lines.extend(detail::stderr_lines(output).into_iter().map(|line| (PLAIN, line)));

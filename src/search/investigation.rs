@@ -1,0 +1,199 @@
+//! The way of one failure: it is repeated, shrunk, changed in one thing at a time, and compared with misread calls.
+
+use super::bugs::Bug;
+use super::lab::Lab;
+use super::look::{Look, Needs};
+use super::pattern::separating_pattern;
+use super::shrink::{MAX_TRIALS, Shrinker};
+use super::trial::Trial;
+use super::triggers::Experiments;
+use super::{misreadings, steadiness, unless_fatal};
+use crate::cases::{Prepared, SizeClass};
+use crate::diagnostic::{Reason, Result, Verdict};
+use crate::operator::{Case, Poison};
+use crate::results::{Evidence, OutputReport, Trigger};
+
+pub(super) struct Investigation<'l, 'm, 's, 'a> {
+    pub lab: &'l mut Lab<'m, 's, 'a>,
+    /// The cases of the run that got a verdict, and whether each failed.
+    pub run: &'l [(&'l Case, bool)],
+    /// The bugs that were found before this one.
+    pub earlier: &'l [Bug<'a>],
+    pub are_saved: bool,
+}
+
+/// What shrinking has found.
+#[derive(Default)]
+struct Smallest<'a> {
+    /// `None` if the failure did not come again.
+    failure: Option<Trial<'a>>,
+    /// A case that is one smaller on some axis, and passes.
+    neighbour: Option<Case>,
+    /// See [`Experiments`].
+    trusts_sizes: bool,
+    is_by_chance: bool,
+}
+
+impl<'a> Investigation<'_, '_, '_, 'a> {
+    /// `None` if it is one of the `known` bugs, or if its case cannot be made again.
+    pub(super) fn of(
+        mut self,
+        mut start: Case,
+        outputs: &[OutputReport],
+        known: &mut Vec<Look>,
+    ) -> Result<Option<Bug<'a>>> {
+        let (maker, is_first) = (self.lab.maker, known.is_empty());
+        if !is_first {
+            let mut shrinker = Shrinker::new(self.lab, start);
+            shrinker.simplify()?;
+            start = shrinker.best;
+            let look = Look::of(&start, self.lab.reason, maker);
+            if known.iter().any(|other| look.is_known_as(other)) {
+                return Ok(None);
+            }
+        }
+        maker.context.items.add_total(MAX_TRIALS as u64);
+        let cases: Vec<&Case> = self.run.iter().map(|own| own.0).collect();
+        let (steady, unsteadiness) = steadiness::examine(self.lab, &start, &cases)?;
+        // Any other call may be refused, so nothing can be learned from one.
+        let is_refused_example =
+            maker.signature.is_example(&start) && self.lab.reason == Some(Reason::RejectedValidInput);
+        let verdict_alone = match start.expected_error {
+            _ if is_refused_example => Some("refuses its own example"),
+            Some(_) => Some("does not reject an invalid call as its spec says"),
+            None => None,
+        };
+        let smallest = match steady {
+            Some(case) if verdict_alone.is_none() => self.shrink(case, unsteadiness.is_none(), known)?,
+            steady => {
+                known.push(Look::of(steady.as_ref().unwrap_or(&start), self.lab.reason, maker));
+                let failure = steady.map(|case| self.fails_again(&case)).transpose()?.flatten();
+                Smallest { failure, trusts_sizes: unsteadiness.is_none(), ..Smallest::default() }
+            }
+        };
+        let Smallest { failure, neighbour, trusts_sizes, is_by_chance } = smallest;
+        let mut found = Vec::from_iter(unsteadiness);
+        let Some(failure) = failure else {
+            return if is_first && !self.are_saved { self.as_first_seen(start, outputs, found) } else { Ok(None) };
+        };
+
+        let best = &failure.prepared.call.case;
+        let has_pattern = is_first && !is_refused_example && found.is_empty() && best.conditions.count() == 0;
+        let pattern =
+            has_pattern.then(|| separating_pattern(maker.signature, &self.alike(best), trusts_sizes)).flatten();
+        let evidence = match verdict_alone {
+            Some(message) => {
+                found.push(Evidence { trigger: Trigger::Any, message: message.to_owned(), passes: None });
+                found
+            }
+            None => {
+                let (lab, run, has_pattern) = (&mut *self.lab, self.run, pattern.is_some() && trusts_sizes);
+                Experiments { lab, failure: &failure, run, trusts_sizes, is_by_chance, has_pattern, found }.make()?
+            }
+        };
+        if self.earlier.iter().any(|bug| bug.explains(&evidence, self.lab.reason, trusts_sizes && !is_by_chance)) {
+            return Ok(None);
+        }
+        let passing_neighbour = neighbour.filter(|_| trusts_sizes);
+        Ok(Some(Bug { pattern, passing_neighbour, ..self.explained(failure, evidence)? }))
+    }
+
+    fn fails_again(&mut self, case: &Case) -> Result<Option<Trial<'a>>> {
+        Ok(self.lab.again(case)?.filter(|trial| self.lab.fails_alike(trial)))
+    }
+
+    /// The legal cases that have the conditions of this one, and so can show what else it needs.
+    fn alike(&self, best: &Case) -> Vec<(Case, bool)> {
+        let seen = self.run.iter().copied().chain(self.lab.seen.iter().map(|(case, &fails)| (case, fails)));
+        let alike = seen.filter(|(case, _)| case.expected_error.is_none() && Needs::of(case) == Needs::of(best));
+        alike.map(|(case, fails)| (case.clone(), fails)).collect()
+    }
+
+    /// `known` gets the look of the failure, once it has lost the conditions that it does not need.
+    fn shrink(&mut self, start: Case, is_steady: bool, known: &mut Vec<Look>) -> Result<Smallest<'a>> {
+        let mut shrinker = Shrinker::new(self.lab, start);
+        shrinker.simplify()?;
+        known.push(Look::of(&shrinker.best, shrinker.lab.reason, shrinker.lab.maker));
+        while shrinker.cut_sizes()? && shrinker.simplify()? {}
+        let mut smallest = Smallest { trusts_sizes: is_steady, ..Smallest::default() };
+        if is_steady {
+            shrinker.try_larger_sizes()?;
+            smallest.neighbour = shrinker.passing_neighbour();
+        }
+        let Shrinker { best, evidence, .. } = shrinker;
+        if is_steady {
+            // The fewer elements a case has, the likelier it is to pass by chance.
+            let passing = self.alike(&best).into_iter().filter(|(case, fails)| !fails && case.elements() > 0);
+            let least = passing.map(|own| own.0).min_by_key(Case::elements).filter(|_| best.conditions.count() == 0);
+            for case in smallest.neighbour.iter().chain(&least) {
+                smallest.trusts_sizes = smallest.trusts_sizes && !steadiness::fails_with_other_values(self.lab, case)?;
+            }
+            smallest.is_by_chance = steadiness::fails_by_chance(self.lab, &best)?;
+        }
+        let failure = match evidence.filter(|trial| trial.prepared.call.case == best) {
+            None => self.fails_again(&best)?,
+            failure => failure,
+        };
+        Ok(Smallest { failure, ..smallest })
+    }
+
+    /// A failure that did not come again is kept with what was seen of it.
+    fn as_first_seen(
+        &mut self,
+        case: Case,
+        outputs: &[OutputReport],
+        evidence: Vec<Evidence>,
+    ) -> Result<Option<Bug<'a>>> {
+        let lab = &mut *self.lab;
+        let Ok(prepared) = lab.maker.unhurried().prepare(case) else { return Ok(None) };
+        let prepared = unless_fatal(lab.tester.with_goldens(lab.renamed(prepared)))?.ok();
+        Ok(prepared.map(|prepared| Bug::new(prepared, outputs.to_vec(), evidence, lab.launches)))
+    }
+
+    /// Adds the proof, the script, and the guessed causes that agree with the experiments.
+    fn explained(&mut self, mut failure: Trial<'a>, evidence: Vec<Evidence>) -> Result<Bug<'a>> {
+        let (proof, script) = (self.proof(&failure, &evidence)?, script(self.lab, &failure, &evidence)?);
+        self.lab.tester.diagnose(&mut failure)?;
+        let (mut outputs, _) = failure.outcomes.into_reports(Some(&failure.prepared.call.full_name()));
+        let bug = Bug::new(failure.prepared, Vec::new(), evidence, self.lab.launches);
+        let bug = Bug { launch: Some(failure.launch), proof, script, ..bug };
+        for output in &mut outputs {
+            output.causes.retain(|cause| bug.agrees_with(cause, self.lab.tester.shares_memory()));
+        }
+        Ok(Bug { outputs, ..bug })
+    }
+
+    /// One element may fit a wrong reading by chance, and NaN fits them all. A more telling case is tried then.
+    fn proof(&mut self, failure: &Trial<'a>, evidence: &[Evidence]) -> Result<Option<String>> {
+        let (maker, best) = (self.lab.maker, &failure.prepared.call.case);
+        let mut telling = best.clone();
+        if let Some(class) = SizeClass::all(best).first().filter(|_| !misreadings::has_enough_elements(failure)) {
+            telling = class.resized(best, maker.accepted_size(class, 7));
+        }
+        if evidence.iter().any(|own| own.trigger == Trigger::Layout) {
+            telling.conditions.around = Poison::Small;
+        }
+        let proof = misreadings::prove(self.lab, failure);
+        if proof.is_some() || telling == *best || self.lab.reason != Some(Reason::ToleranceExceeded) {
+            return Ok(proof);
+        }
+        let trial = self.lab.launch(maker.prepare_edit(telling, best))?;
+        Ok(trial.filter(|trial| self.lab.fails_alike(trial)).and_then(|trial| misreadings::prove(self.lab, &trial)))
+    }
+}
+
+/// Lines that repeat the failure with torch alone. They are given only if their own inputs fail too.
+fn script<'a>(lab: &mut Lab<'_, '_, 'a>, failure: &Trial<'a>, evidence: &[Evidence]) -> Result<Option<String>> {
+    let needs_our_memory = |own: &Evidence| {
+        matches!(
+            own.trigger,
+            Trigger::State | Trigger::OutOfBounds | Trigger::Huge | Trigger::Uninitialised | Trigger::Race
+        )
+    };
+    let (Prepared { call, expected }, maker) = (&failure.prepared, lab.maker);
+    let failed = failure.outcomes.each.iter().find(|own| own.verdict() == Verdict::Fail).map_or("*", |own| &own.name);
+    let made = (!evidence.iter().any(needs_our_memory)).then(|| maker.operator.script(call, &expected.outputs, failed));
+    let Some((text, inputs)) = made.flatten() else { return Ok(None) };
+    let trial = lab.launch(maker.unhurried().prepare_with(call, inputs).ok())?;
+    Ok(trial.filter(|trial| lab.fails_alike(trial)).map(|_| text))
+}
