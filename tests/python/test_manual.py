@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-# These lines count cases, and a slow machine leaves out more of them.
-COUNTS = re.compile(r"tried:|left out:|refused:|(PASS|FAIL)  ")
+# A slow machine leaves out more cases than a fast one, so these lines are dropped, and the totals are ignored.
+COVERAGE = re.compile(r"tried:|left out:")
+TOTALS = re.compile(r"refused:|(PASS|FAIL)  ")
 DECIMAL = re.compile(r"-?\d+\.\d+")
 
 
@@ -21,8 +22,8 @@ def code_blocks(page):
 
 def stable_lines(text):
     """The lines, without the numbers that depend on the machine."""
-    lines = (re.sub(r"\d[\d,]*", "N", line) if COUNTS.search(line) else line for line in text.splitlines())
-    return [DECIMAL.sub("X", line).rstrip() for line in lines if "left out:" not in line and "tried:" not in line]
+    lines = [DECIMAL.sub("X", line).rstrip() for line in text.splitlines() if not COVERAGE.search(line)]
+    return [re.sub(r"\d+", "N", line) if TOTALS.search(line) else line for line in lines]
 
 
 def assert_shows(printed, shown):
