@@ -14,11 +14,13 @@ from specchk import _native
 from specchk._channel import Channel, Unusable, failure_to_load, function_in, load_file, split_target
 from specchk._errors import Error
 
-# How a solution may end that is written for its problem's own sizes alone.
-NEEDS_GIVEN_SIZES = ("rejected_valid_input", "crashed", "shape_mismatch")
+# How a solution may end that is written for whole tiles, or for its problem's own sizes alone.
+NEEDS_LARGER_SIZES = ("rejected_valid_input", "crashed", "shape_mismatch")
+# The largest size of a KernelBench problem in each attempt. The last has the file's own sizes.
+CAPS = (32, 64, 256, None)
 
 
-def _subject(target: Path, may_overwrite: list[str], as_given: bool) -> Any:
+def _subject(target: Path, may_overwrite: list[str], cap: int | None) -> Any:
     path, name = split_target(str(target))
     try:
         from specchk._torch.kernelbench import Bench
@@ -45,7 +47,7 @@ def _subject(target: Path, may_overwrite: list[str], as_given: bool) -> Any:
                 fix = f"name the reference, as in {path}:softmax"
                 raise Unusable(f"{path} is no KernelBench problem, since it has no `{min(missing)}`", fix)
             sys.path.insert(0, str(path.absolute().parent))
-            subject = Bench(path.absolute(), may_overwrite, as_given)
+            subject = Bench(path.absolute(), may_overwrite, cap)
         except Unusable:
             raise
         except (Exception, SystemExit) as error:  # noqa: BLE001
@@ -57,9 +59,9 @@ def _subject(target: Path, may_overwrite: list[str], as_given: bool) -> Any:
 def main() -> None:
     channel, words, subjects = Channel(), sys.argv[1:], []
 
-    def load(as_given: bool, target: Path, may_overwrite: list[str]) -> Any:
+    def load(cap: int | None, target: Path, may_overwrite: list[str]) -> Any:
         try:
-            subjects.append(_subject(target, may_overwrite, as_given))
+            subjects.append(_subject(target, may_overwrite, cap))
             return subjects[-1]
         except Unusable as error:
             return error.args
@@ -69,12 +71,22 @@ def main() -> None:
     def tell(done: int, total: int) -> None:
         channel.send(json.dumps({"progress": (done, total)}))
 
-    def run(as_given: bool) -> str:
-        return _native.run_command(words, sys.executable, functools.partial(load, as_given), tell).render("json")
+    def run(cap: int | None) -> tuple[str, list[dict[str, Any]]]:
+        """The report, and its outputs for the example."""
+        text = _native.run_command(words, sys.executable, functools.partial(load, cap), tell).render("json")
+        return text, [own for own in json.loads(text)["outputs"] if (own["case"] or "").endswith("/example")]
 
-    text = run(as_given=False)
-    example = [own for own in json.loads(text)["outputs"] if (own["case"] or "").endswith("/example")]
-    is_cut_down = any(dict(own.sizes) != getattr(own, "given", dict(own.sizes)) for own in subjects)
-    if is_cut_down and any(own["reason"] in NEEDS_GIVEN_SIZES for own in example):
-        text = run(as_given=True)
+    def needs_larger_sizes(example: list[dict[str, Any]]) -> bool:
+        return any(own["reason"] in NEEDS_LARGER_SIZES for own in example)
+
+    text, example = run(CAPS[0])
+    was_refused = any(own["reason"] == "rejected_valid_input" for own in example)
+    if needs_larger_sizes(example) and hasattr(problem := subjects[0], "given"):
+        for cap in filter(problem.is_worth_trying, CAPS[1:]):
+            later, example = run(cap)
+            is_judged = any(own["verdict"] in ("pass", "fail") for own in example)
+            # A wrong answer stands, unless a larger call shows that only the sizes were at fault. A refusal proves nothing.
+            if is_judged and not needs_larger_sizes(example) or was_refused and cap is None:
+                text = later
+                break
     channel.send(f'{{"report": {text}}}')

@@ -7,6 +7,7 @@ import pickle
 import sys
 from typing import Any
 
+from specchk._arrays import numpy_dtype
 from specchk._channel import Channel, Unusable, function_in, load_file, split_target
 from specchk._errors import Error
 from specchk._launch import Launcher
@@ -16,6 +17,8 @@ def _launcher(target: str, device_name: str) -> Launcher:
     path, name = split_target(target)
     kernel = function_in(load_file(path), path, name or "ModelNew")
     if device_name == "numpy" or not device_name and "torch" not in sys.modules:
+        # Its first use imports a module, which must not count as the time of a call.
+        numpy_dtype("float32")
         return Launcher(kernel, None, pickle.loads, has_guard_pages=True)
     try:
         import torch

@@ -153,13 +153,13 @@ impl Stderr {
         Ok(Self { last, closed })
     }
 
-    /// The last few lines, unless there are none.
-    pub(super) fn tail(self) -> Option<String> {
+    /// The last few lines that are not noise, unless there are none.
+    pub(super) fn tail(self, is_noise: fn(&str) -> bool) -> Option<String> {
         // A process that could not be ended may hold the stream open for ever.
         let _ = self.closed.recv_timeout(Duration::from_millis(200));
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         let text = decode_text(last.make_contiguous()).0;
-        let lines: Vec<&str> = text.trim().lines().collect();
-        (!lines.is_empty()).then(|| lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n"))
+        let lines: Vec<&str> = text.trim().lines().filter(|line| !is_noise(line)).collect();
+        (!lines.is_empty()).then(|| lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n").trim_end().to_owned())
     }
 }

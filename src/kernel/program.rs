@@ -71,7 +71,7 @@ impl Session for &Program {
             (Exit::Code(0), None) => Answer::Outputs(self.list_outputs(&outputs)),
             (Exit::Code(code), None) => Answer::Failed(Finding::Exited(code)),
         };
-        let stderr = if matches!(answer, Answer::Failed(_)) { stderr.tail() } else { None };
+        let stderr = if matches!(answer, Answer::Failed(_)) { stderr.tail(|_| false) } else { None };
         Ok(Launch { stderr, scratch: Some(scratch), ..answer.into() })
     }
 }

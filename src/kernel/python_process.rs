@@ -138,7 +138,7 @@ impl PythonProcess {
             Exit::Signal(signal) => format!("died by {signal}"),
             Exit::Stopped => "was stopped".to_owned(),
         };
-        let said = self.stderr.tail();
+        let said = self.stderr.tail(is_of_the_package);
         if self.has_greeted {
             return Ok((how, said));
         }
@@ -156,4 +156,10 @@ impl PythonProcess {
 fn cannot_start(interpreter: &OsString, cause: &io::Error) -> Error {
     Error::usage(format!("the Python interpreter `{}` cannot be started: {cause}", interpreter.display_escaped()))
         .with_fix("activate the environment that has the specchk package and your kernel's packages")
+}
+
+/// After a crash, Python lists the package's own frames and every compiled module. They would push out the kernel's.
+fn is_of_the_package(line: &str) -> bool {
+    let is_frame = line.starts_with("  File \"") && !line.contains(", in ");
+    line.starts_with("Extension modules:") || is_frame && (line.contains("/specchk/_") || line.contains("File \"<"))
 }

@@ -18,6 +18,8 @@ pub(crate) struct Signature {
     pub may_broadcast: bool,
     /// The size of each symbol in the user's own call, if the operator makes its inputs from the sizes.
     pub example: Option<Vec<u64>>,
+    /// If the example is cut down from a larger call, as for a KernelBench problem: the size of each symbol there.
+    pub stated_sizes: Vec<u64>,
     /// Whether a call has a backward pass.
     pub has_gradients: bool,
 }

@@ -29,6 +29,7 @@ pub(super) fn describe(subject: &Bound<PyAny>) -> PyResult<Description> {
         name: String,
         path: PathBuf,
         sizes: Vec<(String, u64)>,
+        stated_sizes: Vec<u64>,
         labels: Vec<(String, Vec<Bound<'py, PyAny>>)>,
         is_example: bool,
         may_overwrite: Vec<String>,
@@ -41,10 +42,18 @@ pub(super) fn describe(subject: &Bound<PyAny>) -> PyResult<Description> {
             value.extract().map(Literal::Float).or_else(|_: PyErr| Ok(Literal::Text(value.extract::<String>()?.into())))
         }
     };
-    let Fields { name, path, sizes, labels, is_example, may_overwrite } = subject.extract()?;
+    let Fields { name, path, sizes, stated_sizes, labels, is_example, may_overwrite } = subject.extract()?;
     let choices =
         labels.into_iter().map(|(name, values)| Ok((name, values.into_iter().map(literal).collect::<PyResult<_>>()?)));
-    Ok(Description { name, path, sizes, choices: choices.collect::<PyResult<_>>()?, is_example, may_overwrite })
+    Ok(Description {
+        name,
+        path,
+        sizes,
+        stated_sizes,
+        choices: choices.collect::<PyResult<_>>()?,
+        is_example,
+        may_overwrite,
+    })
 }
 
 #[derive(FromPyObject)]

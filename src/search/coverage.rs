@@ -47,8 +47,9 @@ pub(super) fn doubts(maker: &Maker, tried: &[&mut Tried]) -> Option<Diagnostic> 
         return None;
     }
     let passed = || tried.iter().filter(|own| own.verdict() == Some(Verdict::Pass)).filter_map(|own| own.case.as_ref());
+    passed().next()?;
     let (code, message, fix) = if passed().all(|case| case.sizes.iter().map(|own| &own.1).eq(example)) {
-        let fix = "if other shapes are legal, give `inputs` as a function of the sizes";
+        let fix = "if other shapes are legal, let the kernel take them, or give `inputs` as a function of the sizes";
         (WarningCode::OnlyExampleShape, format!("`{name}` was tested at the example's shapes only"), fix)
     } else if sweep().any(|own| own.left_out == Some(LeftOut::Costly)) && passed().all(|case| case.name != EXAMPLE) {
         let message =

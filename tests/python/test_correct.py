@@ -388,6 +388,27 @@ def test_a_failure_that_comes_and_goes_is_a_race():
     assert bug.triggers[0] == "race" and not {"shape", "long_axis"} & set(bug.triggers)
 
 
+def test_a_failure_on_the_first_call_of_each_shape_is_put_down_to_state():
+    tuned = set()
+
+    def kernel(x):
+        is_new = x.shape not in tuned
+        tuned.add(x.shape)
+        return x * 2 + is_new
+
+    assert bug_of(kernel, double, matrix, **only()).triggers == ["state"]
+
+
+def test_a_stride_that_leads_only_into_gaps_is_proved_and_repeated():
+    def kernel(x):
+        return x.as_strided(x.shape, (x.shape[1], 1)).sum() if 0 not in x.stride() and x.stride(1) == 1 else x.sum()
+
+    bug = bug_of(kernel, lambda x: x.sum(), matrix, **only("layouts"))
+    assert bug.triggers == ["layout"] and "`x` read with strides" in bug.proof
+    with pytest.raises(AssertionError, match="not close"):
+        exec(bug.script, {"torch": torch, "kernel": kernel, "reference": torch.sum})  # noqa: S102
+
+
 def test_the_proof_of_an_ignored_stride():
     assert "`x` read with strides" in bug_of(ignores_strides, double, matrix, **only("layouts")).proof
 

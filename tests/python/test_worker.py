@@ -168,6 +168,39 @@ def test_a_kernelbench_problem_is_cut_down_and_short_cuts_fail(result, code):
     assert all(most <= 32 for _, most in report["coverage"]["shapes"]["sizes"].values())
 
 
+def solve(code, result, *probes, problem=PROBLEM):
+    write("problem.py", problem)
+    write("solution.py", SOLUTION.replace("RESULT", result))
+    cases = [word for name in ("example", *probes) for word in ("--filter", f"*/{name}")]
+    return report_of(code, "run", "problem.py", "--python", "solution.py", "--no-shrink", *cases)
+
+
+@needs_torch
+def test_a_solution_for_whole_tiles_gets_larger_sizes():
+    report = solve(0, "y if x.shape[1] % 64 == 0 else int('no tile')")
+    assert report["coverage"]["shapes"]["sizes"]["features"] == [64, 64]
+
+
+@needs_torch
+def test_a_crash_stands_if_the_problems_own_sizes_are_too_large():
+    assert set(reasons(solve(1, "y.rleu()"))) == {"crashed"}
+
+
+@needs_torch
+def test_each_size_of_a_problem_is_tried_as_it_is_stated():
+    assert set(reasons(solve(1, "y + (len(x) == 1024 * 1024)", "long_axes_*"))) == {"tolerance_exceeded"}
+
+
+@needs_torch
+def test_equal_sizes_change_together_and_a_mere_constant_stays():
+    problem = PROBLEM.replace("1024 * 1024", "4096\nlimit = 20").replace(
+        "self.linear(x).relu()", "self.linear(x @ x).relu() * limit"
+    )
+    report = solve(0, "self.layer(x @ x).relu() * 20", "sweep_00*", problem=problem)
+    ((least, most),) = report["coverage"]["shapes"]["sizes"].values()
+    assert least < most
+
+
 @pytest.mark.parametrize(
     ("target", "source", "words"),
     [

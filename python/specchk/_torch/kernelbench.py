@@ -76,18 +76,31 @@ def _with_open_sizes(tree: ast.Module) -> dict[str, int]:
 
 
 class Bench(Subject):
-    """With `as_given`, it has the file's own sizes, and no others."""
+    """Its sizes start at `cap` or less. Without one, it has the file's own sizes, and no others."""
 
-    def __init__(self, path: Path, may_overwrite: list[str], as_given: bool) -> None:
+    def __init__(self, path: Path, may_overwrite: list[str], cap: int | None) -> None:
         source = path.read_bytes()
         tree = ast.parse(source, str(path))
         self.given = _with_open_sizes(tree)
         self.code, self.has_dropout = compile(tree, str(path), "exec"), b"dropout" in source.lower()
         self.scope: tuple[dict[str, int], dict[str, Any]] | None = None
-        first = {name: min(size, FIRST_CAP) for name, size in self.given.items()}
-        super().__init__(self.run_file(first)["Model"], lambda: None, None, may_overwrite)
+        self.followed: dict[str, str] = {}
+        """For a size that the model takes only if it equals an earlier one, that one."""
+        super().__init__(self.run_file(self.capped(FIRST_CAP))["Model"], lambda: None, None, may_overwrite)
         self.name = "".join(own if own.isalnum() else "_" for own in path.stem)[:80]
-        self.sizes = [] if as_given else list(self.small_sizes().items())
+        if cap is not None:
+            sizes = self.free_sizes(cap)
+            self.sizes = list((self.small_sizes(sizes) if cap == FIRST_CAP else sizes).items())
+            self.stated_sizes = [self.given[name] for name in sizes]
+
+    def capped(self, cap: int) -> dict[str, int]:
+        return {name: min(size, cap) for name, size in self.given.items()}
+
+    def is_worth_trying(self, cap: int | None) -> bool:
+        """After an attempt with this subject's sizes."""
+        if cap is None:
+            return any(size != self.given[name] for name, size in self.sizes)
+        return self.capped(cap) != self.given and bool(self.shapes(self.capped(cap), MAX_TRIAL_ELEMENTS))
 
     def run_file(self, sizes: dict[str, int]) -> dict[str, Any]:
         if self.scope is None or self.scope[0] != sizes:
@@ -99,6 +112,7 @@ class Bench(Subject):
 
     def arguments(self, keywords: dict[str, Any]) -> tuple[Template, dict[str, torch.Tensor]]:
         sizes = {**self.given, **keywords}
+        sizes.update({name: sizes[leader] for name, leader in self.followed.items()})
         scope = self.run_file(sizes)
         with seeded(0):
             init = list(scope["get_init_inputs"]())
@@ -114,31 +128,50 @@ class Bench(Subject):
     def bound(self, template: Any) -> Any:
         return template.bind(self.run_file(template.sizes)["Model"], None)
 
-    def runs(self, sizes: dict[str, int], max_elements: int) -> bool | None:
-        """Whether the model takes these sizes. `None` if they are too large to tell."""
+    def shapes(self, sizes: dict[str, int], max_elements: int) -> list[Any] | None:
+        """Those of the inputs and the weights. It is empty if they are too large, and `None` if the model refuses."""
         with contextlib.suppress(Exception), seeded(0):
             try:
                 with Bounded(max_elements):
                     template, tensors = self.arguments(sizes)
                     args, kwargs = template.substitute(tensors)
-                    self.bound(template)(*args, **kwargs)
+                    (model := self.bound(template))(*args, **kwargs)
             except TooLarge:
-                return None
-            return True
-        return False
+                return []
+            return [own.shape for own in (*tensors.values(), *model.state_dict().values())]
+        return None
 
-    def small_sizes(self) -> dict[str, int]:
+    def free_sizes(self, cap: int) -> dict[str, int]:
+        """Without the constants that shape no tensor, such as a window, and the sizes that follow another."""
+        sizes = self.capped(cap)
+        if not (usual := self.shapes(sizes, MAX_TRIAL_ELEMENTS)):
+            return dict(self.given) if usual is None else sizes
+
+        def with_halved(*names: str) -> list[Any] | None:
+            return self.shapes({**sizes, **{name: sizes[name] // 2 for name in names}}, MAX_TRIAL_ELEMENTS)
+
+        for name in list(sizes):
+            if name in sizes and (halved := with_halved(name)) is None:
+                equal = [other for other in sizes if other != name and self.given[other] == self.given[name]]
+                for other in [other for other in equal if with_halved(name, other)][:1]:
+                    self.followed[other] = name
+                    del sizes[other]
+            elif name in sizes and halved == usual == self.shapes(
+                {**sizes, name: self.given[name]}, MAX_TRIAL_ELEMENTS
+            ):
+                del sizes[name]
+        return sizes
+
+    def small_sizes(self, sizes: dict[str, int]) -> dict[str, int]:
         """Halves the largest size that can be halved, until each is at most the cap and the call is small."""
-        capped = {name: min(size, FIRST_CAP) for name, size in self.given.items()}
-        sizes = capped if self.runs(capped, MAX_TRIAL_ELEMENTS) is not False else dict(self.given)
         stuck: set[str] = set()
         while free := [name for name, size in sizes.items() if name not in stuck and size > 2]:
             # The batch is named first, and needs the least.
             name = max(free, key=lambda own: sizes[own] * (8 if own == next(iter(sizes)) else 1))
-            if max(sizes[own] for own in free) <= FIRST_CAP and self.runs(sizes, EXAMPLE_ELEMENTS):
+            if max(sizes[own] for own in free) <= FIRST_CAP and self.shapes(sizes, EXAMPLE_ELEMENTS):
                 break
             halved = {**sizes, name: 1 << (sizes[name] - 1).bit_length() - 1}
-            if self.runs(halved, MAX_TRIAL_ELEMENTS) is False:
+            if self.shapes(halved, MAX_TRIAL_ELEMENTS) is None:
                 stuck.add(name)
             else:
                 sizes = halved

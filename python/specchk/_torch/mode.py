@@ -83,6 +83,10 @@ class Steps(Mode):
         """Stops before a step whose result would pass the limit of memory or of time."""
         size, terms = result_size(operator, rule, args, kwargs, tensors)
         self.operations += size + size * terms // TERMS_PER_OPERATION + STEP_OVERHEAD
+        if rule.name.startswith("convolution"):
+            unfolded, calls = convolution_cost(dict(zip(rule.parameters, args)), size)
+            self.operations += unfolded + calls * STEP_OVERHEAD // 8
+            size += unfolded
         if size > SMALL and (needed := self.shadows.bytes() + 8 * size) > self.run.memory:
             raise TooLarge(needed)
         if self.operations > self.run.operations:
@@ -124,6 +128,13 @@ def result_size(operator: Any, rule: Rule, args: Any, kwargs: Any, tensors: list
         size = _measure(operator, rule, args, kwargs) or size
     is_convolution = rule.name.startswith("convolution")
     return size, math.prod(tensors[1 + rule.name.endswith("backward")].shape[1:]) if is_convolution else 0
+
+
+def convolution_cost(named: dict[str, Any], size: int) -> tuple[int, int]:
+    """In float64, torch copies out each window, and makes a product for each image and group. It gives both counts."""
+    image, weight, groups = named["input"], named["weight"], named["groups"]
+    windows = image.numel() if named["transposed"] else named["grad_output"].numel() if "grad_output" in named else size
+    return windows * groups * math.prod(weight.shape[1:]) // max(len(weight), 1), len(image) * groups
 
 
 def _measure(operator: Any, rule: Rule, args: Any, kwargs: Any) -> int:

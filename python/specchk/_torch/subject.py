@@ -107,6 +107,7 @@ class Subject:
         self.templates: list[Template] = []
         self.is_example = not callable(inputs) or isinstance(inputs, torch.Tensor)
         self.sizes: list[tuple[str, int]] = []
+        self.stated_sizes: list[int] = []
         self.choices: list[tuple[str, list[Any]]] = []
         if not self.is_example:
             self.read_parameters()

@@ -19,11 +19,18 @@ const ROUNDS: [(u64, usize, Option<Special>); 8] = [
     (65_539, 2, Some(Special::Tiny)),
 ];
 
+/// The sweep reaches a stated size up to this.
+const MAX_SWEPT: u64 = 128;
+
 fn recipes(scope: &Scope) -> Result<Vec<Recipe>, &'static str> {
     let (signature, mut recipes) = (scope.signature, Vec::new());
     // After the symbols come the last and the first axis of a folded dimension.
     let folded = signature.inputs.iter().map(|input| input.ranks.end().saturating_sub(input.axes.len())).max();
     let turns = signature.symbols.len() + folded.filter(|_| signature.example.is_none()).unwrap_or(0).min(2);
+    for (turn, &size) in signature.stated_sizes.iter().enumerate().filter(|(_, size)| **size > MAX_SWEPT) {
+        let conditions = Conditions { is_long: true, ..Conditions::default() };
+        recipes.push(Recipe { sizes: Sizes::Long { turn, size }, ..Recipe::new(0, conditions) });
+    }
     for (size, dtype_turn, special) in ROUNDS {
         let is_open = |turn: &usize| {
             signature

@@ -55,6 +55,8 @@ pub(crate) struct Description {
     pub path: PathBuf,
     /// The parameters of the function that makes the inputs, with their defaults.
     pub sizes: Vec<(String, u64)>,
+    /// See [`Signature::stated_sizes`].
+    pub stated_sizes: Vec<u64>,
     pub choices: Vec<(String, Vec<Literal>)>,
     /// There is no such function.
     pub is_example: bool,

@@ -27,6 +27,7 @@ impl FunctionOperator<'_> {
             Symbol { name, range: 1..=1 << 40, listed, is_computed: false, is_constrained: false }
         };
         self.signature.symbols = sizes.iter().map(symbol).collect();
+        self.signature.stated_sizes.clone_from(&self.description.stated_sizes);
         self.signature.example = Some(sizes.iter().map(|&(_, size)| size).collect());
         let mut example = Case { name: EXAMPLE.to_owned(), seed, sizes, ..Case::default() };
         for (name, listed) in choices {
