@@ -26,16 +26,19 @@ impl Maker<'_> {
                 let label = if input.is_list { member_name(&input.name, number) } else { input.name.clone() };
                 validate_shape(label.as_ref(), shape).map_err(Rejection::Illegal)?;
                 let tensor = InputTensor { input: &input.name, label: &label, shape };
+                let mut patterns = case.patterns.iter().filter(|(target, _)| *target == input.name).peekable();
                 let mut values = match self.operator.legal_values(case, tensor, &arguments)? {
                     Some(values) => values,
-                    None => self.random_values(
-                        case,
-                        input,
-                        shape,
-                        &mut random_stream(case.seed, &[&case.name, "input", &label]),
-                    )?,
+                    None => {
+                        let mut random = random_stream(case.seed, &[&case.name, "input", &label]);
+                        let bytes = self.random_values(case, input, shape, &mut random)?;
+                        if patterns.peek().is_none() {
+                            return Ok(Tensor::from_bytes(&label, input.dtype, shape.clone(), bytes));
+                        }
+                        (0..bytes.len() / input.dtype.width()).map(|at| input.dtype.decode(&bytes, at)).collect()
+                    }
                 };
-                for (_, pattern) in case.patterns.iter().filter(|(target, _)| *target == input.name) {
+                for (_, pattern) in patterns {
                     overwrite(&mut values, *pattern, input.dtype);
                 }
                 encode(&label, input.dtype, shape, values)

@@ -1,22 +1,26 @@
 //! The random values of an input that has no `test_values`.
 
+use std::ops::RangeInclusive;
+
 use fastrand::Rng;
 
 use super::Maker;
+use crate::cpu::Cpu;
 use crate::diagnostic::{Error, Reason};
-use crate::dtype::{Dtype, Scalar};
-use crate::formula::{IntegerUse, standard_normal};
+use crate::dtype::Dtype;
+use crate::formula::{IntegerUse, fill_standard_normal};
 use crate::operator::{Case, CaseInput, Fill, MAX_DAMPING, Rejection, Values};
-use crate::tensor::{element_count, unravel};
+use crate::tensor::{BLOCK, element_count, unravel};
 
 impl Maker<'_> {
+    /// The little-endian bytes of the elements.
     pub(super) fn random_values(
         &self,
         case: &Case,
         &CaseInput { ref name, dtype, .. }: &CaseInput,
         shape: &[u64],
         random: &mut Rng,
-    ) -> Result<Vec<Scalar>, Rejection> {
+    ) -> Result<Vec<u8>, Rejection> {
         let (values, count) = (case.values, element_count(shape) as usize);
         let Some((least, greatest)) = dtype.integer_range() else { return Ok(floats(values, dtype, count, random)) };
         let (is_wide, floats) = (dtype.bits() >= 16, case.inputs.iter().filter(|own| !own.dtype.is_integer()).count());
@@ -37,7 +41,7 @@ impl Maker<'_> {
         };
         if is_index {
             let bound = values.index_bound.clamp(1, greatest.min(1 << 62) as u64 + 1);
-            return indices(used, shape, bound, random).ok_or_else(|| {
+            return indices(used, (dtype, shape), bound, random).ok_or_else(|| {
                 let error =
                     Error::new(Reason::NotGenerated, format!("`{name}` has more indices than there are places"));
                 Rejection::Illegal(error.with_fix("give sizes for which no place is written twice"))
@@ -61,11 +65,18 @@ impl Maker<'_> {
             Fill::Whole => (-1, 1),
         };
         let low = if values.is_positive && dtype != Dtype::Bool { 1 } else { low };
-        Ok((0..count).map(|_| Scalar::Int(random.i128(low.max(least)..=high.min(greatest)))).collect())
+        Ok(integers(dtype, low.max(least)..=high.min(greatest), count, random))
     }
 }
 
-fn floats(values: Values, dtype: Dtype, count: usize, random: &mut Rng) -> Vec<Scalar> {
+/// `range` must lie within that of the dtype.
+pub(super) fn integers(dtype: Dtype, range: RangeInclusive<i128>, count: usize, random: &mut Rng) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    dtype.encode_low_bits((0..count).map(|_| random.i128(range.clone()) as u64), &mut bytes);
+    bytes
+}
+
+fn floats(values: Values, dtype: Dtype, count: usize, random: &mut Rng) -> Vec<u8> {
     let largest = dtype.part().format().map_or(32768.0, |format| format.max);
     let undamped = match values.fill {
         Fill::Small => 0.05,
@@ -73,24 +84,33 @@ fn floats(values: Values, dtype: Dtype, count: usize, random: &mut Rng) -> Vec<S
         Fill::Unit | Fill::Negative | Fill::Whole => 1.0,
     };
     let scale = libm::pow(undamped, 1.0 - f64::from(values.damping) / f64::from(MAX_DAMPING));
-    let mut part = || {
-        let value = match standard_normal(random) {
-            value if dtype == Dtype::Float8E8m0 => value.exp2(),
-            value if values.is_positive => (0.1 + value.abs()) * scale,
-            value if values.fill == Fill::Negative => -0.1 - value.abs(),
+    let (part, parts) = (dtype.part(), count * (1 + usize::from(dtype.is_complex())));
+    let (mut bytes, mut block) = (Vec::with_capacity(count * dtype.width()), vec![0.0; parts.min(BLOCK)]);
+    for start in (0..parts).step_by(BLOCK) {
+        let block = &mut block[..BLOCK.min(parts - start)];
+        fill_standard_normal(Cpu::best(), random, block);
+        match values.fill {
+            _ if dtype == Dtype::Float8E8m0 => change(block, largest, f64::exp2),
+            _ if values.is_positive => change(block, largest, move |value| (0.1 + value.abs()) * scale),
+            Fill::Negative => change(block, largest, |value| -0.1 - value.abs()),
             // Adding zero turns -0 into 0.
-            value if values.fill == Fill::Whole => value.round() + 0.0,
-            value => value * scale,
-        };
-        value.clamp(-largest, largest)
-    };
-    (0..count)
-        .map(|_| if dtype.is_complex() { Scalar::Complex(part(), part()) } else { Scalar::Float(part()) })
-        .collect()
+            Fill::Whole => change(block, largest, |value| value.round() + 0.0),
+            _ => change(block, largest, move |value| value * scale),
+        }
+        part.encode_floats(block, &mut bytes).expect("the values are finite, and within the range of the type");
+    }
+    bytes
+}
+
+fn change(values: &mut [f64], largest: f64, changed: impl Fn(f64) -> f64) {
+    Cpu::best().run(
+        #[inline(always)]
+        move || values.iter_mut().for_each(|value| *value = changed(*value).clamp(-largest, largest)),
+    );
 }
 
 /// Values below `bound`. `None` if they must differ and cannot.
-fn indices(used: IntegerUse, shape: &[u64], bound: u64, random: &mut Rng) -> Option<Vec<Scalar>> {
+fn indices(used: IntegerUse, (dtype, shape): (Dtype, &[u64]), bound: u64, random: &mut Rng) -> Option<Vec<u8>> {
     let count = element_count(shape);
     let mut drawn: Vec<u64> = Vec::with_capacity(count as usize);
     if used.stores && shape.iter().all(|&size| size <= bound) {
@@ -108,5 +128,7 @@ fn indices(used: IntegerUse, shape: &[u64], bound: u64, random: &mut Rng) -> Opt
             drawn.push(if is_repeat { drawn[random.u64(..at) as usize] } else { random.u64(..bound) });
         }
     }
-    Some(drawn.into_iter().map(|index| Scalar::Int(index.into())).collect())
+    let mut bytes = Vec::new();
+    dtype.encode_low_bits(drawn.into_iter(), &mut bytes);
+    Some(bytes)
 }

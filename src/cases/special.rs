@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::dtype::Scalar;
+use super::random::integers;
 use crate::operator::{Case, Domain, Special};
 use crate::tensor::Tensor;
 
@@ -22,8 +22,7 @@ pub(super) fn with_special(
         let (least, greatest) = dtype.integer_range()?;
         let reach = if dtype.bits() > 16 { greatest >> (dtype.bits() / 8 + 1) } else { greatest };
         let (low, high) = (least.max(-reach - 1), reach);
-        let mut bytes = Vec::new();
-        (0..tensor.len()).try_for_each(|_| dtype.encode(Scalar::Int(random.i128(low..=high)), &mut bytes))?;
+        let bytes = integers(dtype, low..=high, tensor.len() as usize, random);
         return Some(Tensor::from_bytes(&label, dtype, shape, bytes));
     }
     let mut values = tensor.floats_at(0, tensor.len() as usize).ok()?;

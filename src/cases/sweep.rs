@@ -86,7 +86,10 @@ impl<'a> Maker<'a> {
     }
 
     fn is_constant(&self, prepared: &Prepared) -> bool {
-        let is_constant = |all: &Computed| all.len() > 1 && all.iter().all(|value| value.same_value(all.get(0)));
+        let is_constant = |all: &Computed| {
+            let first = (all.len() > 1).then(|| all.get(0));
+            first.is_some_and(|first| all.iter().all(|value| value.same_value(first)))
+        };
         let results = prepared.expected.results(self.context);
         !results.is_empty() && results.iter().all(|(_, computed, _)| is_constant(computed))
     }

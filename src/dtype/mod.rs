@@ -1,5 +1,6 @@
 //! The table of element types: names, widths, decoding, rounding and promotion.
 
+mod bulk;
 mod codec;
 mod lanes;
 mod narrow;

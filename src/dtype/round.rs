@@ -33,19 +33,27 @@ impl FloatFormat {
         let (binade, least) = (value.own_binade(), self.min_normal());
         (if binade > least { binade } else { least }) * self.epsilon()
     }
+
+    /// The number whose last bit is worth one ulp at `magnitude`, so that adding it rounds. Not for float64.
+    #[inline(always)]
+    pub(super) fn rounder(self, magnitude: f64) -> f64 {
+        self.ulp(magnitude) * power_of_two(52)
+    }
 }
 
 impl Dtype {
     /// Rounds to nearest. Ties go to even, but away from zero in hifloat8 and float8_e8m0.
     /// Past a float's range the result is an infinity, or NaN if it has none.
+    #[inline]
     pub(crate) fn round(self, value: f64) -> f64 {
         let overflow = |has_infinity| if has_infinity { f64::INFINITY } else { f64::NAN }.copysign(value);
         match self.part().kind() {
             _ if !value.is_finite() => value,
+            Kind::Float(format) if format.max == f64::MAX => value,
             Kind::Float(format) => {
-                let ulp = format.ulp(value);
-                let rounded = (value / ulp).round_ties_even() * ulp;
-                if rounded.abs() > format.max { overflow(format.has_infinity) } else { rounded }
+                let rounder = format.rounder(value);
+                let rounded = value.abs() + rounder - rounder;
+                if rounded <= format.max { rounded.copysign(value) } else { overflow(format.has_infinity) }
             }
             Kind::Tapered => {
                 let (ladder, has_infinity) = (self.ladder(), self == Self::Hifloat8);
@@ -67,6 +75,7 @@ impl Dtype {
 
     /// What a cast to this float type gives in numpy and ml_dtypes. Unlike [`Self::round`], it is always a value of the
     /// type: one with no infinity gives NaN in its place, and one with no NaN either gives its largest value.
+    #[inline]
     pub(crate) fn cast(self, value: f64) -> f64 {
         let rounded = self.round(value);
         match self.format() {
@@ -120,6 +129,23 @@ mod tests {
         assert_eq!(Dtype::Float16.round(tie.next_up()), 1.0 + power_of_two(-10));
         assert_eq!(Dtype::Float16.round(power_of_two(-25)), 0.0);
         assert_eq!(Dtype::Float64.round(5e-324), 5e-324);
+    }
+
+    #[test]
+    fn rounding_gives_the_nearest_whole_number_of_ulps() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (dtype, format) in Dtype::all().filter_map(|dtype| Some((dtype, dtype.format()?))) {
+            for _ in 0..20_000 {
+                // Few digits give ties.
+                let (digits, reach) = (random.i64(..) >> random.u32(10..64), random.choice([40, 200, 960]).unwrap());
+                let value = digits as f64 * power_of_two(random.i32(-reach..reach));
+                let expected = (value / format.ulp(value)).round_ties_even() * format.ulp(value);
+                match expected.abs() <= format.max {
+                    true => assert_eq!(dtype.round(value).to_bits(), expected.to_bits(), "{value} as {dtype}"),
+                    false => assert!(!dtype.round(value).is_finite(), "{value} as {dtype}"),
+                }
+            }
+        }
     }
 
     #[test]

@@ -57,16 +57,30 @@ impl Computed {
         (0..self.len()).step_by(CHUNK).flat_map(|start| self.values_at(start, CHUNK.min(self.len() - start)))
     }
 
+    /// The magnitude of each element, with `otherwise` for one that is not finite.
+    fn magnitudes(&self, otherwise: f64) -> impl Iterator<Item = f64> {
+        (0..self.len()).step_by(CHUNK).flat_map(move |start| {
+            let (tensor, count) = (self.tensor(), CHUNK.min(self.len() - start));
+            if tensor.dtype.is_complex() {
+                let size = |value: Scalar| if value.is_finite() { value.to_f64() } else { otherwise };
+                return self.values_at(start, count).into_iter().map(size).collect();
+            }
+            let mut values = tensor.floats_at(start as u64, count).unwrap_or_else(|_| vec![f64::NAN; count]);
+            values.iter_mut().for_each(|value| *value = if value.is_finite() { value.abs() } else { otherwise });
+            values
+        })
+    }
+
     /// Infinite if any value is not finite.
     pub(crate) fn largest_magnitude(&self) -> f64 {
-        let size = |value: Scalar| if value.is_finite() { value.to_f64().abs() } else { f64::INFINITY };
-        self.iter().map(size).fold(0.0, f64::max)
+        // Magnitudes are ordered as their bits are, and integers compare faster.
+        f64::from_bits(self.magnitudes(f64::INFINITY).map(f64::to_bits).fold(0, u64::max))
     }
 
     /// The mean magnitude of its finite values, with the others counted as 0.
     pub(crate) fn typical_magnitude(&self) -> f64 {
-        let size = |value: Scalar| if value.is_finite() { value.to_f64().abs() / self.len() as f64 } else { 0.0 };
-        self.iter().map(size).sum()
+        let count = self.len() as f64;
+        self.magnitudes(0.0).map(|size| size / count).sum()
     }
 
     /// The values rounded to a dtype. On failure, gives one that the dtype cannot hold.

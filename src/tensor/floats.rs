@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use memmap2::MmapMut;
 
-use super::Tensor;
+use super::{BLOCK, Tensor};
 use crate::cpu::Cpu;
 use crate::diagnostic::{Error, Reason, Result};
 use crate::dtype::Dtype;
@@ -82,8 +82,9 @@ impl Tensor<'_> {
     pub(crate) fn of_floats(label: &str, dtype: Dtype, shape: Vec<u64>, values: &[f64]) -> Option<Tensor<'static>> {
         let (largest, mut bytes) = (dtype.format().map_or(f64::MAX, |format| format.max), Vec::new());
         bytes.reserve(values.len() * dtype.width());
-        for &value in values {
-            dtype.encode(if value.is_finite() { value.clamp(-largest, largest) } else { value }.into(), &mut bytes)?;
+        let limited = |&value: &f64| if value.is_finite() { value.clamp(-largest, largest) } else { value };
+        for block in values.chunks(BLOCK) {
+            dtype.encode_floats(&Vec::from_iter(block.iter().map(limited)), &mut bytes)?;
         }
         Some(Tensor::from_bytes(label, dtype, shape, bytes))
     }

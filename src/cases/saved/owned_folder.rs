@@ -43,9 +43,13 @@ impl<'w> Checksum<'w> {
 impl Write for Checksum<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.out.write_all(bytes)?;
-        for piece in bytes.split(|&byte| self.is_text && byte == b'\r') {
+        let add = |piece: &[u8]| {
             self.crc.update(piece);
             self.length += piece.len() as u64;
+        };
+        match self.is_text {
+            true => bytes.split(|&byte| byte == b'\r').for_each(add),
+            false => [bytes].into_iter().for_each(add),
         }
         Ok(bytes.len())
     }

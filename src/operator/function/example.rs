@@ -107,8 +107,9 @@ impl Example {
             true => known[0] * (0.25 * standard_normal(random)).exp(),
             false => {
                 let place = random.f64() * (known.len() - 1) as f64;
-                let (low, high) = (known[place as usize], known[place as usize + 1]);
-                low + (high - low) * place.fract()
+                let below = place as u32;
+                let (low, high) = (known[below as usize], known[below as usize + 1]);
+                low + (high - low) * (place - f64::from(below))
             }
         };
         let mut values: Vec<f64> = (0..element_count(shape)).map(draw).collect();
