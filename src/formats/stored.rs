@@ -267,7 +267,7 @@ impl StoredTensor {
                 Ok(tensor)
             }
             Content::Raw(storage) => raw_tensor(storage, dtype, flat, raw_shape),
-            Content::Text(table) => table.to_tensor(dtype, raw_shape),
+            Content::Text(table) => table.into_tensor(dtype, raw_shape),
             Content::Described(header, storage) => header.into_tensor(dtype, storage),
         }
     }

@@ -41,9 +41,10 @@ impl<'a> Grid<'a> {
         Self { is_from_spreadsheet: !is_text, ..Self::default() }
     }
 
+    #[inline(always)]
     pub(super) fn check(&mut self, row: &Row<'a>, event: Event) -> Result<()> {
         match event {
-            Event::Number(cell, _) => self.place(row, cell),
+            Event::Numbers(cell, numbers) => self.place(row, cell, numbers.floats.len()),
             Event::RowEnd => return self.end_row(row),
             Event::Header => (self.has_header, self.empty_row, self.empty_cell) = (true, None, None),
             Event::EmptyRow { has_quotes: true } => _ = self.empty_cell.get_or_insert(*row),
@@ -55,27 +56,39 @@ impl<'a> Grid<'a> {
         Ok(())
     }
 
-    fn place(&mut self, row: &Row<'a>, cell: usize) {
-        let column = row.length - 1;
-        if self.rows == 0 && column < MAX_TRACKED_COLUMNS {
-            self.first_cells.push(cell);
-            self.row_with_gap = (cell != column).then_some(*row);
+    /// The last `count` numbers of the row are in the cells from `cell` on.
+    #[inline(always)]
+    fn place(&mut self, row: &Row<'a>, cell: usize, count: usize) {
+        let first = row.length - count;
+        if self.rows == 0 && first < MAX_TRACKED_COLUMNS {
+            self.first_cells.extend((cell..cell + count).take(MAX_TRACKED_COLUMNS - first));
+            self.row_with_gap = (cell != first).then_some(*row);
         }
-        let tracked = column.min(self.first_cells.len() - 1);
-        self.is_shifted |= cell != self.first_cells[tracked] + (column - tracked);
+        // If both ends are in their cells, there is no room for a gap between them.
+        for step in [0, count - 1] {
+            let tracked = (first + step).min(self.first_cells.len() - 1);
+            self.is_shifted |= cell + step != self.first_cells[tracked] + (first + step - tracked);
+        }
     }
 
+    #[inline(always)]
     fn end_row(&mut self, row: &Row<'a>) -> Result<()> {
         if self.rows == 0 {
             self.columns = row.length;
         }
         self.rows += 1;
-        self.empty_cell = self.empty_cell.or(self.empty_row);
-        self.short_row.take().map_or(Ok(()), Err)?;
+        if self.empty_cell.is_none() && self.empty_row.is_some() {
+            self.empty_cell = self.empty_row;
+        }
+        if let Some(error) = &self.short_row {
+            return Err(error.clone());
+        }
         if self.is_shifted || row.length > self.columns {
             return Err(self.uneven_row(row));
         }
-        self.short_row = (row.length < self.columns).then(|| self.uneven_row(row));
+        if row.length < self.columns {
+            self.short_row = Some(self.uneven_row(row));
+        }
         Ok(())
     }
 

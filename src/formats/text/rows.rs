@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use super::runs::Numbers;
 use super::words::{Token, for_each_token, is_missing_value};
 use crate::diagnostic::{Error, Result};
 use crate::dtype::Scalar;
@@ -27,9 +28,9 @@ pub(super) struct Row<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Event {
-    /// A number, with the cell that it is in.
-    Number(usize, Scalar),
+pub(super) enum Event<'a> {
+    /// One or more numbers, with the cell of the first.
+    Numbers(usize, Numbers<'a>),
     /// The end of a row of numbers.
     RowEnd,
     Header,
@@ -75,49 +76,69 @@ impl Row<'_> {
     }
 }
 
-/// Visits each number and each row, in the order of the text.
-pub(super) fn for_each_event<'a>(path: &'a Path, mut visit: impl FnMut(&Row<'a>, Event) -> Result<()>) -> Result<()> {
+/// Visits the numbers and each row, in the order of the text. Without `uses_runs`, the numbers come one at a time.
+pub(super) fn for_each_event<'a>(
+    path: &'a Path,
+    uses_runs: bool,
+    mut visit: impl FnMut(&Row<'a>, Event) -> Result<()> + Send,
+) -> Result<()> {
     let delimiter = delimiter(path)?;
     let new_row = |line| Row { path, line, length: 0, may_have_decimal_commas: delimiter == b',' };
     let (mut row, mut is_first_row, mut first_is_padded) = (new_row(1), true, false);
     // The first word of the row, while the row may be a header.
     let mut label: Option<String> = None;
-    for_each_token(files::stream_text(path, MAX_TEXT_MIB)?, path, delimiter, |token| match token {
-        Token::Word(_, word) if is_first_row && row.length == 0 && is_label(word) => {
-            label.get_or_insert_with(|| word.to_owned());
-            Ok(())
-        }
-        Token::Word(cell, word) => {
-            let word = label.as_deref().unwrap_or(word);
-            let value = number(word).ok_or_else(|| row.not_a_number(word, is_first_row))?;
-            // The `05` of `0,05` or the `024` of `1,024`, unless `%03d` wrote the whole row.
-            let is_padded = matches!(word.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..]);
-            if row.length == 0 {
-                first_is_padded = is_padded;
-            } else if delimiter == b',' && is_padded && !first_is_padded {
-                let problem = format!("has `,{}`", excerpt(word));
-                return Err(row.error(&problem, ", as with a decimal comma or digit groups", DECIMAL_POINTS));
+    for_each_token(
+        files::stream_text(path, MAX_TEXT_MIB)?,
+        path,
+        (delimiter, uses_runs),
+        #[inline(always)]
+        |token| match token {
+            Token::Numbers(cell, numbers, text) => {
+                if let Some(label) = &label {
+                    return Err(row.not_a_number(label, is_first_row));
+                }
+                first_is_padded &= row.length > 0;
+                row.may_have_decimal_commas = row.may_have_decimal_commas && !text.contains(&b'.');
+                row.length += numbers.floats.len();
+                visit(&row, Event::Numbers(cell, numbers))
             }
-            row.may_have_decimal_commas = row.may_have_decimal_commas && !word.contains('.');
-            row.length += 1;
-            visit(&row, Event::Number(cell, value))
-        }
-        // Other programs would read the rows after it as part of one cell.
-        Token::LineEnd(line) if line.has_open_quote => {
-            Err(row.error("has a quote", " that the line does not close", "remove it, or close it"))
-        }
-        Token::LineEnd(line) => {
-            let ended = row;
-            row = new_row(ended.line + 1);
-            is_first_row &= ended.length == 0;
-            match label.take() {
-                Some(_) => visit(&ended, Event::Header),
-                None if ended.length > 0 => visit(&ended, Event::RowEnd),
-                None if line.has_comment => Ok(()),
-                None => visit(&ended, Event::EmptyRow { has_quotes: line.has_quotes }),
+            Token::Word(_, word) if is_first_row && row.length == 0 && is_label(word) => {
+                label.get_or_insert_with(|| word.to_owned());
+                Ok(())
             }
-        }
-    })
+            Token::Word(cell, word) => {
+                let word = label.as_deref().unwrap_or(word);
+                let value = number(word).ok_or_else(|| row.not_a_number(word, is_first_row))?;
+                // The `05` of `0,05` or the `024` of `1,024`, unless `%03d` wrote the whole row.
+                let is_padded = matches!(word.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..]);
+                if row.length == 0 {
+                    first_is_padded = is_padded;
+                } else if delimiter == b',' && is_padded && !first_is_padded {
+                    let problem = format!("has `,{}`", excerpt(word));
+                    return Err(row.error(&problem, ", as with a decimal comma or digit groups", DECIMAL_POINTS));
+                }
+                row.may_have_decimal_commas = row.may_have_decimal_commas && !word.contains('.');
+                row.length += 1;
+                let integer = if let Scalar::Int(integer) = value { Some(integer) } else { None };
+                visit(&row, Event::Numbers(cell, Numbers { floats: &[value.to_f64()], integers: integer.as_slice() }))
+            }
+            // Other programs would read the rows after it as part of one cell.
+            Token::LineEnd(line) if line.has_open_quote => {
+                Err(row.error("has a quote", " that the line does not close", "remove it, or close it"))
+            }
+            Token::LineEnd(line) => {
+                let ended = row;
+                row = new_row(ended.line + 1);
+                is_first_row &= ended.length == 0;
+                match label.take() {
+                    Some(_) => visit(&ended, Event::Header),
+                    None if ended.length > 0 => visit(&ended, Event::RowEnd),
+                    None if line.has_comment => Ok(()),
+                    None => visit(&ended, Event::EmptyRow { has_quotes: line.has_quotes }),
+                }
+            }
+        },
+    )
 }
 
 /// A space stands for any run of white space.

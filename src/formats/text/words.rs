@@ -1,13 +1,20 @@
-//! Cuts text into words and line ends. It holds one word at a time, so a line may be of any length.
+//! Cuts text into words and line ends. It holds a few pieces at a time, so a line may be of any length.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
+use rayon::prelude::*;
+
+use super::runs::{Numbers, Piece};
 use crate::diagnostic::Result;
 use crate::files;
 
 /// Far more than any number needs. The rest of a longer comment or label is dropped.
-const MAX_WORD_BYTES: usize = 4096;
+pub(super) const MAX_WORD_BYTES: usize = 4096;
+
+/// This many pieces are parsed side by side. Their numbers may take twenty times the memory of their text.
+const BATCH_PIECES: usize = 8;
+const PIECE_BYTES: u64 = if cfg!(test) { 100 } else { 32 << 10 };
 
 /// What spreadsheets and data frames put in place of a value. None may pass for a comment or a header.
 const MISSING_VALUES: [&str; 11] =
@@ -20,6 +27,8 @@ pub(super) fn is_missing_value(word: &str) -> bool {
 pub(super) enum Token<'a> {
     /// A word that is not empty and in no comment, with the number of its cell.
     Word(usize, &'a str),
+    /// The words of a run, with the cell of the first and the text of them all.
+    Numbers(usize, Numbers<'a>, &'a [u8]),
     LineEnd(Line),
 }
 
@@ -41,41 +50,91 @@ struct Splitter {
     previous: Option<u8>,
     /// That byte closed a quote, so another quote makes it a literal one.
     has_just_closed: bool,
+    /// The CRs since that byte. Any number before an LF are one line end, since Python's `csv` writes CR CR LF on Windows.
+    returns: usize,
 }
 
 /// A space as the delimiter stands for any run of white space. `path` names the text in errors.
+/// Without `uses_runs`, each number is a [`Token::Word`].
 pub(super) fn for_each_token(
-    text: impl Read,
+    mut text: impl Read + Send,
     path: &Path,
-    delimiter: u8,
-    mut visit: impl FnMut(Token) -> Result<()>,
+    (delimiter, uses_runs): (u8, bool),
+    mut visit: impl FnMut(Token) -> Result<()> + Send,
 ) -> Result<()> {
-    let (mut reader, mut splitter) = (BufReader::new(text), Splitter { delimiter, ..Splitter::default() });
-    // Any number of CRs before an LF are one line end, since Python's `csv` writes CR CR LF on Windows.
-    let mut returns = 0;
-    loop {
-        let piece = reader.fill_buf().map_err(|cause| files::read_error(path, &cause))?;
-        if piece.is_empty() {
-            return splitter.end_line(&mut visit);
+    let mut read_batch = |batch: &mut Vec<Piece>| -> Result<()> {
+        batch.resize_with(BATCH_PIECES, Piece::default);
+        for piece in batch.iter_mut() {
+            piece.text.clear();
+            let mut next = text.by_ref().take(PIECE_BYTES);
+            next.read_to_end(&mut piece.text).map_err(|cause| files::read_error(path, &cause))?;
         }
-        for &byte in piece {
-            if byte == b'\r' {
-                returns += 1;
-                continue;
-            }
-            let line_ends = if byte == b'\n' { 1 } else { returns };
-            (0..line_ends).try_for_each(|_| splitter.end_line(&mut visit))?;
-            returns = 0usize;
-            if byte != b'\n' {
-                splitter.push(byte, &mut visit)?;
-            }
+        batch.retain(|piece| !piece.text.is_empty());
+        if uses_runs {
+            batch.par_iter_mut().for_each(|piece| piece.find_runs(delimiter));
         }
-        let length = piece.len();
-        reader.consume(length);
+        Ok(())
+    };
+    let mut splitter = Splitter { delimiter, ..Splitter::default() };
+    let (mut batch, mut next) = (Vec::new(), Vec::new());
+    read_batch(&mut batch)?;
+    if batch.len() == BATCH_PIECES {
+        // The scope moves the loop into the pool, so that no batch waits for a thread to wake.
+        rayon::scope(|_| {
+            while batch.len() == BATCH_PIECES {
+                let (split, read) = rayon::join(|| splitter.split(&batch, &mut visit), || read_batch(&mut next));
+                split.and(read)?;
+                std::mem::swap(&mut batch, &mut next);
+            }
+            Result::Ok(())
+        })?;
     }
+    splitter.split(&batch, &mut visit)?;
+    splitter.end_line(&mut visit)
 }
 
 impl Splitter {
+    fn split(&mut self, batch: &[Piece], visit: &mut impl FnMut(Token) -> Result<()>) -> Result<()> {
+        for piece in batch {
+            let mut done = 0;
+            for run in piece.runs() {
+                if done < run.bytes.start {
+                    self.push_all(&piece.text[done..run.bytes.start], visit)?;
+                    done = run.bytes.start;
+                }
+                // A run follows a delimiter or a line end, so no word has begun unless a quote is open.
+                if self.line.has_open_quote || self.line.has_comment {
+                    continue;
+                }
+                done = run.bytes.end;
+                let text = &piece.text[run.bytes];
+                visit(Token::Numbers(self.cell, run.numbers, text))?;
+                (self.cell, self.previous) = (self.cell + run.numbers.floats.len(), text.last().copied());
+                if self.previous == Some(b'\n') {
+                    self.start_line(visit)?;
+                }
+            }
+            self.push_all(&piece.text[done..], visit)?;
+        }
+        Ok(())
+    }
+
+    fn push_all(&mut self, bytes: &[u8], visit: &mut impl FnMut(Token) -> Result<()>) -> Result<()> {
+        for &byte in bytes {
+            if byte == b'\r' {
+                self.returns += 1;
+                continue;
+            }
+            let returns = std::mem::take(&mut self.returns);
+            let line_ends = if byte == b'\n' { 1 } else { returns };
+            (0..line_ends).try_for_each(|_| self.end_line(visit))?;
+            if byte != b'\n' {
+                self.push(byte, visit)?;
+            }
+        }
+        Ok(())
+    }
+
     fn push(&mut self, byte: u8, visit: &mut impl FnMut(Token) -> Result<()>) -> Result<()> {
         let starts_cell = self.previous.replace(byte).is_none_or(|previous| previous == self.delimiter);
         let (was_open, has_just_closed) = (self.line.has_open_quote, std::mem::take(&mut self.has_just_closed));
@@ -122,6 +181,11 @@ impl Splitter {
         if !self.line.has_open_quote {
             self.end_cell(visit)?;
         }
+        self.start_line(visit)
+    }
+
+    #[inline(always)]
+    fn start_line(&mut self, visit: &mut impl FnMut(Token) -> Result<()>) -> Result<()> {
         (self.cell, self.previous, self.has_just_closed) = (0, None, false);
         visit(Token::LineEnd(std::mem::take(&mut self.line)))
     }
