@@ -10,8 +10,11 @@ use rayon::prelude::*;
 
 use crate::diagnostic::Result;
 
-/// What no sweep has read is hashed in pieces of this size. A smaller read is not worth remembering.
+/// A smaller read is not worth remembering.
 const PIECE_BYTES: u64 = 256 << 10;
+
+/// What no sweep has read is shared among the threads in ranges that end at multiples of this.
+const SHARE_BYTES: u64 = 4 << 20;
 
 /// Tensors that share their bytes share this too, so those are checked once.
 pub(crate) struct Checksum {
@@ -23,7 +26,8 @@ pub(crate) struct Checksum {
     matches: OnceLock<bool>,
 }
 
-type ReadAt<'a> = &'a (dyn Fn(u64, &mut [u8]) -> Result<()> + Sync);
+/// Adds a range of the bytes to a hash.
+type HashRange<'a> = &'a (dyn Fn(Range<u64>, &mut Hasher) -> Result<()> + Sync);
 
 impl Checksum {
     pub(crate) fn new(stated: u32, mismatch: &'static str) -> Self {
@@ -47,7 +51,7 @@ impl Checksum {
     }
 
     /// Reads whatever the pieces leave out of `length` bytes.
-    pub(super) fn matches(&self, length: u64, read_at: ReadAt) -> Result<bool> {
+    pub(super) fn matches(&self, length: u64, hash_range: HashRange) -> Result<bool> {
         if let Some(&matches) = self.matches.get() {
             return Ok(matches);
         }
@@ -55,12 +59,12 @@ impl Checksum {
         let (mut whole, mut hashed) = (Hasher::new(), 0);
         for (start, (length, piece)) in pieces {
             if start >= hashed {
-                whole.combine(&read_and_hash(hashed..start, read_at)?);
+                whole.combine(&read_and_hash(hashed..start, hash_range)?);
                 whole.combine(&piece);
                 hashed = start + length;
             }
         }
-        whole.combine(&read_and_hash(hashed..length, read_at)?);
+        whole.combine(&read_and_hash(hashed..length, hash_range)?);
         Ok(*self.matches.get_or_init(|| whole.finalize() == self.stated))
     }
 }
@@ -88,19 +92,12 @@ impl Drop for GrowingPiece<'_> {
     }
 }
 
-fn hash(bytes: &[u8]) -> Hasher {
-    let mut hasher = Hasher::new();
-    hasher.update(bytes);
-    hasher
-}
-
-fn read_and_hash(range: Range<u64>, read_at: ReadAt) -> Result<Hasher> {
-    let hash_piece = |buffer: &mut Vec<u8>, number: u64| {
-        let start = range.start + number * PIECE_BYTES;
-        buffer.resize((range.end - start).min(PIECE_BYTES) as usize, 0);
-        read_at(start, buffer).map(|()| hash(buffer))
+fn read_and_hash(range: Range<u64>, hash_range: HashRange) -> Result<Hasher> {
+    let hash_share = |number: u64| {
+        let (mut hasher, start) = (Hasher::new(), number * SHARE_BYTES);
+        hash_range(range.start.max(start)..range.end.min(start + SHARE_BYTES), &mut hasher).map(|()| hasher)
     };
-    let pieces = (0..(range.end - range.start).div_ceil(PIECE_BYTES)).into_par_iter().map_init(Vec::new, hash_piece);
+    let pieces = (range.start / SHARE_BYTES..range.end.div_ceil(SHARE_BYTES)).into_par_iter().map(hash_share);
     pieces.try_reduce(Hasher::new, |mut first, second| {
         first.combine(&second);
         Ok(first)
@@ -126,11 +123,11 @@ mod tests {
                     piece.extend(&found[start..][..length]);
                 }
             }
-            let read_at = |offset: u64, into: &mut [u8]| {
-                into.copy_from_slice(&found[offset as usize..][..into.len()]);
+            let hash_range = |range: Range<u64>, hasher: &mut Hasher| {
+                hasher.update(&found[range.start as usize..range.end as usize]);
                 Ok(())
             };
-            assert_eq!(checksum.matches(2_000_000, &read_at).unwrap(), wrong.is_none());
+            assert_eq!(checksum.matches(2_000_000, &hash_range).unwrap(), wrong.is_none());
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use memmap2::MmapMut;
 
 use super::{BLOCK, Tensor};
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, LINE_BYTES};
 use crate::diagnostic::{Error, Reason, Result};
 use crate::dtype::Dtype;
 
@@ -29,6 +29,21 @@ impl Floats {
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
         Ok(Self::Mapped(map))
+    }
+
+    /// Its memory as `length` bytes that start at a cache line. It grows if it must, and then loses its content.
+    pub(super) fn as_scratch(&mut self, length: usize) -> Result<&mut [u8]> {
+        // A mapping starts at a page, and gets huge pages throughout only if its length is a multiple of theirs.
+        let needed = match length.div_ceil(8) {
+            small if small < MIN_MAPPED / 2 => small + LINE_BYTES / 8,
+            large => large.next_multiple_of(MIN_MAPPED),
+        };
+        if self.len() < needed {
+            *self = Self::zeros(needed)?;
+        }
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(self);
+        let start = bytes.as_ptr().addr().wrapping_neg() % LINE_BYTES;
+        Ok(&mut bytes[start..][..length])
     }
 
     /// With a complex dtype, each element takes two values.

@@ -7,6 +7,7 @@ mod inflate;
 mod mapping;
 mod memory;
 mod ragged;
+mod rearrange;
 mod region;
 mod shape;
 mod storage;
@@ -22,7 +23,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::context::Context;
-use crate::cpu::aligned;
 use crate::diagnostic::{Error, Result};
 use crate::dtype::{Dtype, Kind, Scalar};
 pub(crate) use checksum::Checksum;
@@ -100,7 +100,7 @@ pub(crate) struct Notation {
 /// Memory that reading a tile may use.
 #[derive(Default)]
 struct Buffers {
-    tile: Vec<u8>,
+    tile: Floats,
     source: Vec<u8>,
 }
 
@@ -158,22 +158,35 @@ impl<'a> Tensor<'a> {
     /// A tile's elements in the order of its runs: little-endian, and one to a byte or more.
     fn read<'b>(&'b self, context: &Context, tile: &Tile, buffers: &'b mut Buffers) -> Result<Window<'b>> {
         let width = self.dtype.width();
-        if let (Order::RowMajor, Encoding::LittleEndian, &[start]) = (&self.layout, self.encoding, &tile.starts[..])
-            && self.negated == Negated::default()
-            && let Some(window) = self.storage.lend(context, self.offset + start * width as u64, tile.run * width)?
+        if let (Order::RowMajor, &[start]) = (&self.layout, &tile.starts[..])
+            && let Some(window) = self.lend(context, start, tile.run)?
         {
-            self.check_unused_bits(start, &window)?;
             return Ok(window);
         }
-        let ordered = aligned(&mut buffers.tile, tile.len() * width);
+        let ordered = buffers.tile.as_scratch(tile.len() * width)?;
         if let Order::Strided(strides) = &self.layout {
-            strided::gather(self, strides, tile, ordered, &mut buffers.source)?;
+            strided::gather(context, (self, strides), tile, ordered, &mut buffers.source)?;
         } else {
             for (&start, run) in tile.starts.iter().zip(ordered.chunks_mut(tile.run * width)) {
                 self.read_run(start, run, &mut buffers.source)?;
             }
         }
         Ok(Window::Borrowed(ordered))
+    }
+
+    /// Whether [`Self::fetch`] would only copy these stored elements.
+    fn is_stored_as_read(&self, first: u64, count: u64) -> bool {
+        self.encoding == Encoding::LittleEndian && self.negated == Negated::default() && first + count <= self.stored
+    }
+
+    /// What [`Self::fetch`] gives, without a copy, where that is possible and pays.
+    fn lend(&self, context: &Context, first: u64, count: usize) -> Result<Option<Window<'_>>> {
+        if !self.is_stored_as_read(first, count as u64) {
+            return Ok(None);
+        }
+        let width = self.dtype.width();
+        let window = self.storage.lend(context, self.offset + first * width as u64, count * width)?;
+        window.map(|window| self.check_unused_bits(first, &window).map(|()| window)).transpose()
     }
 
     fn read_run(&self, start: u64, run: &mut [u8], scratch: &mut Vec<u8>) -> Result<()> {

@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+use crc32fast::Hasher;
 
 use super::checksum::{Checksum, GrowingPiece};
 use super::inflate::Inflater;
@@ -152,6 +154,33 @@ impl<'a> Storage<'a> {
 
     /// Confirms, after reading, that what was read was whole and undamaged.
     pub(crate) fn verify(&self) -> Result<()> {
+        self.verify_in(&Context::default())
+    }
+
+    /// The same, and faster if the context maps files.
+    pub(super) fn verify_in(&self, context: &Context) -> Result<()> {
+        self.verify_length()?;
+        let Some(checksum) = &self.checksum else { return Ok(()) };
+        let matches = checksum.matches(self.length, &|range, hasher| self.hash(context, range, hasher))?;
+        if matches { Ok(()) } else { self.verify_length().and(Err(self.damaged(checksum.mismatch))) }
+    }
+
+    fn hash(&self, context: &Context, range: Range<u64>, hasher: &mut Hasher) -> Result<()> {
+        let length = (range.end - range.start) as usize;
+        if let Some(window) = self.lend(context, range.start, length)? {
+            hasher.update(&window);
+            return Ok(());
+        }
+        let mut buffer = vec![0; length.min(MIN_MAPPED_BYTES)];
+        for start in range.clone().step_by(MIN_MAPPED_BYTES) {
+            let piece = &mut buffer[..MIN_MAPPED_BYTES.min((range.end - start) as usize)];
+            self.read_unchecked(start, piece)?;
+            hasher.update(piece);
+        }
+        Ok(())
+    }
+
+    fn verify_length(&self) -> Result<()> {
         match &self.place {
             Place::Memory(_) => {}
             // A cut inside the last mapped page reads as zeros without a SIGBUS, so look at the length too.
@@ -163,9 +192,7 @@ impl<'a> Storage<'a> {
             }
             Place::Deflated(inflater) => inflater.read_at(self.length, &mut []).map_err(|cause| self.damaged(cause))?,
         }
-        let Some(checksum) = &self.checksum else { return Ok(()) };
-        let matches = checksum.matches(self.length, &|offset, into| self.read_unchecked(offset, into))?;
-        if matches { Ok(()) } else { Err(self.damaged(checksum.mismatch)) }
+        Ok(())
     }
 
     fn damaged(&self, cause: impl std::fmt::Display) -> Error {
@@ -208,15 +235,21 @@ impl<'a> StorageWriter<'a> {
         Self { label, pending: Vec::new(), spill: None, spilled: 0 }
     }
 
-    /// Where to append the next element.
+    /// Where to append the next elements.
+    #[inline]
     pub(crate) fn buffer(&mut self) -> Result<&mut Vec<u8>> {
         if self.pending.len() >= Self::MAX_PENDING_BYTES {
-            let spill = self.spill.take().map_or_else(|| TemporaryCopy::new(self.label), Ok)?;
-            self.spill.insert(spill).write_at(self.spilled, &self.pending)?;
-            self.spilled += self.pending.len() as u64;
-            self.pending.clear();
+            self.spill_pending()?;
         }
         Ok(&mut self.pending)
+    }
+
+    fn spill_pending(&mut self) -> Result<()> {
+        let spill = self.spill.take().map_or_else(|| TemporaryCopy::new(self.label), Ok)?;
+        self.spill.insert(spill).write_at(self.spilled, &self.pending)?;
+        self.spilled += self.pending.len() as u64;
+        self.pending.clear();
+        Ok(())
     }
 
     pub(crate) fn finish(self) -> Result<Storage<'static>> {
@@ -233,7 +266,9 @@ fn spill_error(label: &Path, cause: &io::Error) -> Error {
 
 #[cfg(unix)]
 pub(crate) fn read_exact_at(file: &File, offset: u64, into: &mut [u8]) -> io::Result<()> {
-    std::os::unix::fs::FileExt::read_exact_at(file, into, offset)
+    // The C library's `pread` lets a thread be cancelled, which slows down many short reads.
+    let done = rustix::io::pread(file, &mut *into, offset).unwrap_or(0);
+    std::os::unix::fs::FileExt::read_exact_at(file, &mut into[done..], offset + done as u64)
 }
 
 #[cfg(unix)]

@@ -1,156 +1,180 @@
 //! Reads a tile of a tensor that is not stored in row-major order.
+//!
+//! The tile is read in parts. A part whose elements lie close together is borrowed where it lies, with whatever is
+//! between them. Any other is fetched one stretch at a time, into a buffer that stays in cache.
 
-use std::slice::ChunksMut;
-
-use ndarray::{ArrayViewD, ArrayViewMutD, Axis, IxDyn, ShapeBuilder, Zip};
-
-use super::tile::{Tile, axes_by_stride, offsets};
-use super::transpose::{Columns, SQUARE_BYTES, transpose};
-use super::{Tensor, offset_of, row_major_strides};
-use crate::cpu::{Cpu, aligned};
+use super::rearrange::{Axis, rearrange};
+use super::tile::{Tile, Tiling, axes_by_stride, offsets};
+use super::{Tensor, element_count, offset_of, row_major_strides};
+use crate::context::Context;
+use crate::cpu::{LINE_BYTES, aligned};
 use crate::diagnostic::Result;
 
-/// A strip of this size stays in cache from its read to its transposition.
-const STRIP_BYTES: usize = 256 << 10;
+/// The most bytes of a part that is one stretch, and of one that is several.
+const MAX_BORROWED_BYTES: u64 = 4 << 20;
+const MAX_FETCHED_BYTES: u64 = 512 << 10;
 
-/// How a tile lies in storage: in runs of consecutive elements.
-struct Runs {
-    /// The axes along a run and those that lead from one run to the next, each with the fastest first.
-    inner: Vec<usize>,
+/// Reading over a gap of this size costs about as much as one more system call.
+const MAX_GAP_BYTES: u64 = 4 << 10;
+
+/// Below this size, starting a read takes a notable share of its time.
+pub(super) const SHORT_READ_BYTES: u64 = 64 << 10;
+
+/// How a box of elements lies in storage: in equally long stretches, with wide gaps between them.
+struct Stretches {
+    /// In elements, with the narrow gaps inside it.
+    length: u64,
+    /// The axes that lead from one stretch to the next, the fastest first.
     outer: Vec<usize>,
-    length: usize,
-    /// Whether the runs are the columns of a matrix whose rows are the tile's.
-    cross_rows: bool,
+    count: u64,
 }
 
-impl Runs {
-    fn of(width: usize, strides: &[u64], tile: &Tile) -> Self {
-        let moving: Vec<usize> = (0..strides.len()).filter(|&axis| tile.extents[axis] > 1).collect();
-        let mut inner = axes_by_stride(strides);
-        inner.retain(|axis| moving.contains(axis));
-        let is_broadcast = inner.len() < moving.len();
-
-        let (mut length, mut contiguous) = (1, 0);
-        while let Some(&axis) = inner.get(contiguous).filter(|&&axis| strides[axis] == length as u64) {
-            if Some(&axis) == moving.last() && length * width >= SQUARE_BYTES {
-                break;
+impl Stretches {
+    /// With `is_in_memory`, no gap costs anything.
+    fn of(extents: &[u64], strides: &[u64], (width, is_in_memory): (u64, bool)) -> Self {
+        let (mut length, mut outer) = (1, Vec::new());
+        for axis in axes_by_stride(strides).into_iter().filter(|&axis| extents[axis] > 1) {
+            let is_close = strides[axis].saturating_sub(length) <= length.max(MAX_GAP_BYTES / width);
+            if is_in_memory || is_close && outer.is_empty() {
+                length += (extents[axis] - 1) * strides[axis];
+            } else {
+                outer.push(axis);
             }
-            length *= tile.extents[axis] as usize;
-            contiguous += 1;
         }
-        let outer = inner.split_off(contiguous);
-        let cross_rows =
-            !is_broadcast && length * width >= SQUARE_BYTES && moving.last().is_some_and(|last| outer.contains(last));
-        Self { inner, outer, length, cross_rows }
+        Self { length, count: outer.iter().map(|&axis| extents[axis]).product(), outer }
     }
 }
 
-/// Whether [`gather`] needs little besides the ordered tile: a strip in stored order, and lists of the rows and columns.
-pub(super) fn takes_little_memory(tensor: &Tensor, strides: &[u64], tile: &Tile) -> bool {
-    const MAX_LISTED: usize = 1 << 14;
-    let runs = Runs::of(tensor.dtype.width(), strides, tile);
-    runs.cross_rows && runs.length.max(tile.len() / runs.length) <= MAX_LISTED
+/// Whether this tile takes several short reads from a file.
+pub(super) fn has_short_stretches(tensor: &Tensor, strides: &[u64], tile: &Tile) -> bool {
+    let width = tensor.dtype.width() as u64;
+    let stretches = Stretches::of(&tile.extents, strides, (width, false));
+    stretches.count > 1 && stretches.length * width < SHORT_READ_BYTES
 }
 
-/// Fetches the tile into `source` in the order in which it is stored, then rearranges it.
+/// A part fills whole cache lines of the tile. Beyond that, it follows the stored order as far as its bytes allow.
+fn part_extents(tile: &Tile, strides: &[u64], (width, is_in_memory): (u64, bool)) -> Vec<u64> {
+    if is_in_memory {
+        return tile.extents.clone();
+    }
+    let mut extents = vec![1; strides.len()];
+    for axis in (0..strides.len()).rev() {
+        extents[axis] = tile.extents[axis].min((LINE_BYTES as u64 / width).div_ceil(element_count(&extents)));
+    }
+    let broadcast = (0..strides.len()).filter(|&axis| strides[axis] == 0);
+    for axis in broadcast.chain(axes_by_stride(strides)) {
+        while extents[axis] < tile.extents[axis] {
+            let mut grown = extents.clone();
+            grown[axis] = (2 * extents[axis]).min(tile.extents[axis]);
+            let Stretches { length, count, .. } = Stretches::of(&grown, strides, (width, false));
+            if length * count * width > if count == 1 { MAX_BORROWED_BYTES } else { MAX_FETCHED_BYTES } {
+                return extents;
+            }
+            extents = grown;
+        }
+    }
+    extents
+}
+
+/// Puts the elements of the tile into `ordered`, in row-major order.
 pub(super) fn gather(
-    tensor: &Tensor,
-    strides: &[u64],
+    context: &Context,
+    (tensor, strides): (&Tensor, &[u64]),
     tile: &Tile,
     ordered: &mut [u8],
     source: &mut Vec<u8>,
 ) -> Result<()> {
-    let width = tensor.dtype.width();
-    let Runs { inner, outer, length: run, cross_rows } = Runs::of(width, strides, tile);
-    // Runs a power of two apart would all compete for the same few cache sets.
-    let spacing = if run >= 64 { run + 64 / width } else { run };
-    if cross_rows {
-        return gather_transposed(tensor, strides, tile, (&inner, spacing), ordered, source);
-    }
-
-    let mut local_strides = vec![0; strides.len()];
-    inner.iter().for_each(|&axis| local_strides[axis] = strides[axis] as usize);
-    let mut volume = spacing;
-    for &axis in &outer {
-        local_strides[axis] = volume;
-        volume *= tile.extents[axis] as usize;
-    }
-    let source = aligned(source, volume * width);
-    let outer_axes = outer.iter().rev().map(|&axis| (tile.extents[axis], strides[axis]));
-    let starts = offsets(offset_of(&tile.origin, strides), outer_axes);
-    fetch_runs(tensor, &starts, run, source.chunks_mut(spacing * width))?;
-
-    let extents: Vec<usize> = tile.extents.iter().map(|&extent| extent as usize).collect();
-    let rearrange = match width {
-        1 => rearrange::<1>,
-        2 => rearrange::<2>,
-        4 => rearrange::<4>,
-        8 => rearrange::<8>,
-        _ => rearrange::<16>,
-    };
-    rearrange(&extents, &local_strides, ordered, source);
-    Ok(())
-}
-
-/// For a tile whose stored runs, along the `inner` axes, cross its rows. Each run is a column of a matrix.
-fn gather_transposed(
-    tensor: &Tensor,
-    strides: &[u64],
-    tile: &Tile,
-    (inner, spacing): (&[usize], usize),
-    ordered: &mut [u8],
-    source: &mut Vec<u8>,
-) -> Result<()> {
-    let (width, in_tile) = (tensor.dtype.width(), row_major_strides(&tile.extents));
-    let outer = || (0..strides.len()).filter(|axis| !inner.contains(axis));
-    let starts = offsets(offset_of(&tile.origin, strides), outer().map(|axis| (tile.extents[axis], strides[axis])));
-    let columns = offsets(0, outer().map(|axis| (tile.extents[axis], in_tile[axis])));
-    let rows = offsets(0, inner.iter().rev().map(|&axis| (tile.extents[axis], in_tile[axis])));
-
-    let strip = STRIP_BYTES.div_ceil(spacing * width).next_multiple_of(SQUARE_BYTES / width).min(starts.len());
-    let source = aligned(source, strip * spacing * width);
-    for (starts, columns) in starts.chunks(strip).zip(columns.chunks(strip)) {
-        fetch_runs(tensor, starts, rows.len(), source.chunks_mut(spacing * width))?;
-        let stored = Columns { bytes: source, spacing, width };
-        transpose(Cpu::best(), stored, (&rows, columns), ordered);
-    }
-    Ok(())
-}
-
-/// Runs that lie close together, as in `x[:, ::2]`, are fetched in one read with what is between them.
-fn fetch_runs(tensor: &Tensor, mut starts: &[u64], run: usize, mut slots: ChunksMut<u8>) -> Result<()> {
-    const MAX_STEP_BYTES: u64 = 1 << 10;
-    const MAX_SPAN_BYTES: u64 = 64 << 10;
-    let (width, mut span) = (tensor.dtype.width(), Vec::new());
-    let (max_step, max_span) = (MAX_STEP_BYTES / width as u64, MAX_SPAN_BYTES / width as u64);
-    while let Some(&first) = starts.first() {
-        let is_close = |pair: &&[u64]| (pair[0]..=pair[0] + max_step).contains(&pair[1]) && pair[1] - first <= max_span;
-        let group;
-        (group, starts) = starts.split_at(1 + starts.windows(2).take_while(is_close).count());
-        if group.len() > 1 {
-            span.resize(((group[group.len() - 1] - first) as usize + run) * width, 0);
-            tensor.fetch(first, &mut span)?;
+    let (width, start) = (tensor.dtype.width(), offset_of(&tile.origin, strides));
+    let whole = Stretches::of(&tile.extents, strides, (width as u64, true));
+    let access = (width as u64, tensor.storage.address().is_some() && tensor.is_stored_as_read(start, whole.length));
+    let parts = Tiling::new(tile.extents.clone(), part_extents(tile, strides, access));
+    let in_tile = row_major_strides(&tile.extents);
+    for (origin, extents) in (0..parts.len()).map(|number| parts.bounds(number)) {
+        let (first, stretches) = (start + offset_of(&origin, strides), Stretches::of(&extents, strides, access));
+        let axis =
+            |at: usize| Axis { extent: extents[at] as usize, from: strides[at] as usize, to: in_tile[at] as usize };
+        let mut axes: Vec<Axis> = (0..strides.len()).map(axis).collect();
+        let into = &mut ordered[offset_of(&origin, &in_tile) as usize * width..];
+        let length = stretches.length as usize;
+        if stretches.count == 1
+            && let Some(window) = tensor.lend(context, first, length)?
+        {
+            window.mark_used(window.len());
+            rearrange(width, axes, &window, into);
+            continue;
         }
-        for (start, slot) in group.iter().zip(&mut slots) {
-            match group.len() {
-                1 => tensor.fetch(first, &mut slot[..run * width])?,
-                _ => slot[..run * width].copy_from_slice(&span[(start - first) as usize * width..][..run * width]),
+        // Stretches a power of two apart would all compete for the same few cache sets.
+        let spacing = if length >= 64 { length + LINE_BYTES / width } else { length };
+        let mut volume = spacing;
+        for &axis in &stretches.outer {
+            axes[axis].from = volume;
+            volume *= axes[axis].extent;
+        }
+        let fetched = aligned(source, volume * width);
+        let starts = offsets(first, stretches.outer.iter().rev().map(|&axis| (extents[axis], strides[axis])));
+        for (start, slot) in starts.into_iter().zip(fetched.chunks_mut(spacing * width)) {
+            tensor.fetch(start, &mut slot[..length * width])?;
+        }
+        rearrange(width, axes, fetched, into);
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+    use crate::dtype::Dtype;
+    use crate::tensor::{Encoding, Storage, install_sigbus_handler, unravel};
+
+    /// The shape and strides of a slice of a dense tensor, with steps, broadcasts and its axes in any order.
+    fn random_view(random: &mut fastrand::Rng, mut room: u64) -> (Vec<u64>, Vec<u64>) {
+        let (mut axes, mut stride) = (Vec::new(), 1);
+        for left in (0..random.u32(1..=4)).rev() {
+            let size = if left == 0 { room } else { random.choice([1, 2, 3, 17, 64, 100, 3000]).unwrap().min(room) };
+            let (taken, step) = (random.choice([size, size, size.div_ceil(3)]).unwrap(), random.u64(1..=12));
+            let step = if step > 5 { 1 } else { step };
+            axes.push((taken.div_ceil(step), if random.u8(..12) == 0 { 0 } else { stride * step }));
+            (stride, room) = (stride * size, room / size);
+        }
+        if random.bool() {
+            axes.reverse()
+        } else {
+            random.shuffle(&mut axes)
+        }
+        axes.into_iter().unzip()
+    }
+
+    #[test]
+    fn any_view_shows_the_elements_that_its_strides_name() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut bytes = vec![0; 6 << 20];
+        random.fill(&mut bytes);
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(&bytes).unwrap();
+        let mapping = if install_sigbus_handler() { Context::mapping_files() } else { Context::default() };
+        for _ in 0..300 {
+            let dtypes = [Dtype::Uint8, Dtype::Int16, Dtype::Float32, Dtype::Int64, Dtype::Complex128];
+            let dtype = random.choice(dtypes).unwrap();
+            let width = dtype.width();
+            let room = (bytes.len() / width).min(random.choice([50, 5000, 100_000, 1_500_000]).unwrap()) as u64;
+            let (shape, strides) = random_view(&mut random, room);
+            // The end of a view may lie past the stored elements.
+            let stored = random.choice([room, room, room, room * 3 / 4]).unwrap();
+            let storage = match random.u8(..3) {
+                0 => Storage::memory("test".as_ref(), &bytes[..]),
+                _ => Storage::file("test".as_ref(), file.try_clone().unwrap(), 0, bytes.len() as u64).unwrap(),
+            };
+            let view = Tensor::stored(dtype, vec![stored], storage, 0, Encoding::LittleEndian)
+                .with_strides(shape.clone(), strides.clone());
+            let context = if random.bool() { &mapping } else { &Context::default() };
+            let found = view.to_seekable(context).unwrap().bytes_at(0, view.len() as usize).unwrap();
+            let places = offsets(0, shape.iter().copied().zip(strides.iter().copied()));
+            for (at, (found, place)) in (0..).zip(found.chunks(width).zip(places)) {
+                let expected = if place < stored { &bytes[place as usize * width..] } else { &[0; 16] };
+                assert!(*found == expected[..width], "{dtype} {shape:?} {strides:?} at {:?}", unravel(at, &shape));
             }
         }
-    }
-    Ok(())
-}
-
-fn rearrange<const WIDTH: usize>(extents: &[usize], strides: &[usize], ordered: &mut [u8], source: &[u8]) {
-    let stored = ArrayViewD::from_shape(IxDyn(extents).strides(IxDyn(strides)), source.as_chunks::<WIDTH>().0)
-        .expect("the source buffer was sized by these strides");
-    let mut ordered = ArrayViewMutD::from_shape(extents, ordered.as_chunks_mut::<WIDTH>().0)
-        .expect("the tile buffer was sized by these extents");
-    // Stepping a dynamic index is slow, so copy along the last axis that is long enough to hide it.
-    match (0..extents.len()).max_by_key(|&axis| extents[axis].min(32)).map(Axis) {
-        Some(axis) => {
-            Zip::from(ordered.lanes_mut(axis)).and(stored.lanes(axis)).for_each(|mut to, from| to.assign(&from))
-        }
-        None => ordered.assign(&stored),
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::storage::Window;
-use super::strided::takes_little_memory;
+use super::strided::{SHORT_READ_BYTES, has_short_stretches};
 use super::tile::{Tile, Tiling};
 use super::{Buffers, Order, Region, Tensor};
 use crate::context::Context;
@@ -22,17 +22,17 @@ pub(crate) const LONG_BLOCK: usize = 4 * BLOCK;
 /// The bytes of the widest tensor in one tile.
 const TILE_BYTES: u64 = 4 << 20;
 
-/// The bytes of all copies of a tile, if a tensor is strided.
-const BOX_BYTES: u64 = 12 << 20;
+/// The bytes of all tensors in one tile, if one is strided.
+const BOX_BYTES: u64 = 8 << 20;
 
-/// The same where [`takes_little_memory`] holds. Each run then costs a system call, so it pays to read longer ones.
+/// The same where a tile takes many short reads. Each costs a system call, so it pays to read longer ones.
 const LARGE_BOX_BYTES: u64 = 16 << 20;
 
 /// A tile is made smaller than those, though not below this many elements, to give each thread several.
 const MIN_TILE_ELEMENTS: u64 = 1 << 20;
 const WANTED_TILES: u64 = 32;
 
-/// The most elements in a strided tile that is not large. Its lists of rows and columns may have an entry for each.
+/// The most elements in a strided tile that is not large.
 const MAX_BOX_ELEMENTS: u64 = 1 << 20;
 
 /// Consecutive elements of each tensor, at the same row-major positions.
@@ -168,7 +168,7 @@ pub(super) fn sweep_tiles<T: Send + Default>(
     };
     let is_sequential = tensors.iter().any(|tensor| tensor.storage.is_stream());
     let result = if count == 0 { T::default() } else { reduce(0..tiling.len(), is_sequential, &visit_number, &merge)? };
-    tensors.iter().try_for_each(|tensor| tensor.storage.verify())?;
+    tensors.iter().try_for_each(|tensor| tensor.storage.verify_in(context))?;
     Ok(result)
 }
 
@@ -209,13 +209,13 @@ fn plan<'t, 'a>(context: &Context, tensors: &[&'t Tensor<'a>]) -> Result<(Tiling
     });
     let strides: Vec<&[u64]> = strided.clone().map(|(_, strides)| strides).collect();
     let in_order: u64 = tensors.iter().map(|tensor| tensor.dtype.width() as u64).sum();
-    // No tensor takes more than half, because the allocator may keep a buffer of that size after it is freed.
-    let mut tiling = Tiling::boxes(shape, &strides, shared_out.min(LARGE_BOX_BYTES / in_order.max(2 * widest)));
+    let mut tiling =
+        Tiling::boxes(shape, &strides, (BOX_BYTES / in_order).min(TILE_BYTES / widest).min(MAX_BOX_ELEMENTS));
     let first = tiling.tile(0);
-    if !strided.clone().all(|(tensor, strides)| takes_little_memory(tensor, strides, &first)) {
-        // A strided tile may then be copied twice: as it is stored, and in order.
-        let copies = in_order + strided.map(|(tensor, _)| tensor.dtype.width() as u64).sum::<u64>();
-        tiling = Tiling::boxes(shape, &strides, (BOX_BYTES / copies).min(TILE_BYTES / widest).min(MAX_BOX_ELEMENTS));
+    let has_short_runs = first.starts.len() > 1 && first.run as u64 * widest < SHORT_READ_BYTES;
+    if has_short_runs || strided.clone().any(|(tensor, strides)| has_short_stretches(tensor, strides, &first)) {
+        // No tensor takes more than half, so that one alone needs no larger buffer than one of a pair.
+        tiling = Tiling::boxes(shape, &strides, shared_out.min(LARGE_BOX_BYTES / in_order.max(2 * widest)));
     }
     Ok((tiling, tensors))
 }
@@ -225,7 +225,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_transposed_tile_is_large_only_if_its_lists_of_rows_and_columns_are_short() {
+    fn a_transposed_tile_is_large_only_if_its_reads_are_short() {
         for (shape, elements) in [([1 << 16, 1024], 2 << 20), ([1 << 25, 2], 1 << 20), ([32, 1 << 21], 1 << 20)] {
             let stored = Tensor::from_bytes("test", Dtype::Float32, vec![1], vec![0; 4]);
             let [by_rows, by_columns] =

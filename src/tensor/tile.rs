@@ -23,6 +23,10 @@ impl Tile {
 }
 
 impl Tiling {
+    pub(super) fn new(shape: Vec<u64>, extents: Vec<u64>) -> Self {
+        Self { shape, extents }
+    }
+
     /// Consecutive runs of `volume` elements.
     pub(super) fn flat(count: u64, volume: u64) -> Self {
         Self { shape: vec![count], extents: vec![volume] }
@@ -52,12 +56,16 @@ impl Tiling {
         element_count(&self.grid())
     }
 
-    pub(super) fn tile(&self, number: u64) -> Tile {
+    /// The origin and the extents of a box.
+    pub(super) fn bounds(&self, number: u64) -> (Vec<u64>, Vec<u64>) {
         let origin: Vec<u64> = unravel(number, &self.grid()).iter().zip(&self.extents).map(|(a, b)| a * b).collect();
-        let axes = 0..self.shape.len();
-        let extents: Vec<u64> =
-            axes.clone().map(|axis| self.extents[axis].min(self.shape[axis] - origin[axis])).collect();
-        let run_axis = axes.rev().find(|&axis| extents[axis] < self.shape[axis]).unwrap_or(0);
+        let extents = (0..origin.len()).map(|axis| self.extents[axis].min(self.shape[axis] - origin[axis])).collect();
+        (origin, extents)
+    }
+
+    pub(super) fn tile(&self, number: u64) -> Tile {
+        let (origin, extents) = self.bounds(number);
+        let run_axis = (0..origin.len()).rfind(|&axis| extents[axis] < self.shape[axis]).unwrap_or(0);
         let strides = row_major_strides(&self.shape);
         let starts = offsets(offset_of(&origin, &strides), (0..run_axis).map(|axis| (extents[axis], strides[axis])));
         Tile { run: element_count(&extents[run_axis..]) as usize, origin, extents, starts }
@@ -74,6 +82,8 @@ pub(super) fn axes_by_stride(strides: &[u64]) -> Vec<usize> {
 /// Every offset that these (extent, stride) axes reach from `first`, the last axis moving fastest.
 pub(super) fn offsets(first: u64, axes: impl Iterator<Item = (u64, u64)>) -> Vec<u64> {
     axes.fold(vec![first], |outer, (extent, stride)| {
-        outer.iter().flat_map(|start| (0..extent).map(move |step| start + step * stride)).collect()
+        let mut all = Vec::with_capacity(outer.len() * extent as usize);
+        outer.iter().for_each(|start| all.extend((0..extent).map(|step| start + step * stride)));
+        all
     })
 }

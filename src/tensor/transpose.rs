@@ -1,57 +1,60 @@
 //! Transposes a matrix in squares, so that each cache line is used up before it is dropped.
 
+use std::ops::Range;
+
 use crate::cpu::{Cpu, LINE_BYTES, LineWriter};
 
 /// The side of a square.
 pub(super) const SQUARE_BYTES: usize = LINE_BYTES;
 
-/// The columns of a matrix, `spacing` elements apart.
-#[derive(Clone, Copy)]
-pub(super) struct Columns<'a> {
-    pub bytes: &'a [u8],
-    pub spacing: usize,
-    pub width: usize,
-}
+/// How many columns are read side by side.
+const STRIP: usize = 32;
 
-/// Copies element `row` of column `column` to element `rows[row] + columns[column]` of `ordered`. `columns` must rise.
-pub(super) fn transpose(cpu: Cpu, stored: Columns, places: (&[u64], &[u64]), ordered: &mut [u8]) {
-    match stored.width {
-        1 => in_squares::<1, 16>(cpu, stored, places, ordered),
-        2 => in_squares::<2, 8>(cpu, stored, places, ordered),
-        4 => in_squares::<4, 4>(cpu, stored, places, ordered),
-        8 => in_squares::<8, 2>(cpu, stored, places, ordered),
-        _ => in_squares::<16, 1>(cpu, stored, places, ordered),
+/// The bytes of a matrix, and the element at which each column starts.
+type Columns<'a> = (&'a [u8], &'a [u64]);
+
+/// The same for each row.
+type Rows<'a> = (&'a mut [u8], &'a [u64]);
+
+/// The matrix must hold at least one square.
+pub(super) fn transpose(cpu: Cpu, width: usize, stored: Columns, ordered: Rows) {
+    match width {
+        1 => in_squares::<1, 16>(cpu, stored, ordered),
+        2 => in_squares::<2, 8>(cpu, stored, ordered),
+        4 => in_squares::<4, 4>(cpu, stored, ordered),
+        8 => in_squares::<8, 2>(cpu, stored, ordered),
+        _ => in_squares::<16, 1>(cpu, stored, ordered),
     }
 }
 
 /// `LANES` elements of `WIDTH` bytes fill 128 bits.
-fn in_squares<const WIDTH: usize, const LANES: usize>(
-    cpu: Cpu,
-    stored: Columns,
-    (rows, columns): (&[u64], &[u64]),
-    ordered: &mut [u8],
-) {
+fn in_squares<const WIDTH: usize, const LANES: usize>(cpu: Cpu, (stored, columns): Columns, (ordered, rows): Rows) {
     let side = SQUARE_BYTES / WIDTH;
+    // The last square of a row or a column overlaps the one before it, so that all are whole.
+    let corners = |range: Range<usize>| range.clone().step_by(side).map(move |corner| corner.min(range.end - side));
+    // The CPU fetches ahead in only so many columns at once.
+    let strip = STRIP.max(side);
     let mut writer = LineWriter::new(ordered);
-    let mut others = Vec::new();
-    for (top, rows) in (0..).step_by(side).zip(rows.chunks(side)) {
-        for (left, columns) in (0..).step_by(side).zip(columns.chunks(side)) {
-            let square = Columns { bytes: &stored.bytes[(left * stored.spacing + top) * WIDTH..], ..stored };
-            let is_whole = rows.len() == side && columns.get(side - 1) == Some(&(columns[0] + side as u64 - 1));
-            if !(is_whole && by_shuffles::<WIDTH, LANES>(cpu, square, (rows, columns[0]), &mut writer)) {
-                others.push((square, (rows, columns)));
+    for first in (0..columns.len()).step_by(strip) {
+        for top in corners(0..rows.len()) {
+            for left in corners(first..columns.len().min(first + strip)) {
+                let square = (&stored[top * WIDTH..], &columns[left..][..side]);
+                if !by_shuffles::<WIDTH, LANES>(cpu, square, (&rows[top..][..side], left as u64), &mut writer) {
+                    drop(writer);
+                    return one_by_one::<WIDTH>((stored, columns), (ordered, rows));
+                }
             }
         }
     }
-    drop(writer);
-    others.into_iter().for_each(|(square, places)| one_by_one::<WIDTH>(square, places, ordered));
 }
 
-fn one_by_one<const WIDTH: usize>(stored: Columns, (rows, columns): (&[u64], &[u64]), ordered: &mut [u8]) {
-    let (elements, ordered) = (stored.bytes.as_chunks::<WIDTH>().0, ordered.as_chunks_mut().0);
-    for (row, row_place) in rows.iter().enumerate() {
-        for (column, column_place) in columns.iter().enumerate() {
-            ordered[(row_place + column_place) as usize] = elements[column * stored.spacing + row];
+fn one_by_one<const WIDTH: usize>((stored, columns): Columns, (ordered, rows): Rows) {
+    let (elements, ordered) = (stored.as_chunks::<WIDTH>().0, ordered.as_chunks_mut().0);
+    for (left, columns) in (0..).step_by(STRIP).zip(columns.chunks(STRIP)) {
+        for (row, &row_start) in rows.iter().enumerate() {
+            for (element, &column_start) in ordered[row_start as usize + left..].iter_mut().zip(columns) {
+                *element = elements[column_start as usize + row];
+            }
         }
     }
 }
@@ -61,7 +64,7 @@ fn one_by_one<const WIDTH: usize>(stored: Columns, (rows, columns): (&[u64], &[u
 #[cfg(target_arch = "x86_64")]
 fn by_shuffles<const WIDTH: usize, const LANES: usize>(
     cpu: Cpu,
-    stored: Columns,
+    (stored, columns): Columns,
     (rows, first_column): (&[u64], u64),
     writer: &mut LineWriter,
 ) -> bool {
@@ -80,7 +83,7 @@ fn by_shuffles<const WIDTH: usize, const LANES: usize>(
             // Each column's line is cut out once, so that the loops below check no bounds.
             let mut lines = [&[0; SQUARE_BYTES]; SQUARE_BYTES];
             for (column, line) in lines[..4 * LANES].iter_mut().enumerate() {
-                *line = stored.bytes[column * stored.spacing * WIDTH..].first_chunk().expect("the square is whole");
+                *line = stored[columns[column] as usize * WIDTH..].first_chunk().expect("the square is whole");
             }
             for quarter in 0..4 {
                 let piece = |column: usize| -> __m128i { pod_read_unaligned(&lines[column][quarter * 16..][..16]) };
@@ -130,24 +133,23 @@ mod tests {
     fn every_element_reaches_its_place() {
         let mut random = fastrand::Rng::with_seed(1);
         let (height, spacing) = (133, 140);
-        // Two groups of 70 columns with a gap between them, so that one square has columns that are not neighbours.
-        let columns: Vec<u64> = (0..70).chain(75..145).collect();
-        let rows: Vec<u64> = (0..height).map(|row| row * 7 % height * 145).collect();
+        let columns: Vec<u64> = (0..140).map(|column| column * 3 % 140 * spacing as u64).collect();
+        let rows: Vec<u64> = (0..height).map(|row| row * 5 % height * 145).collect();
         for (width, cpu) in [1, 2, 4, 8, 16].into_iter().flat_map(|width| Cpu::available().map(move |cpu| (width, cpu)))
         {
             let bytes: Vec<u8> = (0..columns.len() * spacing * width).map(|_| random.u8(..)).collect();
             let mut expected = vec![0; rows.len() * 145 * width];
             for (row, row_place) in rows.iter().enumerate() {
-                for (column, column_place) in columns.iter().enumerate() {
-                    expected[(row_place + column_place) as usize * width..][..width]
-                        .copy_from_slice(&bytes[(column * spacing + row) * width..][..width]);
+                for (column, &column_start) in columns.iter().enumerate() {
+                    expected[(*row_place as usize + column) * width..][..width]
+                        .copy_from_slice(&bytes[(column_start as usize + row) * width..][..width]);
                 }
             }
             // Rows that start at a cache line are written in another way.
             for shift in [0, 16] {
                 let mut buffer = Vec::new();
                 let found = &mut crate::cpu::aligned(&mut buffer, expected.len() + shift)[shift..];
-                transpose(cpu, Columns { bytes: &bytes, spacing, width }, (&rows, &columns), found);
+                transpose(cpu, width, (&bytes, &columns), (found, &rows));
                 assert!(*found == expected, "{width} bytes on {cpu:?}");
             }
         }
