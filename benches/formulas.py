@@ -1,12 +1,13 @@
-"""Formulas beside numpy scripts, and `gen` and `run` beside starting a program."""
+"""Formulas beside numpy scripts, `gen` beside one too, and `run` beside starting a program."""
 
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from timing import ROOT, Array, Work
+from timing import ROOT, Array, Work, built
 
 SOFTMAX = "e = np.exp(s - s.max(axis=-1, keepdims=True))\np = e / e.sum(axis=-1, keepdims=True)\n"
 FORMULAS = [
@@ -19,6 +20,26 @@ FORMULAS = [
         (16, 1024, 64),
     ),
 ]
+
+GENERATED = {
+    "add": "a + b",
+    "matmul": "(a.mT if attrs['transpose_a'] else a) @ (b.mT if attrs['transpose_b'] else b)",
+    "softmax": "(e := np.exp(x - x.max(attrs['axis'], keepdims=True, initial=-np.inf))) / e.sum(attrs['axis'], keepdims=True)",
+}
+
+GENERATE = """
+import json, os, ml_dtypes, numpy as np
+random = np.random.default_rng(0)
+for case in json.load(open("cases.json"))["outputs"]:
+    folder, scope = "made/" + case["case"], dict(np=np, attrs=case["attrs"])
+    os.makedirs(folder)
+    for name, tensor in case["inputs"].items():
+        values = random.standard_normal(tensor["shape"], np.float32).astype(tensor["dtype"], copy=False)
+        np.save(folder + "/" + name, values)
+        scope[name] = values.astype(float)
+    if case["raises_error"] is None:
+        np.save(folder + "/golden", eval("{formula}", scope))
+"""
 
 
 def formula_work(*_: Array) -> Iterator[Work]:
@@ -58,5 +79,14 @@ def case_work(*_: Array) -> Iterator[Work]:
     for count in [100, 1000]:
         arguments = ["run", "copy.yaml", "--quiet", "--count", str(count), "--", "sh", "-c", kernel]
         yield Work(f"run, {count:,} small cases", arguments, [], other_baseline=launches(count))
-    arguments = ["gen", str(ROOT / "specs/matmul.yaml"), "--count", "100", "-o", "generated"]
-    yield Work("gen, 100 cases of matmul", arguments, [], other_baseline=launches(100))
+
+
+def generation_work(*_: Array) -> Iterator[Work]:
+    """numpy draws and saves inputs of the same shapes and dtypes, and computes and saves their goldens in float64."""
+    for name, formula in GENERATED.items():
+        arguments = ["gen", str(ROOT / f"specs/{name}.yaml"), "--count", "100"]
+        Path("cases.json").write_bytes(
+            subprocess.check_output([built("specchk"), *arguments, "--list", "--format=json"])
+        )
+        script = [sys.executable, "-c", GENERATE.format(formula=formula)]
+        yield Work(f"gen, 100 cases of {name}", [*arguments, "-o", "made"], [], other_baseline=script, writes="made")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import ml_dtypes
 import numpy as np
@@ -55,6 +56,13 @@ RIVALS = [
     ),
 ]
 
+VIEWS: dict[str, Callable[[Any], Any]] = {
+    "sliced": lambda tensor: tensor[:, :1000],
+    "stepped": lambda tensor: tensor[:, ::3],
+    "permuted": lambda tensor: tensor.view(-1, 256, 16, 64).permute(0, 2, 1, 3),
+    "transposed": lambda tensor: tensor.T,
+}
+
 
 def pair(name: str, out: Array, golden: Array, *flags: str, exit_code: int = 0, extra: Array | None = None) -> Work:
     """Writes the files of one comparison. `extra` goes to extra.npy."""
@@ -86,6 +94,8 @@ def dense_work(near: Array, golden: Array) -> Iterator[Work]:
     yield pair("cross_check", near, golden, *crossed, extra=golden * np.float32(1 - 2e-7))
     yield pair("a mask of random elements", near, golden, "--mask", "extra.npy", extra=golden[::-1] < 0.5)
     yield pair("Fortran order against C order", np.asfortranarray(near), golden)
+    odd = [array.ravel()[: array.size // 9001 * 9001].reshape(-1, 9001) for array in [near, golden]]
+    yield pair("Fortran order against C order, 9,001 columns", np.asfortranarray(odd[0]), odd[1])
     yield pair("all NaN", near * np.nan, golden * np.nan)
     yield pair("all zeros", np.zeros_like(near), np.zeros_like(golden))
 
@@ -119,6 +129,10 @@ def format_work(near: Array, golden: Array) -> Iterator[Work]:
         torch = importlib.import_module("torch")
         yield row("`.pt`", "pt", lambda array, file: torch.save(torch.from_numpy(array), file))
         yield row("`.pt`, every other column", "pt", lambda array, file: torch.save(torch.tensor(array)[:, ::2], file))
+        for name, view in VIEWS.items():
+            torch.save(view(torch.from_numpy(near)), "out.pt")
+            torch.save(view(torch.from_numpy(golden)).contiguous(), "golden.pt")
+            yield Work(f"`.pt`, {name} against dense", ["compare", "out.pt", "golden.pt"], ["out.pt", "golden.pt"])
     if importlib.util.find_spec("onnx"):
         onnx = importlib.import_module("onnx")
         yield row("`.pb`", "pb", lambda array, file: onnx.save_tensor(onnx.numpy_helper.from_array(array), file))
@@ -130,6 +144,23 @@ def format_work(near: Array, golden: Array) -> Iterator[Work]:
     )
     for file in [file for extension in ["npz", "pt", "pb", "txt"] for file in Path().glob(f"*.{extension}")]:
         file.unlink()
+
+
+def text_work(near: Array, golden: Array) -> Iterator[Work]:
+    """A sixteenth of the values. The baseline only loads both files."""
+    for name, form, delimiter, columns in [
+        ("CSV, short numbers", "%.3f", ",", COLUMNS),
+        ("CSV, 17 digits", "%.17g", ",", COLUMNS),
+        ("CSV, one line", "%.3f", ",", golden.size // 16),
+        ("spaces, short numbers", "%.3f", " ", COLUMNS),
+        ("spaces, 17 digits", "%.17g", " ", COLUMNS),
+        ("one number on each line", "%.3f", " ", 1),
+    ]:
+        files = ["out.txt", "golden.txt"]
+        for array, file in zip([near, golden], files, strict=True):
+            np.savetxt(file, array[: len(array) // 16].reshape(-1, columns), form, delimiter)
+        script = f"import numpy as np\nfor file in {files}: np.loadtxt(file, delimiter={delimiter.strip() or None!r})"
+        yield Work(name, ["compare", *files, "--atol", "2e-3"], files, other_baseline=[sys.executable, "-c", script])
 
 
 def tenfold_work(near: Array, golden: Array) -> Iterator[Work]:

@@ -11,9 +11,9 @@ import tempfile
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from formulas import case_work, formula_work
+from formulas import case_work, formula_work, generation_work
 from in_process import time_in_process
-from large_pairs import dense_work, format_work, tenfold_work, time_rivals
+from large_pairs import dense_work, format_work, tenfold_work, text_work, time_rivals
 from many_files import growth_work, suite_work
 from timing import COLUMNS, Array, Work, time_work
 
@@ -21,10 +21,12 @@ from timing import COLUMNS, Array, Work, time_work
 TABLES: dict[str, tuple[Callable[[Array, Array], Iterator[Work]], str]] = {
     "dense": (dense_work, "the floor"),
     "formats": (format_work, "the floor"),
+    "text": (text_work, "`np.loadtxt`"),
     "tenfold": (tenfold_work, "the floor"),
     "suites": (suite_work, "`cat`"),
     "growth": (growth_work, "`cat`"),
     "formulas": (formula_work, "numpy"),
+    "gen": (generation_work, "numpy"),
     "cases": (case_work, "the launches"),
 }
 

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -47,6 +48,8 @@ class Work:
     exit_code: int = 0
     is_cold: bool = False
     other_baseline: Command | None = None
+    # A folder that is removed before each run.
+    writes: str | None = None
 
     def baseline(self) -> Command:
         if self.other_baseline:
@@ -90,6 +93,8 @@ def print_row(
 def time_work(work: Work, runs: int) -> None:
     def timed(command: Command, exit_code: int) -> float:
         evict(work.files if work.is_cold else [])
+        if work.writes:
+            shutil.rmtree(work.writes, ignore_errors=True)
         return seconds(command, exit_code)
 
     command = [built("specchk"), *work.arguments]
