@@ -39,21 +39,35 @@ impl FloatFormat {
     pub(super) fn rounder(self, magnitude: f64) -> f64 {
         self.ulp(magnitude) * power_of_two(52)
     }
+
+    /// As if the values went on past the largest. Far past it, this may be NaN.
+    #[inline(always)]
+    fn nearest(self, value: f64) -> f64 {
+        let rounder = self.rounder(value);
+        if self.max == f64::MAX { value } else { (value.abs() + rounder - rounder).copysign(value) }
+    }
 }
 
 impl Dtype {
     /// Rounds to nearest. Ties go to even, but away from zero in hifloat8 and float8_e8m0.
     /// Past a float's range the result is an infinity, or NaN if it has none.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn round(self, value: f64) -> f64 {
+        match self.format() {
+            Some(format) if value.abs() <= format.max => format.nearest(value),
+            _ => self.round_unusual(value),
+        }
+    }
+
+    /// The rest of [`Self::round`], which is kept out of the loops that call it.
+    #[inline(never)]
+    fn round_unusual(self, value: f64) -> f64 {
         let overflow = |has_infinity| if has_infinity { f64::INFINITY } else { f64::NAN }.copysign(value);
         match self.part().kind() {
             _ if !value.is_finite() => value,
-            Kind::Float(format) if format.max == f64::MAX => value,
             Kind::Float(format) => {
-                let rounder = format.rounder(value);
-                let rounded = value.abs() + rounder - rounder;
-                if rounded <= format.max { rounded.copysign(value) } else { overflow(format.has_infinity) }
+                let rounded = format.nearest(value);
+                if rounded.abs() <= format.max { rounded } else { overflow(format.has_infinity) }
             }
             Kind::Tapered => {
                 let (ladder, has_infinity) = (self.ladder(), self == Self::Hifloat8);
