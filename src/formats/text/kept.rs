@@ -31,9 +31,9 @@ impl<'a> Keeper<'a> {
         }
         match self.writer.as_mut().map(StorageWriter::buffer) {
             Some(Ok(bytes)) if are_int64 => {
-                bytes.extend(integers.iter().flat_map(|&value| (value as i64).to_le_bytes()))
+                Dtype::Int64.encode_low_bits(integers.iter().map(|&value| value as u64), bytes)
             }
-            Some(Ok(bytes)) => bytes.extend(floats.iter().flat_map(|value| value.to_le_bytes())),
+            Some(Ok(bytes)) => floats.iter().for_each(|value| bytes.extend_from_slice(&value.to_le_bytes())),
             _ => self.writer = None,
         }
     }

@@ -102,12 +102,13 @@ impl Table {
                 *counts = *counts && are_integers && integers.iter().zip(from..).all(|(&found, due)| found == due);
             }
         }
-        // It has as many bits as the longest integer has beside its sign.
-        let mut longest = 0;
+        // The first gets as many bits as the longest integer has beside its sign.
+        let (mut longest, mut signs) = (0, 0);
         for &integer in integers {
             longest |= integer ^ (integer >> 127);
-            self.has_negative_integers |= integer < 0;
+            signs |= integer;
         }
+        self.has_negative_integers |= signs < 0;
         self.dtype = match self.dtype {
             Dtype::Int64 if are_integers && longest < 1 << 63 => Dtype::Int64,
             Dtype::Int64 | Dtype::Uint64 if are_integers && longest < 1 << 64 && !self.has_negative_integers => {

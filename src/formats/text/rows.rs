@@ -127,15 +127,15 @@ pub(super) fn for_each_event<'a>(
                 Err(row.error("has a quote", " that the line does not close", "remove it, or close it"))
             }
             Token::LineEnd(line) => {
-                let ended = row;
-                row = new_row(ended.line + 1);
-                is_first_row &= ended.length == 0;
+                is_first_row &= row.length == 0;
                 match label.take() {
-                    Some(_) => visit(&ended, Event::Header),
-                    None if ended.length > 0 => visit(&ended, Event::RowEnd),
-                    None if line.has_comment => Ok(()),
-                    None => visit(&ended, Event::EmptyRow { has_quotes: line.has_quotes }),
+                    Some(_) => visit(&row, Event::Header)?,
+                    None if row.length > 0 => visit(&row, Event::RowEnd)?,
+                    None if line.has_comment => {}
+                    None => visit(&row, Event::EmptyRow { has_quotes: line.has_quotes })?,
                 }
+                row = new_row(row.line + 1);
+                Ok(())
             }
         },
     )

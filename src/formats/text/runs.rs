@@ -102,6 +102,10 @@ fn number(text: &[u8], delimiter: u8) -> Option<(f64, Option<i128>, usize)> {
     let sign_length = usize::from(is_negative | (text[0] == b'+'));
     let signed = |float: f64| f64::from_bits(float.to_bits() | u64::from(is_negative) << 63);
     let (unsigned, mut magnitude, mut digits) = (&text[sign_length..], 0u64, 0);
+    while let Some(value) = unsigned[digits..].first_chunk().and_then(eight_digits) {
+        magnitude = magnitude.checked_mul(100_000_000)?.checked_add(value)?;
+        digits += 8;
+    }
     while let Some(digit @ b'0'..=b'9') = unsigned.get(digits) {
         magnitude = magnitude.checked_mul(10)?.checked_add((digit - b'0').into())?;
         digits += 1;
@@ -120,4 +124,18 @@ fn number(text: &[u8], delimiter: u8) -> Option<(f64, Option<i128>, usize)> {
             Some((signed(magnitude as f64), Some(integer), sign_length + digits))
         }
     }
+}
+
+/// The value of eight bytes, if all are digits. Each step joins neighbours: into pairs, into fours, and into one.
+#[inline(always)]
+fn eight_digits(bytes: &[u8; 8]) -> Option<u64> {
+    const EACH: u64 = u64::MAX / 0xff;
+    let digits = u64::from_le_bytes(*bytes) ^ (EACH * u64::from(b'0'));
+    // Adding 0x76 to a byte above 9 sets its top bit.
+    if (digits | digits.wrapping_add(EACH * 0x76)) & (EACH * 0x80) != 0 {
+        return None;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some((fours & 0xffff) * 10_000 + (fours >> 32))
 }
