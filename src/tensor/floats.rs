@@ -4,8 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 use memmap2::MmapMut;
 
-use super::Tensor;
-use crate::cpu::Cpu;
+use super::{BLOCK, Tensor};
+use crate::cpu::{Cpu, LINE_BYTES};
 use crate::diagnostic::{Error, Reason, Result};
 use crate::dtype::Dtype;
 
@@ -29,6 +29,21 @@ impl Floats {
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
         Ok(Self::Mapped(map))
+    }
+
+    /// Its memory as `length` bytes that start at a cache line. It grows if it must, and then loses its content.
+    pub(super) fn as_scratch(&mut self, length: usize) -> Result<&mut [u8]> {
+        // A mapping starts at a page, and gets huge pages throughout only if its length is a multiple of theirs.
+        let needed = match length.div_ceil(8) {
+            small if small < MIN_MAPPED / 2 => small + LINE_BYTES / 8,
+            large => large.next_multiple_of(MIN_MAPPED),
+        };
+        if self.len() < needed {
+            *self = Self::zeros(needed)?;
+        }
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(self);
+        let start = bytes.as_ptr().addr().wrapping_neg() % LINE_BYTES;
+        Ok(&mut bytes[start..][..length])
     }
 
     /// With a complex dtype, each element takes two values.
@@ -82,8 +97,9 @@ impl Tensor<'_> {
     pub(crate) fn of_floats(label: &str, dtype: Dtype, shape: Vec<u64>, values: &[f64]) -> Option<Tensor<'static>> {
         let (largest, mut bytes) = (dtype.format().map_or(f64::MAX, |format| format.max), Vec::new());
         bytes.reserve(values.len() * dtype.width());
-        for &value in values {
-            dtype.encode(if value.is_finite() { value.clamp(-largest, largest) } else { value }.into(), &mut bytes)?;
+        let limited = |&value: &f64| if value.is_finite() { value.clamp(-largest, largest) } else { value };
+        for block in values.chunks(BLOCK) {
+            dtype.encode_floats(&Vec::from_iter(block.iter().map(limited)), &mut bytes)?;
         }
         Some(Tensor::from_bytes(label, dtype, shape, bytes))
     }
