@@ -27,7 +27,7 @@ class NoRoom(Exception):
     pass
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     """The strides and the offset count elements."""
 
     dtype: str
@@ -42,7 +42,7 @@ class Layout(NamedTuple):
         return 1 + sum((size - 1) * step for size, step in zip(self.shape, self.strides)) if all(self.shape) else 0
 
 
-def poison_for(layout: Layout, poison: list[int]) -> NumpyArray:
+def poison_for(layout: Placement, poison: list[int]) -> NumpyArray:
     """One element. `poison` has the byte of a float and the value of an integer."""
     byte, integer = poison
     if "float" in layout.dtype or "complex" in layout.dtype:
@@ -72,7 +72,7 @@ def _before_a_guard_page(size: int) -> NumpyArray:
 class Buffer:
     """`device` is one of torch, or `None` for a numpy array. With `ends_at_page`, a read past the end is a crash."""
 
-    def __init__(self, layout: Layout, device: Any, ends_at_page: bool = False) -> None:
+    def __init__(self, layout: Placement, device: Any, ends_at_page: bool = False) -> None:
         self.layout, self.device = layout, device
         self.is_on_host = device is None or device.type == "cpu"
         width, count = layout.width, math.prod(layout.shape)

@@ -81,7 +81,8 @@ def main() -> None:
 
     text, example = run(CAPS[0])
     was_refused = any(own["reason"] == "rejected_valid_input" for own in example)
-    if needs_larger_sizes(example) and hasattr(problem := subjects[0], "given"):
+    is_wrong = any(own["reason"] == "tolerance_exceeded" for own in json.loads(text)["outputs"])
+    if needs_larger_sizes(example) and not is_wrong and hasattr(problem := subjects[0], "given"):
         for cap in filter(problem.is_worth_trying, CAPS[1:]):
             later, example = run(cap)
             is_judged = any(own["verdict"] in ("pass", "fail") for own in example)

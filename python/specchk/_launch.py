@@ -18,7 +18,7 @@ import numpy as np
 from specchk import _arguments
 from specchk._arguments import Leaf
 from specchk._arrays import Array, NumpyArray, is_array
-from specchk._buffers import Buffer, Layout, NoRoom
+from specchk._buffers import Buffer, NoRoom, Placement
 from specchk._errors import Ended, Error, Rejected
 from specchk._poison import poison_free_memory
 
@@ -42,8 +42,10 @@ def read_request(header: str, blocks: list[bytearray]) -> Request:
     request: Request = json.loads(header, object_hook=lambda own: float(own["float"]) if "float" in own else own)
     rest = iter(blocks[1:])
 
-    def tensor(own: dict[str, Any]) -> tuple[Layout, bytearray]:
-        return Layout(own["dtype"], own["width"], tuple(own["shape"]), tuple(own["strides"]), own["offset"]), next(rest)
+    def tensor(own: dict[str, Any]) -> tuple[Placement, bytearray]:
+        return Placement(own["dtype"], own["width"], tuple(own["shape"]), tuple(own["strides"]), own["offset"]), next(
+            rest
+        )
 
     for given in request["inputs"]:
         given["members"] = [tensor(own) for own in given["members"]]

@@ -68,7 +68,7 @@ class Report:
 
     @property
     def shrunk(self) -> list[Fields]:
-        """After a `run` that failed, a list that holds the smallest failing case. Otherwise it is empty."""
+        """After a `run` that failed, the smallest failing case of each bug. Otherwise it is empty."""
         return list(self._fields.get("shrunk", []))
 
     def __getattr__(self, name: str) -> Any:

@@ -1,6 +1,6 @@
 //! The cases that an operator's author asks for. What they leave out is drawn.
 
-use super::search::ATTEMPTS;
+use super::attempts::ATTEMPTS;
 use super::{Maker, Prepared, Sizes};
 use crate::diagnostic::{Diagnostic, Error, Result, WarningCode};
 use crate::operator::{Outline, Rejection};

@@ -1,7 +1,7 @@
 //! What a sweep would leave out with no sign: choices that it cannot make, and goldens that tell nothing.
 
+use super::attempts::{ATTEMPTS, OTHER_TURNS};
 use super::draw::{DROPS_ATTRIBUTES, Draw};
-use super::search::{ATTEMPTS, OTHER_TURNS};
 use super::{Maker, Sizes};
 use crate::diagnostic::{Diagnostic, Error, Reason, WarningCode};
 use crate::dtype::{Dtype, Scalar};

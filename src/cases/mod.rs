@@ -1,5 +1,6 @@
 //! Designs the cases of an operator, gives them values, and reads and writes saved ones. Nothing here calls a kernel.
 
+mod attempts;
 mod declared;
 mod draw;
 mod edits;
@@ -10,7 +11,6 @@ mod probes;
 mod random;
 mod recipes;
 pub(crate) mod saved;
-mod search;
 mod select;
 mod size_rules;
 mod sizes;
@@ -27,7 +27,7 @@ use crate::operator::{Call, Case, Earlier, Expected, Operator, OutputSignature, 
 use draw::Change;
 pub(crate) use draw::Sizes;
 pub(crate) use edits::SizeClass;
-pub(crate) use probes::PROBES;
+pub(crate) use probes::{PROBES, SWEEP};
 use recipes::unfit;
 pub(crate) use select::Selection;
 use size_rules::SizeRules;

@@ -1,7 +1,7 @@
 //! Turns a probe's recipe into a case: it draws the rest, and keeps the conditions that fit.
 
+use super::attempts::ATTEMPTS;
 use super::probes::Recipe;
-use super::search::ATTEMPTS;
 use super::size_rules::EXAMPLE_OPERATIONS;
 use super::{Maker, Prepared, Sizes};
 use crate::diagnostic::{Error, Reason};

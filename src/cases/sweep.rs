@@ -1,7 +1,7 @@
 //! The sweep of a spec: cases that are drawn until they cover its dtypes, ranks, attributes and sizes.
 
+use super::attempts::{ATTEMPTS, OTHER_TURNS};
 use super::recipes::poisoned;
-use super::search::{ATTEMPTS, OTHER_TURNS};
 use super::{Maker, Prepared, Sizes};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::formula::Computed;
@@ -14,9 +14,9 @@ fn name(number: usize) -> String {
 impl<'a> Maker<'a> {
     /// What a sweep of `count` cases would leave out. An error means that it has no legal case at all.
     pub(super) fn survey(&self, count: usize) -> Result<Vec<Diagnostic>> {
-        const PROBES: usize = 2;
+        const TRIAL_CASES: usize = 2;
         let operator = self.operator.name();
-        let rejections = (0..PROBES).map(|number| self.sweep_case(number, Sizes::TileEdges, &mut None).err());
+        let rejections = (0..TRIAL_CASES).map(|number| self.sweep_case(number, Sizes::TileEdges, &mut None).err());
         if let Some(rejections) = rejections.collect::<Option<Vec<_>>>() {
             return Err(rejections[0].not_generated(&format!("no legal case was found for `{operator}`")));
         }

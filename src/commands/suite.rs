@@ -108,8 +108,11 @@ impl CaseRequest {
         (settings, Kernels { shares_memory, golden, may_overwrite }): (&JudgeOptions, Kernels),
         work: impl FnOnce(&Suite) -> Result<T>,
     ) -> Result<T> {
-        let selection =
-            settings.selection(&self.filters, shard, format!("{} {:?}", self.seed, golden.map(Kernel::name)))?;
+        let selection = settings.selection(
+            &self.filters,
+            shard,
+            format!("{} {:?} {may_overwrite:?}", self.seed, golden.map(Kernel::name)),
+        )?;
         let (count, origin) = (self.count.map(|count| count as usize), (self.seed, settings.limits));
         let design = Design { count, skip: &self.skip, shares_memory, has_other_goldens: golden.is_some() };
         let plan = |operators, saved: Option<SavedCases>, diagnostics| {

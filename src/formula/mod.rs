@@ -16,7 +16,6 @@ mod interpreter;
 mod iteration;
 mod lanes;
 mod matmul;
-mod normal;
 mod operators;
 mod scatter;
 mod steps;
@@ -45,7 +44,6 @@ pub(crate) use error::{ErrorKind, FormulaError};
 use error::{Result, invalid};
 pub(crate) use functions::reference;
 use interpreter::Interpreter;
-pub(crate) use normal::{fill_standard_normal, standard_normal};
 pub(crate) use sum::PartialSum;
 use sum::Reductions;
 use syntax::{Program, StatementKind};
@@ -293,4 +291,9 @@ fn literal_value(env: &Env, literal: &Literal) -> Result<Value> {
             Value::list(items.iter().map(|item| literal_value(env, item)).collect::<Result<Vec<_>>>()?)?
         }
     })
+}
+
+/// One value of the standard normal distribution. `libm` gives the same bits on every machine.
+pub(crate) fn standard_normal(random: &mut fastrand::Rng) -> f64 {
+    (-2.0 * libm::log(1.0 - random.f64())).sqrt() * libm::cos(std::f64::consts::TAU * random.f64())
 }

@@ -24,7 +24,7 @@ pub(crate) trait Kernel: Sync {
     /// Does what is needed once before the calls, such as starting an interpreter. An error ends the whole run.
     fn start(&self, context: &Context) -> Result<Box<dyn Session + '_>>;
 
-    /// What tells it from another kernel, if a run with it can be split into shards.
+    /// What tells it from another maker of goldens, so that shards with different ones are not merged.
     fn name(&self) -> String {
         String::new()
     }

@@ -44,10 +44,6 @@ impl Kernel for Worker {
         }
     }
 
-    fn name(&self) -> String {
-        format!("{} {:?}", self.target, self.device)
-    }
-
     fn shares_memory(&self) -> bool {
         true
     }

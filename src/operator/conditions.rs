@@ -126,7 +126,10 @@ specials! {
 
 impl Special {
     pub(crate) fn is_non_finite(self) -> bool {
-        self >= Self::Nan
+        matches!(
+            self,
+            Self::Nan | Self::Infinity | Self::MinusInfinityFirst | Self::MinusInfinityRow | Self::MinusInfinityLast
+        )
     }
 
     pub(crate) fn is_of_indices(self) -> bool {

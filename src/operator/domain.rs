@@ -36,9 +36,6 @@ pub(crate) enum Integers {
     Data,
     /// They only gather or accumulate, so they may repeat.
     Indices,
-    /// They say where to store, so they must differ.
-    #[cfg_attr(not(feature = "python"), allow(dead_code, reason = "only a PyTorch reference shows this"))]
-    Places,
 }
 
 impl Rows {

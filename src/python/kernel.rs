@@ -15,20 +15,20 @@ use crate::kernel::{Kernel, Launch, Session};
 use crate::operator::{Call, OutputSignature};
 
 /// It wraps `Launcher` in `python/specchk/_launch.py`.
-pub(super) struct Function<'a> {
+pub(super) struct InProcess<'a> {
     launcher: Arc<Py<PyAny>>,
     caller: &'a Caller,
     guards: bool,
     has_broken_its_device: AtomicBool,
 }
 
-impl<'a> Function<'a> {
+impl<'a> InProcess<'a> {
     pub(super) fn new(launcher: Py<PyAny>, caller: &'a Caller, guards: bool) -> Self {
         Self { launcher: Arc::new(launcher), caller, guards, has_broken_its_device: AtomicBool::new(false) }
     }
 }
 
-impl Kernel for Function<'_> {
+impl Kernel for InProcess<'_> {
     fn start(&self, _: &Context) -> Result<Box<dyn Session + '_>> {
         Ok(Box::new(self))
     }
@@ -42,7 +42,7 @@ impl Kernel for Function<'_> {
     }
 }
 
-impl Session for &Function<'_> {
+impl Session for &InProcess<'_> {
     fn call(&mut self, _: &Context, call: &Call, outputs: &OutputSignature) -> Result<Launch> {
         let (launcher, request) = (self.launcher.clone(), message::request(call, outputs, self.guards)?);
         let launch = message::reply(self.caller.call(move |py| {

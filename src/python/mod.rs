@@ -27,7 +27,7 @@ use crate::tensor::Ragged;
 use arguments::{CallArguments, CompareArguments, JudgeArguments, Lengths, Side, extract};
 use array::OwnedArray;
 use function::{NativeLoss, NativeProvenance, Run, TorchFunction};
-use kernel::Function;
+use kernel::InProcess;
 use report::{NativeReport, exception_for, warnings_in};
 use subject::TorchSubject;
 use threads::{Workload, in_background, on_this_thread};
@@ -147,8 +147,8 @@ fn run(
     let subject =
         subject.map(|own| subject::describe(&own).map(|description| (own.unbind(), description))).transpose()?;
     NativeReport::of("run", given.strict, options.py(), (Workload::UNKNOWN, progress), |context, caller| {
-        let kernel = Function::new(kernel, caller, request.cases.guards_memory());
-        let golden = golden.map(|golden| Function::new(golden, caller, false));
+        let kernel = InProcess::new(kernel, caller, request.cases.guards_memory());
+        let golden = golden.map(|golden| InProcess::new(golden, caller, false));
         let subject = subject.map(|(own, description)| TorchSubject::new(own, description, caller));
         let source =
             subject.as_ref().map_or(request.source(), |own| CaseSource::Function(own, request.root.as_deref()));

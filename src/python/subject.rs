@@ -121,7 +121,7 @@ impl Subject for TorchSubject<'_> {
 
     fn integer_uses(&self, call: &Call) -> Result<Vec<(String, Integers)>> {
         let uses: Vec<(String, String)> = self.ask("integer_uses", (call, &OutputSignature::default()), ())?;
-        let known = [("data", Integers::Data), ("indices", Integers::Indices), ("places", Integers::Places)];
+        let known = [("data", Integers::Data), ("indices", Integers::Indices)];
         let read = |used: &str| known.iter().find(|own| own.0 == used).map_or(Integers::Unknown, |own| own.1);
         Ok(uses.into_iter().map(|(name, used)| (name, read(&used))).collect())
     }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use super::trial::Trial;
-use crate::cases::{LeftOut, Planned};
+use crate::cases::{LeftOut, Planned, SWEEP};
 use crate::causes::Cause;
 use crate::diagnostic::Verdict;
 use crate::judge::Outcomes;
@@ -59,9 +59,9 @@ impl Budget {
             }
             let failures = |probe| spent.failures.iter().filter(|&&own| own == Some(probe)).count();
             let most = match planned.probe()? {
-                "shapes" if planned.operator.outputs().spec.is_some() => usize::MAX,
-                "shapes" => MAX_FAILURES_IN_THE_SWEEP,
-                _ if failures("shapes") >= MAX_FAILURES_IN_THE_SWEEP => MAX_FAILURES_AFTER_THE_SWEEP_FAILED,
+                SWEEP if planned.operator.outputs().spec.is_some() => usize::MAX,
+                SWEEP => MAX_FAILURES_IN_THE_SWEEP,
+                _ if failures(SWEEP) >= MAX_FAILURES_IN_THE_SWEEP => MAX_FAILURES_AFTER_THE_SWEEP_FAILED,
                 _ => MAX_FAILURES_IN_A_PROBE,
             };
             if failures(planned.probe()?) >= most {

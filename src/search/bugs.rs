@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::Tried;
+use super::failure_kind::FailureKind;
 use super::investigation::Investigation;
 use super::lab::Lab;
-use super::look::Look;
 use super::trial::Tester;
 use crate::cases::{Maker, Prepared, SizeClass};
 use crate::causes::Cause;
@@ -51,14 +51,14 @@ pub(super) fn find<'a>(
     suspects.sort_by_key(|&(case, _)| {
         (case.conditions.has_non_finite(), case.conditions.is_long, !maker.signature.is_example(case), case)
     });
-    let (all_suspects, mut looks) = (suspects.clone(), BTreeSet::new());
-    suspects.retain(|(case, outputs)| looks.insert(Look::of(case, failure_of(outputs), maker)));
+    let (all_suspects, mut kinds) = (suspects.clone(), BTreeSet::new());
+    suspects.retain(|(case, outputs)| kinds.insert(FailureKind::of(case, failure_of(outputs), maker)));
 
     // A special value that fails where ordinary ones pass says more than a few failures by chance.
     let lead = special_lead(maker, tester, &run, &all_suspects)?;
     suspects.splice(..0, lead.as_ref().map(|(case, outputs)| (case, *outputs)));
 
-    let (mut bugs, mut known): (Vec<Bug>, Vec<Look>) = Default::default();
+    let (mut bugs, mut known): (Vec<Bug>, Vec<FailureKind>) = Default::default();
     for (case, outputs) in suspects.into_iter().take(MAX_SUSPECTS) {
         let name = if bugs.is_empty() { "shrunk".to_owned() } else { format!("shrunk_{}", bugs.len() + 1) };
         let mut lab = Lab::new(maker, tester, name, failure_of(outputs));

@@ -1,7 +1,7 @@
 //! Counts what each probe tried, and doubts a pass that rests on too little.
 
 use super::Tried;
-use crate::cases::{LeftOut, Maker, PROBES, Suite};
+use crate::cases::{LeftOut, Maker, PROBES, SWEEP, Suite};
 use crate::diagnostic::{Diagnostic, Reason, Verdict, WarningCode};
 use crate::operator::EXAMPLE;
 use crate::results::{Coverage, ProbeCoverage};
@@ -42,7 +42,7 @@ pub(super) fn of(suite: &Suite, tried: &[Tried]) -> Coverage {
 /// For an operator that has an example.
 pub(super) fn doubts(maker: &Maker, tried: &[&mut Tried]) -> Option<Diagnostic> {
     let (example, name) = (maker.signature.example.as_ref()?, maker.operator.name());
-    let sweep = || tried.iter().filter(|own| own.probe == Some("shapes"));
+    let sweep = || tried.iter().filter(|own| own.probe == Some(SWEEP));
     if tried.iter().any(|own| own.verdict() > Some(Verdict::Pass)) || sweep().count() < 2 {
         return None;
     }

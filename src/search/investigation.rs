@@ -1,8 +1,8 @@
 //! The way of one failure: it is repeated, shrunk, changed in one thing at a time, and compared with misread calls.
 
 use super::bugs::Bug;
+use super::failure_kind::{FailureKind, Needs};
 use super::lab::Lab;
-use super::look::{Look, Needs};
 use super::pattern::separating_pattern;
 use super::shrink::{MAX_TRIALS, Shrinker};
 use super::trial::Trial;
@@ -40,15 +40,15 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
         mut self,
         mut start: Case,
         outputs: &[OutputReport],
-        known: &mut Vec<Look>,
+        known: &mut Vec<FailureKind>,
     ) -> Result<Option<Bug<'a>>> {
         let (maker, is_first) = (self.lab.maker, known.is_empty());
         if !is_first {
             let mut shrinker = Shrinker::new(self.lab, start);
             shrinker.simplify()?;
             start = shrinker.best;
-            let look = Look::of(&start, self.lab.reason, maker);
-            if known.iter().any(|other| look.is_known_as(other)) {
+            let kind = FailureKind::of(&start, self.lab.reason, maker);
+            if known.iter().any(|other| kind.is_known_as(other)) {
                 return Ok(None);
             }
         }
@@ -66,7 +66,7 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
         let smallest = match steady {
             Some(case) if verdict_alone.is_none() => self.shrink(case, unsteadiness.is_none(), known)?,
             steady => {
-                known.push(Look::of(steady.as_ref().unwrap_or(&start), self.lab.reason, maker));
+                known.push(FailureKind::of(steady.as_ref().unwrap_or(&start), self.lab.reason, maker));
                 let failure = steady.map(|case| self.fails_again(&case)).transpose()?.flatten();
                 Smallest { failure, trusts_sizes: unsteadiness.is_none(), ..Smallest::default() }
             }
@@ -109,18 +109,18 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
         alike.map(|(case, fails)| (case.clone(), fails)).collect()
     }
 
-    /// `known` gets the look of the failure, once it has lost the conditions that it does not need.
-    fn shrink(&mut self, start: Case, is_steady: bool, known: &mut Vec<Look>) -> Result<Smallest<'a>> {
+    /// `known` gets the kind of the failure, once it has lost the conditions that it does not need.
+    fn shrink(&mut self, start: Case, is_steady: bool, known: &mut Vec<FailureKind>) -> Result<Smallest<'a>> {
         let mut shrinker = Shrinker::new(self.lab, start);
         shrinker.simplify()?;
-        known.push(Look::of(&shrinker.best, shrinker.lab.reason, shrinker.lab.maker));
+        known.push(FailureKind::of(&shrinker.best, shrinker.lab.reason, shrinker.lab.maker));
         while shrinker.cut_sizes()? && shrinker.simplify()? {}
         let mut smallest = Smallest { trusts_sizes: is_steady, ..Smallest::default() };
         if is_steady {
             shrinker.try_larger_sizes()?;
             smallest.neighbour = shrinker.passing_neighbour();
         }
-        let Shrinker { best, evidence, .. } = shrinker;
+        let Shrinker { best, best_trial, .. } = shrinker;
         if is_steady {
             // The fewer elements a case has, the likelier it is to pass by chance.
             let passing = self.alike(&best).into_iter().filter(|(case, fails)| !fails && case.elements() > 0);
@@ -130,7 +130,7 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
             }
             smallest.is_by_chance = steadiness::fails_by_chance(self.lab, &best)?;
         }
-        let failure = match evidence.filter(|trial| trial.prepared.call.case == best) {
+        let failure = match best_trial.filter(|trial| trial.prepared.call.case == best) {
             None => self.fails_again(&best)?,
             failure => failure,
         };

@@ -3,31 +3,31 @@
 mod budget;
 mod bugs;
 mod coverage;
+mod failure_kind;
 mod investigation;
 mod keep;
 mod lab;
-mod look;
 mod misreadings;
 mod pattern;
 mod shrink;
 mod steadiness;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod trial;
 mod triggers;
-mod workers;
 
 use std::path::PathBuf;
 
-use crate::cases::{LeftOut, Planned, Suite};
+use crate::cases::{LeftOut, Planned, SWEEP, Suite};
 use crate::diagnostic::{Diagnostic, Finding, Result};
 use crate::judge::{Conclusion, Depth, Outcomes};
 use crate::kernel::Kernel;
 use crate::operator::{Answer, Case};
 use crate::results::{Coverage, OutputReport, Results, ShrunkCase};
 use budget::Budget;
+pub(crate) use threads::{in_turn, unless_fatal};
 use trial::Tester;
-pub(crate) use workers::{in_turn, unless_fatal};
 
 pub(crate) struct Search<'a> {
     pub kernel: &'a dyn Kernel,
@@ -76,19 +76,22 @@ impl Search<'_> {
         // A kernel may settle on the shapes of its first call, so the user's example comes before any other.
         let (examples, others): (Vec<_>, Vec<_>) = order.into_iter().partition(|(_, planned)| planned.is_example());
         let mut tried = in_turn(suite.context, &examples, (&mut tester, 1, &new_tester), work)?;
+        // Only an operator that has an example learns its sizes, and a run has at most one of those.
+        let mut failed_early = None;
         for &operator in suite.operators.iter().filter(|_| !others.is_empty()) {
-            suite.learn_sizes(operator, &mut |prepared| tester.accepts(prepared))?;
+            suite.learn_sizes(operator, &mut |prepared| tester.accepts(prepared, &mut failed_early))?;
         }
         tried.extend(in_turn(suite.context, &others, (&mut tester, self.parallel, &new_tester), work)?);
         tried.sort_by_key(|(at, _)| *at);
-        let mut tried: Vec<Tried> = tried.into_iter().map(|(_, own)| own).collect();
+        let mut tried: Vec<Tried> = tried.into_iter().map(|(_, own)| own).chain(failed_early).collect();
 
         let (mut shrunk, mut diagnostics) = (Vec::new(), suite.diagnostics.clone());
         for &operator in &suite.operators {
             let Ok(maker) = suite.maker(operator) else { continue };
-            let own =
-                suite.cases.iter().zip(&mut tried).filter(|(planned, _)| planned.operator.name() == operator.name());
-            let mut own: Vec<&mut Tried> = own.map(|(_, tried)| tried).collect();
+            let is_own =
+                |at: usize| suite.cases.get(at).is_none_or(|planned| planned.operator.name() == operator.name());
+            let mut own: Vec<&mut Tried> =
+                tried.iter_mut().enumerate().filter(|own| is_own(own.0)).map(|own| own.1).collect();
             diagnostics.extend(coverage::doubts(&maker, &own));
             if self.shrinks {
                 let bugs = bugs::find(&maker, &mut tester, &mut own, suite.is_saved())?;
@@ -114,7 +117,7 @@ impl Search<'_> {
             None => suite.prepare(planned, &mut tried.diagnostics),
         };
         // A spec's own cases and its sweep are diagnosed as they fail, and their passes are doubted.
-        let is_usual = planned.operator.outputs().spec.is_some() && planned.probe().is_none_or(|name| name == "shapes");
+        let is_usual = planned.operator.outputs().spec.is_some() && planned.probe().is_none_or(|name| name == SWEEP);
         let depth = if is_usual { Depth::Full { top: self.top } } else { Depth::VerdictOnly };
         let trial = match prepared {
             Ok(Err(why)) => return Ok(Tried { left_out: Some(why), ..tried }),

@@ -24,7 +24,7 @@ pub(super) struct Shrinker<'l, 'm, 's, 'a> {
     pub lab: &'l mut Lab<'m, 's, 'a>,
     pub best: Case,
     /// The trial of `best`, once that is another case than the first.
-    pub evidence: Option<Trial<'a>>,
+    pub best_trial: Option<Trial<'a>>,
     max_trials: usize,
     /// The failure was seen to need its special values, so a smaller case must need them too.
     needs_its_values: bool,
@@ -37,7 +37,7 @@ impl<'l, 'm, 's, 'a> Shrinker<'l, 'm, 's, 'a> {
             _ if start.conditions.repeats > 0 => MAX_TRIALS_WITH_REPEATS,
             _ => MAX_TRIALS,
         };
-        Self { max_trials: lab.edits_tried() + max_trials, lab, best: start, evidence: None, needs_its_values: false }
+        Self { max_trials: lab.edits_tried() + max_trials, lab, best: start, best_trial: None, needs_its_values: false }
     }
 
     /// The trial of an edit of `best`, if that is legal and new, and fails in the same way.
@@ -58,7 +58,7 @@ impl<'l, 'm, 's, 'a> Shrinker<'l, 'm, 's, 'a> {
                 return Ok(false);
             }
         }
-        self.best = self.evidence.insert(trial).prepared.call.case.clone();
+        self.best = self.best_trial.insert(trial).prepared.call.case.clone();
         Ok(true)
     }
 

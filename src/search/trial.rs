@@ -1,7 +1,7 @@
 //! One case against the kernel: its calls, and the verdict on them.
 
-use super::Search;
-use crate::cases::Prepared;
+use super::{Search, Tried};
+use crate::cases::{Prepared, SWEEP};
 use crate::context::Context;
 use crate::diagnostic::{Finding, Reason, Result, Verdict, Warning, WarningCode};
 use crate::judge::{Conclusion, Depth, Outcomes};
@@ -35,20 +35,32 @@ impl<'s> Tester<'s> {
     /// The way of a case, once [`Maker::prepare`](crate::cases::Maker::prepare) has made its call and run the reference.
     pub(super) fn try_case<'a>(&mut self, prepared: Prepared<'a>, depth: Depth) -> Result<Trial<'a>> {
         let prepared = self.with_goldens(prepared)?;
-        if let Some((call, outputs)) = prepared.call.earlier.as_deref() {
-            self.kernel.call(call, outputs)?;
-        }
-        let launch = self.kernel.call(&prepared.call, &prepared.expected.outputs)?;
+        let earlier = prepared.call.earlier.as_deref().map(|(call, outputs)| self.kernel.call(call, outputs));
+        // The values of the earlier call are not judged, but a crash in it fails the case.
+        let launch = match earlier.transpose()?.filter(has_failed) {
+            Some(failed) => failed,
+            None => self.kernel.call(&prepared.call, &prepared.expected.outputs)?,
+        };
         let outcomes = self.judge(&prepared.expected, &launch, depth)?;
         self.repeat(Trial { prepared, launch, launches: 1, outcomes }, depth)
     }
 
-    /// Whether the kernel takes a call. One that crashes on it has not refused it, so that the sweep finds that again.
-    pub(super) fn accepts(&mut self, Prepared { call, expected }: &Prepared) -> Result<bool> {
+    /// Whether the kernel takes a call. One that crashes on it has not refused it, and `failure` gets the first such call.
+    pub(super) fn accepts(
+        &mut self,
+        Prepared { call, expected }: &Prepared,
+        failure: &mut Option<Tried>,
+    ) -> Result<bool> {
         if !self.is_usable() {
             return Ok(true);
         }
         let launch = self.kernel.call(call, &expected.outputs)?;
+        if has_failed(&launch) && failure.is_none() {
+            let outcomes = self.judge(expected, &launch, Depth::VerdictOnly)?;
+            let (outputs, diagnostics) = outcomes.into_reports(Some(&call.full_name()));
+            let (probe, case) = (Some(SWEEP), Some(call.case.clone()));
+            *failure = Some(Tried { probe, case, left_out: None, outputs, diagnostics });
+        }
         Ok(!matches!(launch.answer, Answer::Rejected(_) | Answer::Declined(_)))
     }
 
@@ -71,6 +83,10 @@ impl<'s> Tester<'s> {
         let launches = self.launches_for(expected).max(1 + u64::from(call.case.conditions.repeats));
         while trial.launches < launches && trial.outcomes.verdict() == Verdict::Pass {
             (trial.launch, trial.launches) = (self.kernel.call(call, &expected.outputs)?, trial.launches + 1);
+            // Only a call that it has never taken can be one that the kernel does not promise.
+            if let (Answer::Rejected(text) | Answer::Declined(text), None) = (&trial.launch.answer, &expected.error) {
+                trial.launch.answer = Answer::Failed(Finding::Raised(text.clone()));
+            }
             let later = self.judge(expected, &trial.launch, Depth::VerdictOnly)?;
             if later.verdict() > Verdict::Pass {
                 trial.outcomes =
@@ -133,6 +149,10 @@ impl<'s> Tester<'s> {
         }
         Ok(Outcomes { scratch, ..outcomes })
     }
+}
+
+fn has_failed(launch: &Launch) -> bool {
+    matches!(&launch.answer, Answer::Failed(finding) if !matches!(finding, Finding::NoRoom))
 }
 
 /// What the spec says under `bitwise_reproducible`.

@@ -3,6 +3,7 @@
 import copy
 import ctypes
 import random
+import types
 
 import numpy as np
 import pytest
@@ -603,3 +604,50 @@ def test_the_stride_of_an_axis_of_size_1_is_tried():
 
     report = specchk.run(torch.clone, kernel, inputs=(torch.randn(4, 6),), filter="*/layouts_*")
     assert report.shrunk[0].triggers[0] == "layout" and report.shrunk[0].inputs["x"]["shape"][0] == 1
+
+
+def test_a_crash_while_the_sizes_are_learned_is_a_failure():
+    calls = []
+
+    def kernel(x):
+        calls.append(x.shape)
+        return [x * 2][len(calls) == 3]
+
+    report = specchk.run(double, kernel, inputs=matrix(), count=3, shrink=False)
+    assert [(own.case, own.reason) for own in report.outputs if own.verdict == "fail"] == [("kernel/sizes", "crashed")]
+
+
+def test_a_crash_in_the_earlier_call_of_a_case_is_a_failure():
+    options = {"filter": "*/repeats_002", "shrink": False}
+    last, calls = len(calls_of(double, matrix(), **options)), []
+
+    def kernel(x):
+        calls.append(x.shape)
+        return [x * 2][len(calls) == last - 1]
+
+    (output,) = specchk.run(double, kernel, inputs=matrix(), **options).outputs
+    assert (output.case, output.reason) == ("kernel/repeats_002", "crashed")
+
+
+def test_a_call_that_was_taken_may_not_be_refused_when_it_comes_again():
+    seen = set()
+
+    def kernel(x):
+        assert float(x.sum()) not in seen
+        seen.add(float(x.sum()))
+        return x * 2
+
+    assert specchk.run(double, kernel, inputs=matrix(), filter="*/repeats_001", shrink=False).verdict == "fail"
+
+
+def test_keys_that_are_no_plain_names_stay_apart():
+    report = specchk.run(lambda x: {"é": x, "è": -x}, lambda x: {"é": x * 0, "è": -x}, inputs=matrix(), count=1)
+    assert [own.verdict for own in report.outputs] == ["fail", "pass"]
+
+
+def test_tensors_in_an_unknown_object_are_refused():
+    def boxed(x):
+        return x * 2, types.SimpleNamespace(y=x + 1)
+
+    with pytest.raises(specchk.Error, match="returns a SimpleNamespace"):
+        specchk.run(boxed, boxed, inputs=matrix())

@@ -1,1 +1,1 @@
-"""The part of the package that needs torch. Nothing imports it until a user gives a PyTorch function."""
+"""The part of the package that needs torch. It is imported only for a PyTorch reference or a device."""

@@ -11,7 +11,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from specchk._arrays import dtype_name
-from specchk._buffers import MAX_POISONED, Buffer, Layout
+from specchk._buffers import MAX_POISONED, Buffer, Placement
 from specchk._torch.base import Mode
 from specchk._torch.shadows import is_plain
 
@@ -48,7 +48,7 @@ class Allocations(Mode):
             return result
         if type(result) is not torch.Tensor or not is_plain(result) or result.is_conj() or result.is_neg():
             return result
-        layout = Layout(dtype_name(result.dtype), result.element_size(), tuple(result.shape), result.stride(), 0)
+        layout = Placement(dtype_name(result.dtype), result.element_size(), tuple(result.shape), result.stride(), 0)
         if not 0 < layout.span * layout.width <= MAX_POISONED or 0 in layout.strides:
             return result
         buffer = Buffer(layout, result.device)

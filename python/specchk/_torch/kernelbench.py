@@ -90,7 +90,7 @@ class Bench(Subject):
         self.name = "".join(own if own.isalnum() else "_" for own in path.stem)[:80]
         if cap is not None:
             sizes = self.free_sizes(cap)
-            self.sizes = list((self.small_sizes(sizes) if cap == FIRST_CAP else sizes).items())
+            self.sizes = list((self.small_sizes(sizes) if cap <= FIRST_CAP else sizes).items())
             self.stated_sizes = [self.given[name] for name in sizes]
 
     def capped(self, cap: int) -> dict[str, int]:

@@ -11,7 +11,7 @@ from specchk._arrays import Array, to_array, to_torch
 from specchk._native import Run
 from specchk._torch.function import Failure, Function, Replaced, Results, result_of
 from specchk._torch.mode import Steps
-from specchk._torch.template import Filled, Template, gradients, parameters_of, structure_of
+from specchk._torch.template import Filled, Template, gradients, is_numeric, leaves, parameters_of, structure_of
 
 # Far below any rounding of a kernel, and far above that of float64.
 NUDGE = 1e-9
@@ -63,6 +63,12 @@ class Observed(Function):
         if not all(isinstance(own, (torch.Tensor, bool, int, float, complex)) for own in results.values()):
             fix = "return tensors that are computed with torch; for numpy code, write a spec"
             return Failure("the reference returns something that is no torch tensor", fix)
+        for _, own in leaves("", returned) if self.first is None else ():
+            if not is_numeric(own) and any(
+                torch.is_tensor(part) for _, part in leaves("", getattr(own, "__dict__", 0))
+            ):
+                message = f"the reference returns a {type(own).__name__}, whose tensors cannot be compared"
+                return Failure(message, "return them in a tuple, a dict or a dataclass")
         if not results:
             fix = "return its results, or write them into an argument"
             return Failure("the reference returns nothing, and changes no input", fix)

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from specchk._arrays import Array, to_array, to_torch
-from specchk._buffers import Layout
+from specchk._buffers import Placement
 from specchk._launch import Request
 from specchk._torch.template import Slot, Template, leaves
 
@@ -62,7 +62,7 @@ def _values(name: str, tensor: torch.Tensor) -> list[str]:
     return lines
 
 
-def _tensor(name: str, tensor: torch.Tensor, layout: Layout, device: torch.device) -> list[str]:
+def _tensor(name: str, tensor: torch.Tensor, layout: Placement, device: torch.device) -> list[str]:
     lines = _values(name, tensor.cpu())
     lines += [f"{name} = {name}.to({str(device)!r})"] * (device.type != "cpu")
     _, _, shape, strides, offset = layout

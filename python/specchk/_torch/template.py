@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import inspect
 import re
+import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any, Callable, NamedTuple
 
@@ -14,7 +15,6 @@ from torch.utils._pytree import tree_map
 
 from specchk._arrays import is_array
 from specchk._errors import Error
-from specchk._torch.shadows import is_dense
 
 PLAIN = (torch.Tensor, int, float, str)
 
@@ -50,13 +50,19 @@ def _items(value: Any) -> list[tuple[Any, Any]] | None:
     return list(enumerate(value)) if isinstance(value, (list, tuple)) else None
 
 
+def _plain_key(key: str) -> str:
+    """Two keys must not get one name, or one of their values would go unchecked."""
+    plain = re.sub(r"[^A-Za-z0-9_.]", "_", key)
+    return key if plain == key else f"{plain}_{zlib.crc32(key.encode(errors='replace')):08x}"
+
+
 def leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     """Each is named by the keys that lead to it, as in `state.weights.0`. A name may become a file's."""
     items = _items(value)
     if items is None:
         yield name, value
     for key, item in items or []:
-        yield from leaves(f"{name}.{re.sub(r'[^A-Za-z0-9_.]', '_', str(key))}", item)
+        yield from leaves(f"{name}.{_plain_key(str(key))}", item)
 
 
 def is_numeric(value: Any) -> bool:
@@ -104,7 +110,7 @@ class Template:
 
     @classmethod
     def of(
-        cls, inputs: Any, names: Callable[[int], list[str]], is_wanted: Callable[[torch.Tensor], bool] = is_dense
+        cls, inputs: Any, names: Callable[[int], list[str]], is_wanted: Callable[[torch.Tensor], bool]
     ) -> tuple[Template, dict[str, torch.Tensor]]:
         """The template, and each tensor once. A tensor that is not wanted stays in the template."""
         inputs = (inputs,) if isinstance(inputs, torch.Tensor) else inputs
@@ -155,12 +161,10 @@ class Template:
 
 
 @contextlib.contextmanager
-def restoring_buffers(*holders: Any) -> Iterator[None]:
+def restoring_buffers(function: Any) -> Iterator[None]:
     """A module's buffers, such as running statistics, are as before afterwards."""
-    owners = [getattr(own, "__self__", own) for own in holders]
-    modules = [
-        module for own in owners if isinstance(own, torch.nn.Module) for module in own.modules() if module._buffers
-    ]
+    owner = getattr(function, "__self__", function)
+    modules = [own for own in owner.modules() if own._buffers] if isinstance(owner, torch.nn.Module) else []
     saved = [(module, dict(module._buffers)) for module in modules]
     values = [(own, own.clone()) for _, buffers in saved for own in buffers.values() if own is not None]
     try:

@@ -26,6 +26,9 @@ pub(crate) const PROBES: [&Probe; 9] = [
     &huge::PROBE,
 ];
 
+/// The name of the probe that varies only sizes, dtypes and attributes.
+pub(crate) const SWEEP: &str = shapes::PROBE.name;
+
 pub(crate) struct Probe {
     pub name: &'static str,
     /// What the names of its cases start with.
@@ -77,7 +80,8 @@ impl Recipe {
 
     /// A wrong kernel may break its device on it, and then no later case could run.
     pub(crate) fn is_risky(&self) -> bool {
-        self.conditions.is_tiled || self.conditions.layouts.values().any(|&own| own >= Layout::Offset)
+        self.conditions.is_tiled
+            || self.conditions.layouts.values().any(|&own| matches!(own, Layout::Offset | Layout::Huge))
     }
 }
 

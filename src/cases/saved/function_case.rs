@@ -14,7 +14,7 @@ use crate::yaml::Document;
 /// What `case.yaml` has under `call`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Recipe {
+struct SavedCall {
     name: String,
     seed: String,
     sizes: BTreeMap<String, u64>,
@@ -29,7 +29,7 @@ pub(super) fn prepare<'a>(maker: &Maker<'a>, folder: &Path) -> Result<Prepared<'
     };
     let document = Document::load(&path)?;
     let field = |key| document.root.get(key).map_or(serde_json::json!({}), |node| node.to_json());
-    let recipe: Recipe =
+    let recipe: SavedCall =
         serde_json::from_value(field("call")).map_err(|cause| bad(format!("has no usable `call`: {cause}")))?;
     let conditions: Conditions = serde_json::from_value(field("conditions"))
         .map_err(|cause| bad(format!("has no usable `conditions`: {cause}")))?;

@@ -1,27 +1,25 @@
 //! The seeded `rng` of `test_values`. Its functions take what numpy's `Generator` takes, and draw another stream.
 
 use super::{Call, Function, function, ufunc};
-use crate::cpu::Cpu;
 use crate::dtype::{Dtype, Scalar};
 use crate::formula::array::*;
 use crate::formula::cast::cast;
 use crate::formula::error::{Result, invalid, unsupported};
-use crate::formula::fill_standard_normal;
 use crate::formula::index::take;
 use crate::formula::value::Value;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    function("rng.random", "size=None", |call| Ok(draw(call, &[], uniform)?.into())),
+    function("rng.random", "size=None", |call| Ok(draw(call, &[], fastrand::Rng::f64)?.into())),
     function("rng.uniform", "low=0.0, high=1.0, size=None", |call| {
         let (low, high) = (call.operand("low")?, call.operand("high")?);
         let width = ufunc(call.env, "subtract", &[&high, &low])?;
-        Ok(scaled(call, &draw(call, &[&width], uniform)?, &width, &low)?.into())
+        Ok(scaled(call, &draw(call, &[&width], fastrand::Rng::f64)?, &width, &low)?.into())
     }),
     function("rng.normal", "loc=0.0, scale=1.0, size=None", |call| {
         let (mean, scale) = (call.operand("loc")?, call.operand("scale")?);
-        Ok(scaled(call, &draw(call, &[&mean, &scale], normal)?, &scale, &mean)?.into())
+        Ok(scaled(call, &draw(call, &[&mean, &scale], crate::formula::standard_normal)?, &scale, &mean)?.into())
     }),
-    function("rng.standard_normal", "size=None", |call| Ok(draw(call, &[], normal)?.into())),
+    function("rng.standard_normal", "size=None", |call| Ok(draw(call, &[], crate::formula::standard_normal)?.into())),
     function("rng.integers", "low, high=None, size=None, dtype=None, endpoint=False", |call| {
         let (low, high) = call.given("high").map_or((&Value::Int(0), call.get("low")), |high| (call.get("low"), high));
         let drawn = integers(call, &low.to_array(call.env)?, &high.to_array(call.env)?, call.flag("endpoint")?)?;
@@ -63,16 +61,10 @@ fn fill(
     Array::new(dtype, shape, [Some(plane.into()), None, None], crate::rounding::Provenance::EXACT)
 }
 
-fn draw(call: &Call, parameters: &[&Array], write: fn(&mut [f64], &mut fastrand::Rng)) -> Result<Array> {
-    Ok(fill(call, Dtype::Float64, shape_of(call, parameters)?, write)?.scalar_if_no_axes())
-}
-
-fn uniform(slots: &mut [f64], random: &mut fastrand::Rng) {
-    slots.fill_with(|| random.f64());
-}
-
-fn normal(slots: &mut [f64], random: &mut fastrand::Rng) {
-    fill_standard_normal(Cpu::best(), random, slots);
+fn draw(call: &Call, parameters: &[&Array], value: fn(&mut fastrand::Rng) -> f64) -> Result<Array> {
+    let drawn =
+        fill(call, Dtype::Float64, shape_of(call, parameters)?, |slots, random| slots.fill_with(|| value(random)))?;
+    Ok(drawn.scalar_if_no_axes())
 }
 
 fn scaled(call: &Call, values: &Array, scale: &Array, offset: &Array) -> Result<Array> {

@@ -6,7 +6,7 @@ use crate::operator::{Case, Layout};
 
 /// What a failure looks like before its sizes are cut. Two failures that look alike are taken for one bug.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Look {
+pub(super) struct FailureKind {
     reason: Option<Reason>,
     needs: Needs,
     is_long: bool,
@@ -36,7 +36,7 @@ impl Needs {
     }
 }
 
-impl Look {
+impl FailureKind {
     pub(super) fn of(case: &Case, reason: Option<Reason>, maker: &Maker) -> Self {
         let is_choice = |name: &str| {
             maker.signature.attributes.iter().any(|own| own.name == name && !own.choices.is_empty() && !own.is_dtype())
