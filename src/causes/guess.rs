@@ -133,19 +133,15 @@ impl<'e> Guess<'e> {
         Self::new(specificity, Check::Values(Box::new(test)), message)
     }
 
-    /// `place` is a slice such as `[:, 960:]`, and `meaning` goes on from "as if".
-    pub(super) fn zone(
-        zone: Zone,
-        free_parameters: u64,
-        place: String,
-        meaning: impl Fn(&str) -> String + Send + Sync + 'e,
-    ) -> Self {
+    /// `place` is a slice such as `[:, 960:]`. `meaning` goes on from "as if", for a zone that holds one value. Other
+    /// zones have so many reasons, such as a window, a mask or a border, that naming one misleads.
+    pub(super) fn zone(zone: Zone, free_parameters: u64, place: String, meaning: String) -> Self {
         let describe = move |fill: Option<&str>| match fill {
             Some(value @ ("nan" | "inf" | "-inf")) => {
                 format!("{place} is all {value}, as if {NAN_REASONS} reached it, or it was never written")
             }
-            Some(value) => format!("{place} is all {value}, as if {}", meaning("was never written")),
-            None => format!("{place} is wrong, as if {}", meaning("was computed wrongly")),
+            Some(value) => format!("{place} is all {value}, as if {meaning}"),
+            None => format!("{place} is wrong"),
         };
         Self {
             describe: Box::new(describe),

@@ -10,8 +10,9 @@ use super::triggers::Experiments;
 use super::{misreadings, steadiness, unless_fatal};
 use crate::cases::{Prepared, SizeClass};
 use crate::diagnostic::{Reason, Result, Verdict};
+use crate::dtype::Dtype;
 use crate::operator::{Case, Poison};
-use crate::results::{Evidence, OutputReport, Trigger};
+use crate::results::{Evidence, Mismatch, OutputReport, Trigger};
 
 pub(super) struct Investigation<'l, 'm, 's, 'a> {
     pub lab: &'l mut Lab<'m, 's, 'a>,
@@ -94,7 +95,7 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
         if self.earlier.iter().any(|bug| bug.explains(&evidence, self.lab.reason, trusts_sizes && !is_by_chance)) {
             return Ok(None);
         }
-        let passing_neighbour = neighbour.filter(|_| trusts_sizes);
+        let passing_neighbour = neighbour.filter(|_| trusts_sizes && !is_by_chance);
         Ok(Some(Bug { pattern, passing_neighbour, ..self.explained(failure, evidence)? }))
     }
 
@@ -195,5 +196,20 @@ fn script<'a>(lab: &mut Lab<'_, '_, 'a>, failure: &Trial<'a>, evidence: &[Eviden
     let made = (!evidence.iter().any(needs_our_memory)).then(|| maker.operator.script(call, &expected.outputs, failed));
     let Some((text, inputs)) = made.flatten() else { return Ok(None) };
     let trial = lab.launch(maker.unhurried().prepare_with(call, inputs).ok())?;
-    Ok(trial.filter(|trial| lab.fails_alike(trial)).map(|_| text))
+    let Some(mut trial) = trial.filter(|trial| lab.fails_alike(trial)) else { return Ok(None) };
+    lab.tester.diagnose(&mut trial)?;
+    let (outputs, _) = trial.outcomes.into_reports(None);
+    Ok(outputs.iter().any(fails_in_torch).then_some(text))
+}
+
+/// The script ends in `torch.testing.assert_close`, which allows more than `derived` does for small values.
+fn fails_in_torch(output: &OutputReport) -> bool {
+    let rtol = match output.dtype {
+        Some(Dtype::Float16) => 1e-3,
+        Some(Dtype::Bfloat16) => 1.6e-2,
+        _ => 1.3e-6,
+    };
+    let is_close =
+        |own: &Mismatch| (own.actual.to_f64() - own.golden.to_f64()).abs() <= 1e-5 + rtol * own.golden.to_f64().abs();
+    output.verdict == Verdict::Fail && (output.worst.is_empty() || !output.worst.iter().all(is_close))
 }

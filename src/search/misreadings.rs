@@ -164,6 +164,6 @@ fn unmasked_tail(lab: &Lab, failure: &Trial) -> Option<String> {
         matches().is_some()
     })?;
     Some(format!(
-        "the output is the reference's with `{name}` padded by zeros to {size}, so the lanes past its end are not masked out"
+        "the output is the reference's with `{name}` padded by zeros to {size}, so a maximum, a sum or a count takes in places past its end"
     ))
 }

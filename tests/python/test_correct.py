@@ -402,12 +402,12 @@ def test_a_failure_on_the_first_call_of_each_shape_is_put_down_to_state():
 
 def test_a_stride_that_leads_only_into_gaps_is_proved_and_repeated():
     def kernel(x):
-        return x.as_strided(x.shape, (x.shape[1], 1)).sum() if 0 not in x.stride() and x.stride(1) == 1 else x.sum()
+        return (x.as_strided(x.shape, (x.shape[1], 1)) if x.stride(0) > x.shape[1] and x.stride(1) == 1 else x).sum(-1)
 
-    bug = bug_of(kernel, lambda x: x.sum(), matrix, **only("layouts"))
+    bug = bug_of(kernel, lambda x: x.sum(-1), matrix, **only("layouts"))
     assert bug.triggers == ["layout"] and "`x` read with strides" in bug.proof
     with pytest.raises(AssertionError, match="not close"):
-        exec(bug.script, {"torch": torch, "kernel": kernel, "reference": torch.sum})  # noqa: S102
+        exec(bug.script, {"torch": torch, "kernel": kernel, "reference": lambda x: x.sum(-1)})  # noqa: S102
 
 
 def test_the_proof_of_an_ignored_stride():
@@ -651,3 +651,19 @@ def test_tensors_in_an_unknown_object_are_refused():
 
     with pytest.raises(specchk.Error, match="returns a SimpleNamespace"):
         specchk.run(boxed, boxed, inputs=matrix())
+
+
+def test_the_largest_value_of_a_long_row_may_have_either_sign():
+    x = torch.randn(4, 64).clamp(-2, 2)
+    x[0, 0] = 3
+    assert any(own.min() < -2.5 for (own,) in calls_of(double, (x,), **only("sweep")))
+
+
+def test_axes_of_size_2_do_not_part_where_the_reference_takes_only_a_smaller_one():
+    inputs = torch.randn(2, 50), torch.tensor([[5, 17, 33], [41, 8, 25]])
+    calls = calls_of(lambda x, index: x.gather(1, index), inputs, **only("sweep"))
+    assert all(len(x) == len(index) for x, index in calls)
+
+
+def test_there_is_no_script_that_would_pass():
+    assert bug_of(lambda x: x * 1e-8, lambda x: x * 2e-8, matrix(), count=1).script is None

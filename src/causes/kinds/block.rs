@@ -15,6 +15,8 @@ pub(super) const DEFINITION: Definition = Definition {
 /// A larger box is no core's share. The bug is everywhere, and spares an edge that it does not reach.
 const MAX_SHARE: f64 = 0.85;
 
+const MEANING: &str = "one core's or one block's share was never written";
+
 fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     if !evidence.is_partly_right() {
         return Vec::new();
@@ -59,7 +61,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
             Zone::Intersection(vec![Stripe { direction, pattern: Pattern::Spans(spans) }]),
             free_parameters,
             place,
-            meaning,
+            MEANING.to_owned(),
         )
     }));
     guesses
@@ -80,9 +82,5 @@ fn one_box<'e>(evidence: &Evidence, spans: &[Range<u64>]) -> Option<Guess<'e>> {
     let place = bracketed(axes().map(|(axis, span)| slice_text(span, axis.size)));
     let (is_whole, zone) = (stripes.is_empty(), Zone::Intersection(stripes));
     let is_a_share = zone.share() <= MAX_SHARE || evidence.commonest_wrong_bytes().is_some();
-    (!is_whole && is_a_share).then(|| Guess::zone(zone, 1, place, meaning))
-}
-
-fn meaning(outcome: &str) -> String {
-    format!("one core's or one block's share {outcome}")
+    (!is_whole && is_a_share).then(|| Guess::zone(zone, 1, place, MEANING.to_owned()))
 }

@@ -36,9 +36,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         let part =
             if *period <= CELLS { "a vector lane or a slot of a buffer" } else { "one slot of a rotating buffer" };
         let free_parameters = spans.len() as u64;
-        Some(Guess::zone(Zone::Intersection(vec![stripe]), free_parameters, place, move |outcome| {
-            format!("{part} {outcome}")
-        }))
+        Some(Guess::zone(Zone::Intersection(vec![stripe]), free_parameters, place, format!("{part} was never written")))
     };
     stripes(evidence).into_iter().filter_map(guess_for).collect()
 }

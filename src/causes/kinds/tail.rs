@@ -33,7 +33,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
         for start in starts.into_iter().filter(|_| direction.axis.is_some() || !is_flat) {
             let zone = Zone::Intersection(vec![Stripe::span(direction, start..direction.size)]);
             let place = index_text(direction, &format!("{start}:"), rank);
-            guesses.push(Guess::zone(zone, 0, place, move |outcome| meaning(direction, start, outcome)));
+            guesses.push(Guess::zone(zone, 0, place, meaning(direction, start)));
         }
     }
     guesses.extend(two_tails(evidence));
@@ -52,7 +52,7 @@ fn whole_tiles(size: u64) -> Vec<u64> {
 /// A smaller number that fits is as likely to be chance as to be the size of a tile.
 const MIN_TILE: u64 = 4;
 
-fn meaning(direction: Direction, start: u64, outcome: &str) -> String {
+fn meaning(direction: Direction, start: u64) -> String {
     let left = direction.size - start;
     let tiles = (MIN_TILE.ilog2()..=start.trailing_zeros()).map(|bits| 1 << bits).filter(|&tile| tile > left);
     let tiles: Vec<u64> = tiles.collect();
@@ -60,10 +60,10 @@ fn meaning(direction: Direction, start: u64, outcome: &str) -> String {
     match (&tiles[..], direction.axis) {
         ([], Some(axis)) if start == 1 => format!("an offset were missing: only index 0 of axis {axis} is right"),
         ([], _) if left > start && is_tile(start) => format!("only the first tile of {start} were handled right"),
-        ([], _) if start.is_multiple_of(left) && is_tile(left) => format!("the last tile of {left} {outcome}"),
-        ([], _) => format!("everything past index {} {outcome}", start - 1),
-        ([least, _, _, .., greatest], _) => format!("the tail after tiles of {least} to {greatest} {outcome}"),
-        _ => format!("the tail after tiles of {} {outcome}", series(&tiles, "or")),
+        ([], _) if start.is_multiple_of(left) && is_tile(left) => format!("the last tile of {left} was never written"),
+        ([], _) => format!("everything past index {} was never written", start - 1),
+        ([least, _, _, .., greatest], _) => format!("the tail after tiles of {least} to {greatest} was never written"),
+        _ => format!("the tail after tiles of {} was never written", series(&tiles, "or")),
     }
 }
 
@@ -92,7 +92,5 @@ fn two_tails<'e>(evidence: &'e Evidence<'e>) -> Option<Guess<'e>> {
     let zone = Zone::Union(tails.map(|(axis, start)| Stripe::span(axis, start..axis.size)).to_vec());
     let place = format!("each of {} and {}", text(tails[0]), text(tails[1]));
 
-    Some(Guess::zone(zone, 1, place, move |outcome| {
-        format!("the edge that whole tiles leave in both directions {outcome}")
-    }))
+    Some(Guess::zone(zone, 1, place, "the edge that whole tiles leave in both directions was never written".to_owned()))
 }

@@ -9,6 +9,8 @@ use crate::words::{bracketed, short};
 
 const CHANGED: &str = "input_changed";
 const MISREAD: &str = "input_misread";
+/// Dozens of changes are tried on each tensor, and one of them often fits fewer wrong elements by chance.
+const MIN_TELLING_MISMATCHES: u64 = 6;
 
 pub(super) const CHANGED_MANUAL: (&str, &str) = (
     CHANGED,
@@ -143,6 +145,9 @@ pub(super) fn prove(trials: &Trials) -> Option<(&'static str, String)> {
         {
             return Some((CHANGED, format!("the output is the {noun} with `{name}` = {words}")));
         }
+    }
+    if trials.failure.mismatches < MIN_TELLING_MISMATCHES {
+        return None;
     }
     let tensors = read().filter_map(|(position, (name, argument))| match argument {
         Argument::Tensor(tensor) => Some((position, name, tensor)),

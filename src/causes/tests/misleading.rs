@@ -100,11 +100,13 @@ fn a_nan_in_the_golden_alone_points_to_the_golden() {
 #[test]
 fn tiles_are_named_only_where_the_numbers_fit_them() {
     let (case, other) = (Case::normal(&[3, 70, 32]), normals(6721));
-    let wrong_from = |first: fn(usize) -> bool| case.changed(|at, value| if first(at) { other[at] } else { value });
+    let wrong_from = |first: fn(usize) -> bool| case.changed(|at, value| if first(at) { 0.0 } else { value });
     let no_offset = wrong_from(|at| at >= 2240).is("tail", "only index 0 of axis 0 is right");
     let odd_start = wrong_from(|at| at / 32 % 70 >= 45).is("tail", "everything past index 44");
     assert!(!no_offset.message.contains("tile") && !odd_start.message.contains("tile"));
     wrong_from(|at| at / 32 % 70 >= 64).is("tail", "after tiles of 8 to 64");
+    let computed = case.changed(|at, value| if at / 32 % 70 >= 64 { other[at] } else { value });
+    assert_eq!(computed.is("tail", "").message, "[:, 64:, :] is wrong");
 }
 
 #[test]

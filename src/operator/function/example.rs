@@ -102,14 +102,18 @@ impl Example {
 
     fn new_values(&self, at: usize, shape: &[u64], dtype: Dtype, random: &mut Rng) -> Option<Tensor<'static>> {
         let known = &self.quantiles[at];
-        let draw = |_| match known[0] == known[known.len() - 1] {
+        // Otherwise the largest value of every long row would have the sign that it has in the example by chance.
+        let (least, middle, greatest) = (known[0], known[known.len() / 2], known[known.len() - 1]);
+        let is_symmetric = (0.5..=2.0).contains(&(-least / greatest)) && middle.abs() < greatest / 8.0;
+        let draw = |_| match least == greatest {
             // Weights that are all 1 would hide a kernel that reads the wrong one.
-            true => known[0] * (0.25 * standard_normal(random)).exp(),
+            true => least * (0.25 * standard_normal(random)).exp(),
             false => {
                 let place = random.f64() * (known.len() - 1) as f64;
                 let below = place as u32;
                 let (low, high) = (known[below as usize], known[below as usize + 1]);
-                low + (high - low) * (place - f64::from(below))
+                let value = low + (high - low) * (place - f64::from(below));
+                if is_symmetric && random.bool() { 0.0 - value } else { value }
             }
         };
         let mut values: Vec<f64> = (0..element_count(shape)).map(draw).collect();

@@ -92,9 +92,10 @@ impl Example {
                 self.sizes.push(self.sizes[size]);
                 small.push(usual);
                 trials += 1;
-                let others = [usual + 2, if usual > 3 { usual - 2 } else { usual + 1 }];
-                if self.trial(&with(small, new, others[0]), accepts)? != Some(true)
-                    || self.trial(&with(small, new, others[1]), accepts)? != Some(true)
+                // A size of 1 would broadcast, so beside a small size it is the others that grow.
+                let smaller = if usual > 3 { with(small, new, usual - 2) } else { with(small, size, usual + 2) };
+                if self.trial(&with(small, new, usual + 2), accepts)? != Some(true)
+                    || self.trial(&smaller, accepts)? != Some(true)
                 {
                     self.assign(&group, (size, 1));
                     self.sizes.pop();
