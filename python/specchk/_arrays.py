@@ -89,14 +89,15 @@ def _from_other(value: Any) -> Array:
 
 def _from_torch(tensor: Any) -> Array:
     torch = sys.modules["torch"]
-    tensor = tensor.detach()
+    tensor = tensor.detach() if tensor.requires_grad else tensor
     if tensor.is_quantized:
         tensor = tensor.dequantize()
     if tensor.layout != torch.strided and not tensor.is_nested:
         tensor = tensor.to_dense()
-    tensor = tensor.resolve_conj().resolve_neg()
+    if tensor.is_conj() or tensor.is_neg():
+        tensor = tensor.resolve_conj().resolve_neg()
     name = dtype_name(tensor.dtype)
-    if name == "complex128":
+    if name in ("float32", "float64", "complex128"):
         return Array(name, tensor.numpy())
     bits = tensor.view(getattr(torch, f"int{8 * tensor.element_size()}")).numpy()
     if name == "float4_e2m1fn_x2":
@@ -128,6 +129,7 @@ def to_numpy(dtype: str, shape: list[int], data: bytearray) -> NumpyArray:
     return np.frombuffer(data, numpy_dtype(dtype)).reshape(shape)
 
 
+@functools.cache
 def torch_dtype(dtype: str) -> Any:
     known = getattr(sys.modules["torch"], FULL_NAMES.get(dtype, dtype), None)
     if known is None:
@@ -138,10 +140,9 @@ def torch_dtype(dtype: str) -> Any:
 def to_torch(dtype: str, shape: Sequence[int], data: bytearray, device: Any) -> Any:
     import torch
 
-    tensor = torch.empty(shape, dtype=torch_dtype(dtype), device="cpu")
-    if data:
-        tensor.view(-1).view(torch.uint8).copy_(torch.frombuffer(data, dtype=torch.uint8))
-    return tensor.to(device)
+    if not data:
+        return torch.empty(shape, dtype=torch_dtype(dtype), device=device)
+    return torch.frombuffer(data, dtype=torch_dtype(dtype)).view(tuple(shape)).to(device, copy=True)
 
 
 def saved_form(name: str, array: Array) -> tuple[str, NumpyArray]:

@@ -100,6 +100,8 @@ class Launcher:
         self.guards_allocations, self.keeps_devices = True, False
         self.buffers: dict[Any, Buffer] = {}
         """Those of the last call."""
+        self.lasting: dict[str, Any] = {}
+        """The results of the last call that the next must leave as they are."""
         self.result_sizes: list[int] = []
         """In bytes, of the last results. They may have been the goldens of the next case."""
 

@@ -21,11 +21,12 @@ MAX_BYTES = 32 << 20
 
 def poison_free_memory(sizes: Iterable[int], device: Any) -> None:
     """Takes the blocks that the next allocations of these sizes would get, fills them with poison, and frees them."""
-    blocks = []
+    blocks: list[Any] = []
     for size in filter(None, sizes):
         for _ in range(min(MAX_BLOCKS, max(2, MAX_BYTES // size))):
             if device is None:
-                blocks.append(np.full(size, POISON, np.uint8))
+                blocks.append(np.empty(size, np.uint8))
+                blocks[-1].fill(POISON)
             else:
                 import torch
 

@@ -21,6 +21,11 @@ impl SizeClass {
         resized
     }
 
+    /// `None` for a size that has no name.
+    pub(crate) fn size_in(&self, other: &Case) -> Option<u64> {
+        Some(other.sizes.get(self.named?)?.1)
+    }
+
     /// All the axes of each size, and then each axis and each pair of them alone, in case the sizes were equal by chance.
     pub(crate) fn all(case: &Case) -> Vec<Self> {
         const MAX_TO_SPLIT: usize = 4;

@@ -55,6 +55,11 @@ fn change_floats(values: &mut [f64], special: Special, (length, bits): (usize, u
         Special::EqualRows => {
             (length..values.len()).step_by(length).for_each(|start| values.copy_within(..length, start))
         }
+        // The tiles of a row then differ in their mean and their maximum, so a wrong merge of two tiles shows.
+        Special::Trend => {
+            let rise = |at: usize| 6.0 * scale * ((at % length) as f64 / length as f64 - 0.5);
+            values.iter_mut().enumerate().for_each(|(at, value)| *value += rise(at))
+        }
         Special::Outlier => values[last_row + length - 1] = 2000.0 * scale,
         Special::Nan => values[last_row + length / 2] = f64::NAN,
         Special::Infinity => values[last_row + length / 2] = f64::INFINITY,

@@ -40,6 +40,11 @@ impl Cause {
         matches!(self.kind.as_str(), "partial_reduction" | "input_changed" | "input_misread")
     }
 
+    /// Whether it guesses that nothing was stored, which poison can prove or rule out.
+    pub(crate) fn suspects_no_write(&self) -> bool {
+        ["never written", "never ran"].iter().any(|words| self.message.contains(words))
+    }
+
     pub(crate) fn is_about_a_region(&self) -> bool {
         matches!(self.kind.as_str(), "unwritten" | "tail" | "block" | "border" | "periodic")
     }

@@ -50,6 +50,8 @@ pub(crate) enum Finding {
         input: String,
         count: u64,
     },
+    /// The name of the result.
+    OverwroteResult(String),
     OtherStructure {
         given: String,
         expected: String,
@@ -106,6 +108,7 @@ impl Finding {
             Self::RefusedExample(_) => Reason::RejectedValidInput,
             Self::WroteOutside { .. } => Reason::OutOfBoundsWrite,
             Self::Overwrote { .. } => Reason::InputOverwritten,
+            Self::OverwroteResult(_) => Reason::ResultOverwritten,
             Self::OtherStructure { .. } => Reason::StructureMismatch,
             Self::LostGraph { .. } => Reason::NoGradient,
             Self::BitsDiffer { .. } => Reason::Nondeterministic,
@@ -168,6 +171,7 @@ impl Finding {
                     counted(*count, "element")
                 )
             }
+            Self::OverwroteResult(name) => format!("the kernel changed the `{name}` that the call before had returned"),
             Self::OtherStructure { given, expected } => {
                 format!("the kernel returns {given}, and the reference returns {expected}")
             }

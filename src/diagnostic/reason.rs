@@ -74,6 +74,7 @@ reasons! {
     Crashed "crashed" Fail "The kernel died by a signal, exited with a code other than 0 and wrote no error file, broke its device, or raised an exception that is no refusal."
     OutOfBoundsWrite "out_of_bounds_write" Fail "The kernel wrote outside an input or a tensor that it allocated, or into the gaps of a view."
     InputOverwritten "input_overwritten" Fail "The kernel changed an input that the reference leaves alone, and `may_overwrite` does not name it."
+    ResultOverwritten "result_overwritten" Fail "A call of the kernel changed what the call before it had returned, and the reference returns new memory each time."
     StructureMismatch "structure_mismatch" Fail "The kernel's results are not nested as those of its PyTorch reference are."
     NoGradient "no_gradient" Fail "A result of the reference has a gradient, and the kernel's is not connected to its inputs."
     Refused "refused" Skip "The kernel refused a call that nothing promises, such as one with a transposed input. The case is skipped."

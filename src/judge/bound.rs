@@ -1,7 +1,7 @@
 //! Lays an output over its reference's result, with the error that rounding allows in each element.
 
 use super::align::align;
-use super::{Operands, Task};
+use super::{Depth, Operands, Task};
 use crate::compare::{self, Criterion, LinearBound, Pair, Record, Test};
 use crate::context::Context;
 use crate::diagnostic::Result;
@@ -38,7 +38,7 @@ impl<'a> BoundPair<'a> {
             let Some(pair) = beside(positions)? else { return Ok(None) };
             compared_values(&pair, truth.shape)?
         };
-        let bound = reference.bound(context, output, model, &actual)?;
+        let bound = reference.bound(context, output, (model, task.depth == Depth::Hasty), &actual)?;
         let Some((pair, allowance)) = beside(bound.golden)?.zip(beside(bound.allowance)?) else { return Ok(None) };
         let pair = Pair { allowance: Some(allowance.golden), name: task.name, ..pair };
         Ok(Some(Self { pair, assessment: bound.assessment }))

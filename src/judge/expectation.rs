@@ -3,7 +3,7 @@
 use super::align::{ShapeDifference, align, align_third_party};
 use super::bound::BoundPair;
 use super::formula;
-use super::{Conclusion, Depth, Details, Operands, Task, defaults, narrowing};
+use super::{Conclusion, Details, Operands, Task, defaults, narrowing};
 use crate::causes;
 use crate::compare::{Pair, Standard, Test};
 use crate::context::Context;
@@ -63,7 +63,7 @@ pub(super) fn expect<'a>(
     let mut pair = match align(context, operands, task.alignment)? {
         Ok(pair) => pair,
         Err(difference) => {
-            if task.depth != Depth::VerdictOnly {
+            if task.depth.is_full() {
                 details.diagnosis.causes = causes::explain_shapes(context, actual, golden, &*tolerance.standard);
             }
             let is_case = task.rules.is_some_and(|(rules, _)| rules.is_case());

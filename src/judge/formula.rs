@@ -170,7 +170,7 @@ pub(super) fn allowances(
         return Ok(None);
     }
     let model = formula.model(tolerance, actual.dtype);
-    let bound = formula.reference()?.bound(context, formula.output, model, &actual.to_seekable(context)?)?;
+    let bound = formula.reference()?.bound(context, formula.output, (model, false), &actual.to_seekable(context)?)?;
     bound.allowance.floats_at(0, actual.len() as usize).map(Some)
 }
 

@@ -77,7 +77,10 @@ impl<'a> Answers<'a> {
             |at: usize| own_input.get(at).is_some_and(|own| own.is_infinite()) && self.actual[at].is_finite();
         let is_open = |&at: &usize| may_differ || is_at_infinity(at) || !(self.actual[at] + self.truth[at]).is_finite();
         let differing: Vec<usize> = differing.filter(is_open).collect();
-        if differing.is_empty() {
+        // These need no other run of the reference.
+        let is_plainly_excused =
+            |&at: &usize| !self.truth[at].is_finite() && (!self.actual[at].is_finite() || is_quantised || is_gradient);
+        if differing.iter().all(is_plainly_excused) {
             return differing;
         }
         let replaced = [0.5, 50.0, -50.0].map(|times| self.other(Alternative::Replaced(times)));
@@ -101,7 +104,7 @@ impl<'a> Answers<'a> {
             }
             let is_without = actual == 0.0 || usual.is_some_and(|usual| self.is_near(actual, usual, 0.05));
             let is_undefined = truth.is_nan() && (has_infinity || !depends);
-            !actual.is_finite() || is_quantised || is_gradient || is_undefined && (is_without || is_limit(actual))
+            is_plainly_excused(&at) || is_undefined && (is_without || is_limit(actual))
         };
         differing.into_iter().filter(is_excused).collect()
     }

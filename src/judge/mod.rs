@@ -75,8 +75,16 @@ impl<'a> Operands<'a> {
 pub(crate) enum Depth {
     /// No worst elements, causes or warnings about values.
     VerdictOnly,
+    /// The same for a kernel that is known to fail, so that a gross error needs few samples of rounding.
+    Hasty,
     /// All of those, with this many of the worst elements.
     Full { top: usize },
+}
+
+impl Depth {
+    fn is_full(self) -> bool {
+        matches!(self, Self::Full { .. })
+    }
 }
 
 /// What an output is judged by.
@@ -152,7 +160,8 @@ fn conclude_leniently<'a>(
     (task, source): (&Task<'a>, (&Reference, OutputId)),
     details: &mut Details,
 ) -> Result<Conclusion> {
-    let (given, quick) = (&operands.actual.tensor, Task { depth: Depth::VerdictOnly, ..*task });
+    let depth = if task.depth.is_full() { Depth::VerdictOnly } else { task.depth };
+    let (given, quick) = (&operands.actual.tensor, Task { depth, ..*task });
     let mut conclude_without = |excused: Option<Tensor<'a>>, task: &Task<'a>| {
         let actual = Operand { tensor: excused.unwrap_or(given.clone()), ..operands.actual.clone() };
         let (golden, third_party, mask) =
@@ -169,7 +178,7 @@ fn conclude_leniently<'a>(
     let first = needs_no_excuse.then(|| conclude_without(None, &quick)).transpose()?;
     let answers = first.as_ref().is_none_or(is_wrong).then(|| Answers::new(context, source, given)).flatten();
     let Some(answers) = answers else {
-        return first.filter(|_| task.depth == Depth::VerdictOnly).map_or_else(|| conclude_without(None, task), Ok);
+        return first.filter(|_| !task.depth.is_full()).map_or_else(|| conclude_without(None, task), Ok);
     };
     let without = |excused: &[usize]| (!excused.is_empty()).then(|| answers.excusing(given, excused)).transpose();
     let mut excused = answers.beside_non_finite();
@@ -184,7 +193,7 @@ fn conclude_leniently<'a>(
     if is_wrong(&conclusion) {
         excused.extend([answers.at_kinks(), answers.cancelled(), answers.like_the_reference()].concat());
     }
-    if excused.len() > known || task.depth != Depth::VerdictOnly {
+    if excused.len() > known || task.depth.is_full() {
         conclusion = conclude_without(without(&excused)?, task)?;
     }
     if is_wrong(&conclusion) && source.0.leeway.is_extreme {
@@ -209,7 +218,7 @@ fn conclude<'a>(
     };
     let scan = values::scan(&expectation, task.depth, details)?;
     let mut conclusion = values::decide((operands, task), (&expectation, &scan.comparison), details)?;
-    if task.depth != Depth::VerdictOnly {
+    if task.depth.is_full() {
         explanation::explain((operands, task), (&expectation, scan), &mut conclusion, details);
     }
     Ok(conclusion)

@@ -23,7 +23,7 @@ pub(super) struct Scan {
 pub(super) fn scan(expectation: &Expectation, depth: Depth, details: &mut Details) -> Result<Scan> {
     let pair = expectation.pair();
     let compare = |tolerance: &AppliedTolerance, standard: &dyn Standard| match depth {
-        Depth::VerdictOnly => compare::compare(pair, standard, 0).map(|comparison| (comparison, None)),
+        Depth::VerdictOnly | Depth::Hasty => compare::compare(pair, standard, 0).map(|comparison| (comparison, None)),
         Depth::Full { top } => causes::compare_and_gather(pair, (tolerance, standard), top),
     };
     let (mut comparison, mut gathered) = compare(&expectation.tolerance, expectation.standard())?;

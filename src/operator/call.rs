@@ -38,6 +38,8 @@ pub(crate) struct Effects {
     pub structure: String,
     /// The inputs that it changes.
     pub written: Vec<String>,
+    /// The results that lie in new memory, so that no later call changes them.
+    pub lasting: Vec<String>,
     /// The parameters of a module whose gradients are compared, if the kernel has them too.
     pub parameters: Vec<String>,
 }

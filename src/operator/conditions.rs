@@ -114,6 +114,7 @@ specials! {
     Ones "values of exactly 1 and -1"
     ZeroColumn "a column of zeros"
     EqualRows "equal rows"
+    Trend "values that rise along each row"
     LargeIntegers "large and negative integers"
     RepeatedIndices "repeated indices"
     EdgeIndices "the first and the last index"

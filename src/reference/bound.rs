@@ -21,14 +21,14 @@ impl Reference {
         &self,
         context: &Context,
         id: OutputId,
-        model: RoundingModel,
+        (model, is_hasty): (RoundingModel, bool),
         actual: &Tensor,
     ) -> Result<Bound> {
         let (truth, exact) = (self.output(context, id)?.values, self.exact(context)?);
         let values_in = |evaluation: &Evaluation| output_in(evaluation, id).map(|computed| computed.values.clone());
         let tiling = &exact.tiling;
         if tiling.is_whole() {
-            return assess(model, &truth, actual, |sample| {
+            return assess((model, is_hasty), &truth, actual, |sample| {
                 Ok(self.kept_sample(context, sample)?.and_then(|own| values_in(&own)))
             });
         }
@@ -48,7 +48,7 @@ impl Reference {
             // The keys that indices were chosen by are too large to keep, so those are worked out again.
             let again = truth.tensor.dtype.is_integer().then(|| run(None)).transpose()?.flatten();
             let truth = again.unwrap_or(Values { tensor: truth.tensor.window(context, &place)?, ..truth.clone() });
-            let part = assess(model, &truth, &actual.window(context, &place)?, |sample| run(Some(sample)))?;
+            let part = assess((model, is_hasty), &truth, &actual.window(context, &place)?, |sample| run(Some(sample)))?;
             golden.put(&place, &part.golden)?;
             allowance.put(&place, &part.allowance)?;
             assessment = assessment.merge(part.assessment);

@@ -6,7 +6,7 @@ mod tests;
 mod tiling;
 mod variants;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Flag, Reason, Result, did_you_mean};
@@ -60,6 +60,7 @@ pub(crate) struct Reference {
     samples: Mutex<Vec<(Sample, Arc<Evaluation>)>>,
     alternatives: Mutex<Vec<(Alternative, Option<Arc<Evaluation>>)>>,
     variant: Option<Variant>,
+    bad_inputs: OnceLock<Vec<f64>>,
 }
 
 /// The true values, and how the call was cut to get them.
@@ -84,6 +85,7 @@ impl Reference {
             samples: Mutex::default(),
             alternatives: Mutex::default(),
             variant: None,
+            bad_inputs: OnceLock::new(),
             leeway: Leeway::default(),
         }
     }

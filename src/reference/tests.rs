@@ -38,7 +38,8 @@ fn tiles_give_the_values_and_the_verdict_of_the_whole() {
         let wrong = crate::tensor::Floats::Heap(wrong).into_tensor("y", Dtype::Float64, right.shape.clone());
         for reference in [&whole, &tiled] {
             let passes = |actual: &Tensor| {
-                let bound = reference.bound(&context, id, RoundingModel::for_output(Dtype::Float32), actual).unwrap();
+                let bound =
+                    reference.bound(&context, id, (RoundingModel::for_output(Dtype::Float32), false), actual).unwrap();
                 let [actual, golden, allowance] =
                     [actual, &bound.golden, &bound.allowance].map(|own| own.floats_at(0, truth.len()).unwrap());
                 let is_within = (0..truth.len()).all(|at| (actual[at] - golden[at]).abs() <= allowance[at]);

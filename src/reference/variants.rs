@@ -33,7 +33,11 @@ impl Reference {
     }
 
     /// The values among the inputs that are not finite, each once.
-    pub(crate) fn bad_inputs(&self) -> Vec<f64> {
+    pub(crate) fn bad_inputs(&self) -> &[f64] {
+        self.bad_inputs.get_or_init(|| self.find_bad_inputs())
+    }
+
+    fn find_bad_inputs(&self) -> Vec<f64> {
         let mut found: Vec<f64> = Vec::new();
         let floats = self.arguments.iter().flat_map(|(_, own)| own.tensors()).filter(|own| own.dtype.is_real_float());
         for value in floats.flat_map(values_of).filter(|value| !value.is_finite()) {

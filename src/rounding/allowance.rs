@@ -109,17 +109,28 @@ impl Allowances {
 
 /// `sizes` are the errors of some elements, each with whether it is more than a guess from the value.
 fn floors(mut sizes: Vec<(f64, bool)>) -> Vec<(f64, f64)> {
+    // Most outputs are one group, and sorting would take longer than judging them.
+    let mut has_binade = [false; 2048];
+    sizes.iter().for_each(|size| has_binade[(size.0.to_bits() >> 52) as usize % 2048] = true);
+    let binades = Vec::from_iter((0..2048).filter(|&binade| has_binade[binade]));
+    if !sizes.is_empty() && binades.windows(2).all(|pair| pair[1] - pair[0] < MIN_GAP.log2() as usize) {
+        return vec![(f64::INFINITY, median_of_known(&sizes) / 2.0)];
+    }
     sizes.sort_unstable_by(|left, right| left.0.total_cmp(&right.0));
     let (mut floors, mut start) = (Vec::new(), 0);
     for end in 1..=sizes.len() {
         let next = sizes.get(end).map_or(f64::INFINITY, |next| next.0);
         let is_group = end - start >= 3 || 2 * (end - start) >= sizes.len() || end == sizes.len();
         if next > if is_group { MIN_GAP } else { CERTAIN_GAP } * sizes[end - 1].0 {
-            let known: Vec<f64> = sizes[start..end].iter().filter(|size| size.1).map(|size| size.0).collect();
-            let median = known.get(known.len().saturating_sub(1) / 2).copied().unwrap_or(0.0);
-            floors.push(((sizes[end - 1].0.sqrt() * next.sqrt()), median / 2.0));
+            floors.push(((sizes[end - 1].0.sqrt() * next.sqrt()), median_of_known(&sizes[start..end]) / 2.0));
             start = end;
         }
     }
     floors
+}
+
+fn median_of_known(sizes: &[(f64, bool)]) -> f64 {
+    // Positive floats have the order of their bits.
+    let mut known: Vec<u64> = sizes.iter().filter(|size| size.1).map(|size| size.0.to_bits()).collect();
+    known.len().checked_sub(1).map_or(0.0, |last| f64::from_bits(*known.select_nth_unstable(last / 2).1))
 }

@@ -16,6 +16,8 @@ use crate::tensor::{Floats, Tensor};
 
 /// How many samples there are at each look, and the share of `sigmas` that is allowed then.
 const STAGES: [(usize, f64); 5] = [(0, 1.0 / 6.0), (1, 1.0 / 3.0), (2, 0.5), (6, 0.5), (Sample::FIRST_WIDE, 1.0)];
+/// An error is gross if it is this many times what rounding does to any element.
+const GROSS: f64 = 2.0;
 /// The tests of the whole output look at about this many elements.
 const WATCHED: usize = 1 << 15;
 const CHUNK: usize = 1 << 13;
@@ -74,9 +76,10 @@ impl Assessment {
 }
 
 /// `actual` can be read at random, and has an element for each true value. `run` gives `None` if the reference fails
-/// under that sample's rounding.
+/// under that sample's rounding. With `is_hasty`, a gross error fails early. On rare occasions all the samples would have
+/// explained it, so this is only for a kernel that has failed with all of them.
 pub(crate) fn assess(
-    model: RoundingModel,
+    (model, is_hasty): (RoundingModel, bool),
     truth: &Values,
     actual: &Tensor,
     mut run: impl FnMut(Sample) -> Result<Option<Values>>,
@@ -102,7 +105,14 @@ pub(crate) fn assess(
             true => outside > 0.1 || look.figures.typical < 0.03,
             false => outside > 0.5 && study.length > 2 * WATCHED,
         };
-        if count > 1 && is_hopeless {
+        let mut is_gross = is_hasty && count == 2 && look.largest_miss > GROSS * look.largest_allowance;
+        // Wide samples show the jumps, such as those of a cast to integers, that these two may have missed.
+        for number in (Sample::FIRST_WIDE..).take(4) {
+            if let Some(sample) = if is_gross { run(number)? } else { None } {
+                is_gross = look.largest_miss > GROSS * study.largest_error(&sample)?;
+            }
+        }
+        if count > 1 && is_hopeless || is_gross {
             let look = study.look(1.0)?;
             return study.finish(look, true);
         }
@@ -147,6 +157,9 @@ struct Study<'a> {
 #[derive(Default)]
 struct Look {
     outside: u64,
+    /// Of the elements that are outside. It is infinite for an unmatched NaN.
+    largest_miss: f64,
+    largest_allowance: f64,
     left_out: u64,
     rejects_zeros: bool,
     accepted: Vec<usize>,
@@ -266,6 +279,12 @@ impl<'a> Study<'a> {
         if self.stored().is_integer() { self.add_wide(sample) } else { Ok(()) }
     }
 
+    fn largest_error(&self, sample: &Values) -> Result<f64> {
+        (0..self.length.div_ceil(CHUNK)).try_fold(0.0, |largest, number| {
+            Ok(self.errors_in(sample, number)?.0.iter().map(|own| own.abs().min(f64::INFINITY)).fold(largest, f64::max))
+        })
+    }
+
     fn add_wide(&mut self, sample: &Values) -> Result<()> {
         let mut reach = or_zeros(&mut self.reach, self.length)?;
         reach.par_chunks_mut(CHUNK).enumerate().try_for_each(|(number, reach)| {
@@ -299,11 +318,14 @@ impl<'a> Study<'a> {
             chunks.map(|(number, out)| self.look_at(number, (&allowances, share), out)).collect::<Result<_>>()?;
         self.allowance = allowance;
         let tied = self.choices.as_ref().map_or(Vec::new(), |choices| choices.accepted(share * self.model.sigmas));
-        let (output, zeros) = self.figures(&allowances);
+        let rejects_zeros = looks.iter().any(|look| look.rejects_zeros);
+        let (output, zeros) = self.figures(&allowances, !rejects_zeros);
         Ok(Look {
             outside: looks.iter().map(|look| look.outside).sum::<u64>() - tied.len() as u64,
+            largest_miss: looks.iter().map(|look| look.largest_miss).fold(0.0, f64::max),
+            largest_allowance: looks.iter().map(|look| look.largest_allowance).fold(0.0, f64::max),
             left_out: looks.iter().map(|look| look.left_out).sum(),
-            rejects_zeros: looks.iter().any(|look| look.rejects_zeros) || self.violation(&zeros).is_some(),
+            rejects_zeros: rejects_zeros || zeros.is_some_and(|zeros| self.violation(&zeros).is_some()),
             accepted: looks.into_iter().flat_map(|look| look.accepted).chain(tied).collect(),
             figures: output,
         })
@@ -332,24 +354,29 @@ impl<'a> Study<'a> {
                 look.accepted.extend((!(actual - value).is_finite()).then_some(at));
             } else {
                 let is_hidden = value.abs() <= allowance || value.abs() < self.flushed;
+                look.largest_allowance = larger(allowance, look.largest_allowance);
                 look.rejects_zeros |= !is_hidden && value.is_finite();
                 look.left_out += u64::from(is_hidden && allowance > self.scale && spread > 0.0);
                 if (actual - value).abs() <= limit || actual == value || actual.is_nan() && value.is_nan() {
                     continue;
                 }
-                match allowances.may_overflow_to(value, allowance, actual) {
-                    true => look.accepted.push(at),
-                    false => look.outside += 1,
+                if allowances.may_overflow_to(value, allowance, actual) {
+                    look.accepted.push(at);
+                    continue;
                 }
+                look.outside += 1;
+                // Another index may be a tie that later samples accept.
+                let miss = if is_index { 0.0 } else { (actual - value).abs().min(f64::INFINITY) };
+                look.largest_miss = look.largest_miss.max(miss);
             }
         }
         Ok(look)
     }
 
-    /// The figures of the output, and of an output of zeros.
-    fn figures(&self, allowances: &Allowances) -> (Figures, Figures) {
+    /// The figures of the output, and of an output of zeros if those are wanted.
+    fn figures(&self, allowances: &Allowances, wants_zeros: bool) -> (Figures, Option<Figures>) {
         if self.errors.is_empty() {
-            return (Figures::of(&[], &[], 0.0), Figures::of(&[], &[], 0.0));
+            return (Figures::of(&[], &[], 0.0), None);
         }
         let element = |(number, &(value, actual)): (usize, &(f64, f64))| {
             let (at, error) = (number * self.stride, actual - value);
@@ -374,7 +401,7 @@ impl<'a> Study<'a> {
         let mut output = Figures::of(&elements, &self.errors, slack);
         output.has_trend = self.model.is_guess && has_trend(&elements, &self.errors);
         elements.iter_mut().for_each(|element| element.error = -element.value);
-        (output, Figures::of(&elements, &self.errors, slack))
+        (output, wants_zeros.then(|| Figures::of(&elements, &self.errors, slack)))
     }
 
     fn violation(&self, figures: &Figures) -> Option<String> {

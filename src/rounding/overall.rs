@@ -60,12 +60,12 @@ impl Figures {
         let middle = mean(&|sample| sample.0);
         let variation = mean(&|sample| 2.0 * (sample.0 - middle).max(0.0).powi(2)).sqrt();
         let usual_along = mean(&|sample| sample.1.powi(2)).max(whole).sqrt().hypot(least_along / 4.0);
-        let mut sizes: Vec<f64> = elements.iter().map(|own| (own.error / own.standard_error).abs()).collect();
-        let (_, median, _) = sizes.select_nth_unstable_by(elements.len() / 2, f64::total_cmp);
+        let mut sizes: Vec<u64> = elements.iter().map(|own| (own.error / own.standard_error).abs().to_bits()).collect();
+        let median = f64::from_bits(*sizes.select_nth_unstable(elements.len() / 2).1);
         Self {
             count: elements.len(),
             typical,
-            evenness: *median / typical,
+            evenness: median / typical,
             factor: 1.0 + along / whole,
             factor_sigmas: (along.abs() / usual_along.hypot(slack * whole)).max(0.0),
             has_trend: false,

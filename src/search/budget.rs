@@ -8,7 +8,7 @@ use super::trial::Trial;
 use crate::cases::{LeftOut, Planned, SWEEP};
 use crate::causes::Cause;
 use crate::diagnostic::Verdict;
-use crate::judge::Outcomes;
+use crate::judge::{Depth, Outcomes};
 use crate::kernel::Kernel;
 
 /// A long axis is left out if the shorter ones show that it would take the kernel longer than this.
@@ -71,6 +71,12 @@ impl Budget {
             let &(last, time) = spent.long_axes.get(&axis)?;
             (time.mul_f64(size as f64 / last as f64) > MAX_CALL).then_some(LeftOut::Slow)
         })
+    }
+
+    /// Once a case has failed, no later one can change the verdict. A case that someone wrote has a verdict of its own.
+    pub(super) fn depth(&self, planned: &Planned) -> Depth {
+        let has_failed = self.on(planned, |spent| spent.failures.iter().any(Option::is_some));
+        if has_failed && planned.probe().is_some() { Depth::Hasty } else { Depth::VerdictOnly }
     }
 
     pub(super) fn note(&self, kernel: &dyn Kernel, planned: &Planned, Trial { launch, outcomes, .. }: &Trial) {

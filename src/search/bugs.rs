@@ -138,7 +138,10 @@ impl<'a> Bug<'a> {
         let (ours, theirs) = (self.evidence.first().map(|own| own.trigger), later.first().map(|own| own.trigger));
         let is_of_values = |trigger| matches!(trigger, Some(Trigger::SpecialValue | Trigger::Indices));
         let share_a_shape = self.has(Trigger::Shape) && later.iter().any(|own| own.trigger == Trigger::Shape);
-        if failure_of(&self.outputs).map(Reason::kind) != reason {
+        // A huge offset comes from a wide stride.
+        if self.has(Trigger::Layout) && theirs == Some(Trigger::Huge) {
+            return true;
+        } else if failure_of(&self.outputs).map(Reason::kind) != reason {
             // A kernel that ignores a stride both reads and writes in the wrong places.
             return theirs.is_some_and(|trigger| self.has(trigger) && trigger.is_a_mechanism());
         }
@@ -148,12 +151,11 @@ impl<'a> Bug<'a> {
             || is_of_values(theirs) && (self.prepared.call.case.conditions.count() == 0 || is_of_values(ours))
             || theirs == Some(Trigger::NonFinite) && share_a_shape
             || is_of_values(ours) && theirs > Some(Trigger::SpecialValue) && (!is_by_sizes || ours == Some(Trigger::Indices))
-            || ours == Some(Trigger::Layout) && theirs == Some(Trigger::Huge)
     }
 
     /// Whether the experiments leave room for a cause that was found in one output.
     pub(super) fn agrees_with(&self, cause: &Cause, is_poisoned: bool) -> bool {
-        let is_unwritten = cause.message.contains("never written");
+        let is_unwritten = cause.suspects_no_write();
         let mechanism = self.evidence.iter().map(|own| own.trigger).find(|trigger| trigger.is_a_mechanism());
         match mechanism {
             _ if self.proof.is_some() => false,

@@ -72,7 +72,10 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
                 Smallest { failure, trusts_sizes: unsteadiness.is_none(), ..Smallest::default() }
             }
         };
-        let Smallest { failure, neighbour, trusts_sizes, is_by_chance } = smallest;
+        let Smallest { mut failure, neighbour, trusts_sizes, is_by_chance } = smallest;
+        // The trials were judged in haste, and the one that is reported must fail with all its samples.
+        failure.iter_mut().try_for_each(|trial| self.lab.tester.diagnose(trial))?;
+        let failure = failure.filter(|trial| self.lab.fails_alike(trial));
         let mut found = Vec::from_iter(unsteadiness);
         let Some(failure) = failure else {
             return if is_first && !self.are_saved { self.as_first_seen(start, outputs, found) } else { Ok(None) };
@@ -152,9 +155,8 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
     }
 
     /// Adds the proof, the script, and the guessed causes that agree with the experiments.
-    fn explained(&mut self, mut failure: Trial<'a>, evidence: Vec<Evidence>) -> Result<Bug<'a>> {
+    fn explained(&mut self, failure: Trial<'a>, evidence: Vec<Evidence>) -> Result<Bug<'a>> {
         let (proof, script) = (self.proof(&failure, &evidence)?, script(self.lab, &failure, &evidence)?);
-        self.lab.tester.diagnose(&mut failure)?;
         let (mut outputs, _) = failure.outcomes.into_reports(Some(&failure.prepared.call.full_name()));
         let bug = Bug::new(failure.prepared, Vec::new(), evidence, self.lab.launches);
         let bug = Bug { launch: Some(failure.launch), proof, script, ..bug };

@@ -26,8 +26,7 @@ pub(super) fn prove(lab: &Lab, failure: &Trial) -> Option<String> {
 }
 
 fn gives_the_answer(lab: &Lab, changed: Option<Prepared>, failure: &Trial) -> bool {
-    let judge =
-        |own: Prepared| own.expected.judge(lab.maker.context, &failure.launch.answer, Depth::VerdictOnly, false);
+    let judge = |own: Prepared| own.expected.judge(lab.maker.context, &failure.launch.answer, Depth::Hasty, false);
     // An answer of NaN fits any reference that gives NaN.
     let has_numbers =
         |own: &Outcome| own.details.statistics.nonfinite_counts.actual_nan < own.details.statistics.compared;
@@ -49,6 +48,8 @@ fn stale_result(lab: &Lab, failure: &Trial) -> Option<String> {
 
 fn ignored_attribute(lab: &Lab, failure: &Trial) -> Option<String> {
     let call = &failure.prepared.call;
+    // Another choice may only keep a special value from where it does harm.
+    call.case.conditions.values.is_empty().then_some(())?;
     let mut others = lab.maker.signature.attributes.iter().filter(|own| !own.is_dtype()).flat_map(|own| {
         let values = [&own.default].into_iter().chain(own.alternatives().iter().take(4));
         values.filter(|&value| Some(value) != call.case.attribute(&own.name)).map(move |value| (own, value))

@@ -118,7 +118,7 @@ impl Search<'_> {
         };
         // A spec's own cases and its sweep are diagnosed as they fail, and their passes are doubted.
         let is_usual = planned.operator.outputs().spec.is_some() && planned.probe().is_none_or(|name| name == SWEEP);
-        let depth = if is_usual { Depth::Full { top: self.top } } else { Depth::VerdictOnly };
+        let depth = if is_usual { Depth::Full { top: self.top } } else { budget.depth(planned) };
         let trial = match prepared {
             Ok(Err(why)) => return Ok(Tried { left_out: Some(why), ..tried }),
             Ok(Ok(prepared)) => tester.try_case(prepared, depth),

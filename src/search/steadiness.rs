@@ -44,7 +44,7 @@ pub(super) fn examine(lab: &mut Lab, start: &Case, known: &[&Case]) -> Result<(O
         let alone = without_earlier_call(&case);
         let needs_none =
             case.conditions.earlier.is_none() || lab.again(&alone)?.is_some_and(|trial| lab.fails_alike(&trial));
-        let evidence = (!needs_none).then(|| after_earlier_call(&case));
+        let evidence = (!needs_none).then(|| after_earlier_call(&case, lab.reason));
         return Ok((Some(if needs_none { alone } else { case }), evidence));
     }
     if failed.is_empty() && needs_first_call(lab, &case, known)? {
@@ -77,8 +77,11 @@ fn without_earlier_call(case: &Case) -> Case {
     alone
 }
 
-fn after_earlier_call(case: &Case) -> Evidence {
+fn after_earlier_call(case: &Case, reason: Option<Reason>) -> Evidence {
     let message = match &case.conditions.earlier {
+        _ if reason == Some(Reason::ResultOverwritten) => {
+            "returns memory that its next call writes to; suspect a result that lies in a workspace or a cache".to_owned()
+        }
         Some(Earlier::OtherChoice { attribute, value }) => format!(
             "fails after a call of the same shapes with {attribute}={value}, and passes as the first call of its shapes; \
              suspect a cache whose key lacks `{attribute}`"
@@ -115,15 +118,21 @@ fn needs_earlier_call(lab: &mut Lab, case: &Case, known: &[&Case]) -> Result<Opt
         return Ok(None);
     }
     let (maker, mut used) = (lab.maker, Vec::from_iter(known.iter().map(|&own| own.clone())));
-    let mut classes = SizeClass::all(case);
-    let mut offered = HashSet::new();
+    let (mut classes, mut offered) = (SizeClass::all(case), HashSet::new());
     classes.sort_by_key(|class| class.size);
-    let mut unseen = |earlier: Option<Earlier>| {
-        let mut edits = classes
-            .iter()
-            .flat_map(|class| (1..=16).map(move |more| (class, class.size + more * class.size.div_ceil(16))));
-        edits.find_map(|(class, size)| {
-            let mut edited = class.resized(case, maker.accepted_size(class, size));
+    let grown = |case: Case, class: &SizeClass, more: u64| {
+        class.resized(&case, maker.accepted_size(class, class.size + more * class.size.div_ceil(16)))
+    };
+    let one_new = classes.iter().flat_map(|class| (1..=16).map(move |more| grown(case.clone(), class, more)));
+    // The key of a cache may be any one of the sizes, so in these none has been seen on its axis.
+    let has_known_size = |edited: &Case| {
+        let is_known = |(at, size): (usize, &(String, u64))| known.iter().any(|own| own.sizes.get(at) == Some(size));
+        edited.sizes.iter().enumerate().any(|own| own.1 != &case.sizes[own.0] && is_known(own))
+    };
+    let all_new = (1..=64).map(|more| classes.iter().fold(case.clone(), |edited, class| grown(edited, class, more)));
+    let mut edits: Vec<Case> = one_new.collect();
+    let mut unseen = |edits: &[Case], earlier: Option<Earlier>| {
+        edits.iter().cloned().find_map(|mut edited| {
             edited.conditions.earlier.clone_from(&earlier);
             offered.insert((edited.sizes.clone(), Vec::from_iter(edited.shapes().cloned()))).then_some(())?;
             let prepared = maker.prepare_edit(edited, case)?;
@@ -142,19 +151,22 @@ fn needs_earlier_call(lab: &mut Lab, case: &Case, known: &[&Case]) -> Result<Opt
     let suspects: Vec<Earlier> =
         case.conditions.earlier.clone().into_iter().chain([Earlier::OtherValues]).chain(choices).collect();
     let has_passed = |trial: Option<Trial>| trial.is_some_and(|trial| trial.outcomes.verdict() == Verdict::Pass);
-    if !has_passed(lab.launch(unseen(None))?) {
-        return Ok(None);
+    if !has_passed(lab.launch(unseen(&edits, None))?) {
+        edits = all_new.filter(|edited| case.sizes.len() > 1 && !has_known_size(edited)).collect();
+        if !has_passed(lab.launch(unseen(&edits, None))?) {
+            return Ok(None);
+        }
     }
     'suspects: for earlier in suspects.into_iter().take(6) {
         let mut found = None;
         for pair in 0..PAIRS {
-            let trial = lab.launch(unseen(Some(earlier.clone())))?.filter(|trial| lab.fails_alike(trial));
-            if trial.is_none() || pair > 0 && !has_passed(lab.launch(unseen(None))?) {
+            let trial = lab.launch(unseen(&edits, Some(earlier.clone())))?.filter(|trial| lab.fails_alike(trial));
+            if trial.is_none() || pair > 0 && !has_passed(lab.launch(unseen(&edits, None))?) {
                 continue 'suspects;
             }
             found = found.or(trial.map(|trial| trial.prepared.call.case));
         }
-        return Ok(found.map(|case| (case.clone(), after_earlier_call(&case))));
+        return Ok(found.map(|case| (case.clone(), after_earlier_call(&case, lab.reason))));
     }
     Ok(None)
 }

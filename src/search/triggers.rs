@@ -77,6 +77,11 @@ impl Experiments<'_, '_, '_, '_> {
         self.found.iter().any(|evidence| evidence.trigger == trigger)
     }
 
+    /// A special value has a place in its tensor, so another choice or size may pass just by moving it.
+    fn needs_special_values(&self) -> bool {
+        self.has(Trigger::SpecialValue) || self.has(Trigger::NonFinite)
+    }
+
     fn passes_with(&mut self, case: &Case, change: impl FnOnce(&mut Case)) -> Result<Option<Case>> {
         let mut edited = case.clone();
         change(&mut edited);
@@ -286,7 +291,8 @@ impl Experiments<'_, '_, '_, '_> {
                     .fold((0, 0), |(failed, all), own| (failed + u64::from(own.1), all + 1))
             };
             let ((failed, all), (others_failed, other_calls)) = (alike(&failing), alike(&passing));
-            if others_failed == 0 && (failed > 2 || !self.is_by_chance) {
+            let may_be_chance = self.is_by_chance || attribute.is_some() && self.needs_special_values();
+            if others_failed == 0 && (failed > 2 || !may_be_chance) {
                 let counts = format!(
                     " ({} of {} calls fail {failing}, and none of {other_calls} {passing})",
                     with_commas(failed),
@@ -308,12 +314,13 @@ impl Experiments<'_, '_, '_, '_> {
             return Ok(());
         }
         // At the least sizes, a view may be no different from its copy.
-        let needs_view = self.has(Trigger::Layout) || self.has(Trigger::Huge);
-        for class in classes.iter().filter(|class| !needs_view || class.size >= MIN_BOUNDARY).take(6) {
+        let needs_room = self.has(Trigger::Layout) || self.has(Trigger::Huge) || self.needs_special_values();
+        let passed_example = self.run.iter().find(|&&(own, fails)| !fails && maker.signature.is_example(own));
+        for class in classes.iter().filter(|class| !needs_room || class.size >= MIN_BOUNDARY).take(6) {
             let below = (1..class.size).rev().take(256).find(|&size| maker.accepted_size(class, size) == size);
             let is_rare = self.found.is_empty()
                 && 2 * self.run.iter().filter(|own| own.1).count() < self.run.len()
-                && self.run.iter().any(|&(own, fails)| !fails && maker.signature.is_example(own));
+                && passed_example.is_some();
             let below = below.filter(|_| (class.size >= MIN_BOUNDARY || is_rare) && self.trusts_sizes);
             let round = Some(maker.round_size(class))
                 .filter(|&size| size != class.size && size > 2 && class.size <= MAX_USUAL_SIZE);
@@ -325,6 +332,11 @@ impl Experiments<'_, '_, '_, '_> {
                 if size >= class.size || passing.is_empty() {
                     passing.extend(self.lab.passes(class.resized(case, size), case)?.map(|passes| (size, passes)));
                 }
+            }
+            // The example may be the only size that the kernel gets right.
+            let given = passed_example.and_then(|own| class.size_in(own.0)).filter(|&size| size != class.size);
+            if let Some(size) = given.filter(|_| passing.is_empty() && self.found.is_empty()) {
+                passing.extend(self.lab.passes(class.resized(case, size), case)?.map(|passes| (size, passes)));
             }
             passing.sort_by_key(|(size, _)| *size);
             passing.dedup_by_key(|(size, _)| *size);

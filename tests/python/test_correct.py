@@ -383,6 +383,87 @@ def test_each_probe_finds_its_bug(kernel, probe, trigger):
     assert (bug.reason == "out_of_bounds_write") == (kernel is writes_one_more)
 
 
+def test_a_result_in_a_workspace_fails_unless_the_reference_keeps_one_too():
+    def in_a_workspace():
+        spaces = {}
+        return lambda x: spaces.setdefault((x.shape, x.dtype), x.new_empty(x.shape)).copy_(x * 2)
+
+    bug = bug_of(in_a_workspace(), double, matrix, **only("repeats"))
+    assert (bug.reason, bug.triggers[0]) == ("result_overwritten", "state")
+    specchk.assert_correct(lambda x: x.mul_(2), double, matrix, may_overwrite=["x"], **only("repeats"))
+    spaces = torch.zeros(2, 64)
+    kernel, reference = (lambda x, row=row: spaces[row].copy_(x * 2) for row in range(2))
+    specchk.assert_correct(kernel, reference, lambda: (torch.randn(64),), **only("repeats"))
+
+
+def test_a_cache_whose_key_is_one_size_is_put_down_to_state():
+    scales = {}
+
+    def kernel(x, scale):
+        return x * scales.setdefault(x.shape[1], scale)
+
+    def inputs(M=4, N=64, scale=[2.0, 3.0]):  # noqa: B006
+        return torch.randn(M, N), scale
+
+    assert bug_of(kernel, torch.mul, inputs, count=20).triggers[0] == "state"
+
+
+def test_tiles_with_different_means_show_a_wrong_merge_of_variances():
+    def kernel(x):
+        tiles = x.float().split(1024, -1)
+        within = sum(own.var(-1, correction=0) * own.shape[-1] for own in tiles)
+        return (within / x.shape[-1]).to(x.dtype)
+
+    def reference(x):
+        return x.float().var(-1, correction=0).to(x.dtype)
+
+    assert not specchk.run(reference, kernel, inputs=(torch.randn(4, 64).bfloat16(),), shrink=False).ok
+
+
+def test_a_gross_failure_is_shrunk_with_few_runs_of_the_reference():
+    runs, calls = [], []
+
+    def reference(x):
+        runs.append(x.shape)
+        return x.exp() * 3
+
+    def kernel(x):
+        calls.append(x.shape)
+        return x.exp() * 3 + (x.shape[1] > 4)
+
+    assert bug_of(kernel, reference, matrix, count=30).title == "x float32[1, 5]"
+    assert len(runs) < 10 * len(calls)
+
+
+def test_a_kernel_that_is_right_only_for_the_example_is_put_down_to_that_size():
+    def kernel(x):
+        return x * 2 * (x.shape[1] % 512 == 0)
+
+    bug = bug_of(kernel, double, (torch.randn(256, 1024),), count=30)
+    assert bug.triggers == ["shape"] and "1024]" in bug.evidence[0].passes
+
+
+def test_a_choice_that_only_moves_a_nan_is_not_blamed():
+    def kernel(x, dim):
+        return torch.where(x.isnan(), x, x.nan_to_num(-1e30, torch.inf, -torch.inf).cummax(dim).values)
+
+    def inputs(M=4, N=8, dim=[-1, 0]):  # noqa: B006
+        return torch.randn(M, N), dim
+
+    bug = bug_of(kernel, lambda x, dim: x.cummax(dim).values, inputs, **only("non_finite"))
+    assert (bug.triggers, bug.proof) == (["non_finite"], None)
+
+
+def test_ignored_strides_of_an_output_are_one_bug_and_the_reference_gives_no_warning(recwarn):
+    def kernel(x, out):
+        assert x.shape == out.shape
+        out.as_strided((x.numel(),), (1,)).copy_(-x.flatten())
+        return out
+
+    report = specchk.run(lambda x, out: torch.neg(x, out=out), kernel, inputs=(torch.randn(8, 16), torch.zeros(8, 16)))
+    assert len(report.shrunk) == 1 and not recwarn.list, str(report)
+
+
 def test_a_failure_that_comes_and_goes_is_a_race():
     chance = random.Random(0)
     bug = bug_of(lambda x: x * 2 + (chance.random() < 0.4), double, matrix, **only("repeats"))

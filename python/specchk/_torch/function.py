@@ -83,6 +83,9 @@ def result_of(mode: Steps, name: str, value: Any) -> Result:
 class Function:
     """Its results are what it returns."""
 
+    is_quiet = False
+    """Whether its warnings are dropped, since the call is not the user's own."""
+
     def __init__(self, function: Callable[..., Any], template: Template, tensors: dict[str, torch.Tensor]) -> None:
         self.function, self.template, self.tensors = function, template, tensors
 
@@ -120,7 +123,7 @@ class Function:
                     # The steps of fused attention can be seen only in its plain back end.
                     stack.enter_context(sdpa_kernel(SDPBackend.MATH))
                     stack.enter_context(mode)
-                if run.is_sample or run.variant:
+                if run.is_sample or run.variant or self.is_quiet:
                     warnings.simplefilter("ignore")
                 returned = self.invoke(filled, mode, replaced)
             return self.results(mode, returned)

@@ -7,16 +7,17 @@ import time
 from typing import TYPE_CHECKING, Any
 
 import torch
-from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_map
 
 from specchk._arguments import Leaf
 from specchk._arrays import Array, dtype_name, to_array
 from specchk._buffers import Buffer
-from specchk._errors import Ended
+from specchk._errors import Ended, Error
 from specchk._launch import Again, Request, call_by_spec
 from specchk._torch import compiled
 from specchk._torch.allocations import watching_allocations
+from specchk._torch.base import OutsideModes
+from specchk._torch.shadows import is_plain
 from specchk._torch.template import Template, gradients, parameters_of, restoring_buffers, structure_of
 from specchk._torch.tiles import Tiles
 
@@ -58,6 +59,14 @@ def call_with_torch(
     return outputs, mode.buffers if mode else []
 
 
+def _bits_of(tensors: dict[str, torch.Tensor]) -> dict[str, bytes]:
+    """A compiled CUDA graph refuses to give a result that it has overwritten, so nobody reads one by mistake."""
+    if tensors:
+        with OutsideModes(), contextlib.suppress(RuntimeError, Error):
+            return {name: to_array(own, name).bits.tobytes() for name, own in tensors.items()}
+    return {}
+
+
 class _Call:
     def __init__(self, launcher: Launcher, request: Request, tiles: Tiles | None) -> None:
         self.launcher, self.request, self.tiles = launcher, request, tiles
@@ -65,7 +74,7 @@ class _Call:
     def read(self, values: dict[str, Any]) -> list[tuple[str, Leaf]]:
         """Copies, since the backward pass may write to the same memory."""
         outputs: list[tuple[str, Leaf]] = []
-        with _disable_current_modes():
+        with OutsideModes():
             if torch.cuda.is_initialized():
                 torch.cuda.synchronize()
             for name, value in values.items():
@@ -86,13 +95,27 @@ class _Call:
         return call_by_spec(finished, self.request, tensors)
 
     def by_template(self, kernel: Any, template: Template, tensors: dict[str, Any]) -> list[tuple[str, Leaf]]:
-        with _disable_current_modes():
+        with OutsideModes():
             effects, filled = self.request["effects"], template.fill(tensors)
+        earlier, self.launcher.lasting = self.launcher.lasting if self.request["reuses_memory"] else {}, {}
+        before = _bits_of(earlier)
         returned = kernel(*filled.args, **filled.kwargs)
+        for name, bits in _bits_of(earlier).items():
+            if bits != before.get(name, bits):
+                raise Ended(overwrote_result=name)
         if (structure := structure_of(returned)) != effects["structure"]:
             raise Ended(other_structure=(structure, effects["structure"]))
         results = template.results_of(returned)
         outputs = self.read({**results, **{name: filled.tensors[name] for name in effects["written"]}})
+        if not self.tiles:
+            # A result may lie in an input that the kernel is free to overwrite.
+            given = [buffer.tensor.untyped_storage().data_ptr() for buffer in self.launcher.buffers.values()]
+            new = {name: results[name] for name in effects["lasting"] if torch.is_tensor(results.get(name))}
+            self.launcher.lasting = {
+                name: own
+                for name, own in new.items()
+                if is_plain(own) and own.untyped_storage().data_ptr() not in given
+            }
         if not self.request["upstream"]:
             return outputs
         roots, upstream, buffers = {**filled.tensors, **results}, [], {}
@@ -102,13 +125,13 @@ class _Call:
                 raise Ended(lost_graph=name)
             if not self.tiles and (tuple(root.shape), dtype_name(root.dtype)) != (layout.shape, layout.dtype):
                 return outputs
-            with _disable_current_modes():
+            with OutsideModes():
                 buffers[name] = Buffer(layout, root.device)
                 buffers[name].fill(values, self.request["around"] if self.request["guards"] else [0, 0])
             upstream.append(self.tiles.repeated(buffers[name].tensor) if self.tiles else buffers[name].tensor)
         shared = {name: own for name, own in parameters_of(kernel).items() if name in effects["parameters"]}
         outputs += self.read(gradients([roots[name] for name in buffers], {**filled.leaves, **shared}, upstream))
-        with _disable_current_modes():
+        with OutsideModes():
             for name, buffer in buffers.items() if self.request["guards"] else ():
                 if (distance := buffer.stray_write()) is not None:
                     raise Ended(wrote_outside=(f"the upstream gradient of `{name}`", distance))

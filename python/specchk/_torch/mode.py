@@ -60,11 +60,12 @@ class Steps(Mode):
                 self.shadows.forget(args[0])
             return operator(*args, **kwargs)
         named = dict(zip(rule.parameters, args), **kwargs)
-        if rules.is_random(rule, named):
+        if rule.may_be_random and rules.is_random(rule, named):
             raise DrawsRandomNumbers(rule.name)
         tensors = tensors_in(args)
-        if kwargs:
-            tensors += tensors_in([value for name, value in kwargs.items() if name not in rule.written])
+        for name, value in kwargs.items():
+            if isinstance(value, (torch.Tensor, list, tuple)) and name not in rule.written:
+                tensors += tensors_in(value)
         self.reserve(operator, rule, args, kwargs, tensors)
         if rule.only_makes or not tensors:
             result = operator(*args, **kwargs)
@@ -76,14 +77,15 @@ class Steps(Mode):
         result = step.take()
         if step.is_flowing:
             self.shadows.flowing.update(own.untyped_storage() for own in tensors_in(result) if is_dense(own))
-        self.of_last_number = step.provenance if isinstance(result, (int, float, complex)) else self.of_last_number
+        if not isinstance(result, torch.Tensor) and isinstance(result, (int, float, complex)):
+            self.of_last_number = step.provenance
         return result
 
     def reserve(self, operator: Any, rule: Rule, args: Any, kwargs: Any, tensors: list[torch.Tensor]) -> None:
         """Stops before a step whose result would pass the limit of memory or of time."""
         size, terms = result_size(operator, rule, args, kwargs, tensors)
         self.operations += size + size * terms // TERMS_PER_OPERATION + STEP_OVERHEAD
-        if rule.name.startswith("convolution"):
+        if terms and rule.name.startswith("convolution"):
             unfolded, calls = convolution_cost(dict(zip(rule.parameters, args)), size)
             self.operations += unfolded + calls * STEP_OVERHEAD // 8
             size += unfolded
@@ -115,10 +117,18 @@ def result_size(operator: Any, rule: Rule, args: Any, kwargs: Any, tensors: list
     if len(tensors) == 1 and (rule.is_pointwise or rule.name in NEVER_GROW):
         return tensors[0].numel(), 0
     if rule.is_pointwise:
+        if len(tensors) == 2 and tensors[0].shape == tensors[1].shape:
+            return tensors[0].numel(), 0
         lengths = itertools.zip_longest(*(reversed(own.shape) for own in tensors), fillvalue=1)
         return math.prod(map(max, lengths)), 0
     if rule.name in ("mm", "bmm") and tensors[1].dim():
         return math.prod(tensors[0].shape[:-1]) * tensors[1].shape[-1], tensors[0].shape[-1]
+    # Measuring imports torch's compiler, which takes seconds.
+    if rule.name in ("cat", "stack"):
+        return sum(own.numel() for own in tensors), 0
+    if rule.name == "constant_pad_nd":
+        more = [before + after for before, after in zip(args[1][::2], args[1][1::2])]
+        return math.prod(map(sum, itertools.zip_longest(reversed(tensors[0].shape), more, fillvalue=0))), 0
     if not tensors and args and isinstance(args[0], list):
         return math.prod(args[0]), 0
     size = max((own.numel() for own in tensors), default=0)

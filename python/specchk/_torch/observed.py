@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any, Callable, NamedTuple
 
 import torch
-from torch.utils._python_dispatch import _disable_current_modes
 
 from specchk._arrays import Array, to_array, to_torch
 from specchk._native import Run
+from specchk._torch.base import OutsideModes
 from specchk._torch.function import Failure, Function, Replaced, Results, result_of
 from specchk._torch.mode import Steps
+from specchk._torch.shadows import is_dense
 from specchk._torch.template import Filled, Template, gradients, is_numeric, leaves, parameters_of, structure_of
 
 # Far below any rounding of a kernel, and far above that of float64.
@@ -20,10 +21,13 @@ NUDGE = 1e-9
 class Effects(NamedTuple):
     structure: str
     written: list[str]
+    lasting: list[str]
     parameters: list[str]
 
 
 class Observed(Function):
+    is_quiet = True
+
     def __init__(
         self,
         function: Callable[..., Any],
@@ -81,13 +85,19 @@ class Observed(Function):
         if roots and replaced is not None and not self.first:
             return Failure("a call with gradients cannot be cut into tiles", "use smaller inputs")
         if roots:
-            with _disable_current_modes():
+            with OutsideModes():
                 upstream = self.upstream_for(roots, replaced)
             for own in upstream:
                 mode.shadows.adopt(own, is_input=True)
                 mode.shadows.flowing.update([own.untyped_storage()] * (mode.run.variant == "magnitudes"))
             results.update(gradients(list(roots.values()), {**filled.leaves, **parameters}, upstream))
-        self.first = self.first or Effects(structure_of(returned), written, list(parameters))
+        if self.first is None:
+            given = {own.untyped_storage() for own in filled.tensors.values()}
+            dense = {name: own for name, own in results.items() if torch.is_tensor(own) and is_dense(own)}
+            lasting = [
+                name for name, own in dense.items() if mode.shadows.is_own(own) and own.untyped_storage() not in given
+            ]
+            self.first = Effects(structure_of(returned), written, lasting, list(parameters))
         return results
 
     def upstream_for(self, roots: dict[str, torch.Tensor], replaced: Replaced | None) -> list[torch.Tensor]:

@@ -58,6 +58,10 @@ class Rule(NamedTuple):
     is_pointwise: bool
     may_be_random: bool
     gives_ranks: bool
+    has_other_kinds: bool
+    """Its kind may depend on its arguments."""
+    may_give_operand: bool
+    """Its result may lie in the memory of an operand, as that of a cast to the same dtype does."""
 
 
 @functools.cache
@@ -81,12 +85,15 @@ def rule_of(operator: Any) -> Rule:
         torch.Tag.pointwise in operator.tags,
         torch.Tag.nondeterministic_seeded in operator.tags,
         name in RANKINGS and (name.startswith("arg") or len(schema.returns) == 2),
+        any(own.name in ("exponent", "accumulate", "reduce", "rounding_mode") for own in schema.arguments),
+        name not in KINDS or operator.namespace != "aten",
     )
 
 
 def is_random(rule: Rule, named: dict[str, Any]) -> bool:
+    """For an operator that may be."""
     switches = ("train", "training", "dropout_p")
-    return rule.may_be_random and not any(name in rule.parameters and not named.get(name) for name in switches)
+    return not any(name in rule.parameters and not named.get(name) for name in switches)
 
 
 def kind_of(rule: Rule, named: dict[str, Any]) -> str:
@@ -121,11 +128,12 @@ def terms_of(rule: Rule, kind: str, named: dict[str, Any], tensors: list[torch.T
         if indices and "bag" not in rule.name:
             return int(indices[0].unique(return_counts=True)[1].max()) + 1
         return math.prod(named.get("kernel_size") or first.shape[-2:])
-    return 1 if rule.is_pointwise else max(first.shape, default=1)
+    return max(first.shape, default=1) if kind == "other" and not rule.is_pointwise else 1
 
 
 def allows_tf32(rule: Rule, tensors: list[torch.Tensor]) -> bool:
-    if rule.kind != "product" or not any(own.is_cuda and own.dtype == torch.float32 for own in tensors):
+    """For a product."""
+    if not any(own.is_cuda and own.dtype == torch.float32 for own in tensors):
         return False
     cudnn: Any = torch.backends.cudnn
     backend = getattr(cudnn, "conv", cudnn) if rule.name.startswith("convolution") else torch.backends.cuda.matmul

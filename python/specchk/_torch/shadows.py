@@ -17,24 +17,31 @@ import torch
 from specchk._arrays import dtype_name
 from specchk._native import Provenance
 
+CPU = torch.device("cpu")
+
 
 @functools.cache
 def widened(dtype: torch.dtype) -> torch.dtype:
     return torch.complex128 if dtype.is_complex else torch.float64 if dtype.is_floating_point else dtype
 
 
+@functools.cache
 def is_float(dtype: torch.dtype) -> bool:
     return bool(dtype.is_floating_point or dtype.is_complex)
 
 
 def is_dense(tensor: torch.Tensor) -> bool:
-    return tensor.layout == torch.strided and not (tensor.is_quantized or tensor.is_nested or tensor.is_meta)
+    return tensor.layout is torch.strided and not (tensor.is_quantized or tensor.is_nested or tensor.is_meta)
 
 
 def is_plain(tensor: torch.Tensor) -> bool:
     """Whether its bytes and its strides say all about it."""
-    is_packed = dtype_name(tensor.dtype).endswith("_x2") or dtype_name(tensor.dtype).startswith("bits")
-    return type(tensor) in (torch.Tensor, torch.nn.Parameter) and is_dense(tensor) and not is_packed
+    return type(tensor) in (torch.Tensor, torch.nn.Parameter) and is_dense(tensor) and not _is_packed(tensor.dtype)
+
+
+@functools.cache
+def _is_packed(dtype: torch.dtype) -> bool:
+    return dtype_name(dtype).endswith("_x2") or dtype_name(dtype).startswith("bits")
 
 
 class Stopped(BaseException):
@@ -64,7 +71,7 @@ class Shadow:
     def values_of(self, tensor: torch.Tensor) -> torch.Tensor:
         """`tensor` lies in the storage that this is the shadow of."""
         base = self.values
-        if self.dtype != tensor.dtype:
+        if self.dtype is not tensor.dtype:
             base = torch.empty(0, dtype=widened(tensor.dtype)).set_(base.untyped_storage())
         values = view_like(base, tensor)
         values = values.conj() if tensor.is_conj() else values
@@ -73,7 +80,9 @@ class Shadow:
 
 def view_like(base: torch.Tensor, tensor: torch.Tensor) -> torch.Tensor:
     """The elements of `base` that lie where those of `tensor` lie in its own storage."""
-    return base.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
+    shape, strides, offset = tensor.shape, tensor.stride(), tensor.storage_offset()
+    is_same = not offset and shape == base.shape and strides == base.stride()
+    return base if is_same else base.as_strided(shape, strides, offset)
 
 
 def laid_out_like(values: torch.Tensor, tensor: torch.Tensor) -> torch.Tensor:
@@ -109,10 +118,12 @@ class Shadows:
     def of(self, tensor: torch.Tensor) -> Shadow:
         storage = tensor.untyped_storage()
         shadow = self._shadows.get(storage)
-        if shadow is None or shadow.dtype != tensor.dtype and shadow.dtype.to_real() != tensor.dtype.to_real():
+        if shadow is None or shadow.dtype is not tensor.dtype and shadow.dtype.to_real() != tensor.dtype.to_real():
             provenance = shadow is None and self._own.get(storage) or Provenance(dtype_name(tensor.dtype))
-            whole = torch.empty(0, dtype=tensor.dtype, device=tensor.device).set_(storage)
-            shadow = Shadow(whole.to("cpu", widened(tensor.dtype), copy=True), tensor.dtype, provenance)
+            whole = tensor.detach()
+            if not whole.is_contiguous() or whole.nbytes != storage.nbytes() or whole.is_conj() or whole.is_neg():
+                whole = torch.empty(0, dtype=tensor.dtype, device=tensor.device).set_(storage)
+            shadow = Shadow(whole.to(CPU, widened(tensor.dtype), copy=True), tensor.dtype, provenance)
             self._shadows[storage] = shadow
         elif not storage.resizable():
             # numpy has been given this memory.
@@ -137,10 +148,8 @@ class Shadows:
         self, values: torch.Tensor, dtype: torch.dtype, device: torch.device, provenance: Provenance
     ) -> tuple[torch.Tensor, Shadow]:
         """A real tensor for these values, which nothing else may hold."""
-        tensor = values.to(device, dtype, copy=True)
-        storage, shadow = (
-            tensor.untyped_storage(),
-            Shadow(laid_out_like(values.resolve_conj(), tensor), dtype, provenance),
-        )
+        tensor = values.to(device, dtype, False, True)
+        values = laid_out_like(values.resolve_conj() if dtype.is_complex else values, tensor)
+        storage, shadow = tensor.untyped_storage(), Shadow(values, dtype, provenance)
         self._own[storage], self._shadows[storage] = provenance, shadow
         return tensor, shadow

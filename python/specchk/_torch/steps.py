@@ -12,17 +12,21 @@ import torch
 from specchk._arrays import dtype_name
 from specchk._native import Loss, Provenance, Run
 from specchk._torch import rules
-from specchk._torch.shadows import Ranking, Shadow, Shadows, is_dense, is_float, laid_out_like, view_like, widened
+from specchk._torch.shadows import CPU, Ranking, Shadow, Shadows, is_dense, is_float, laid_out_like, view_like, widened
 
 ONLY_FOR_DEVICES = {"half_to_float", "non_blocking", "pin_memory"}
-CPU = torch.device("cpu")
+AS_THEY_ARE = {int, bool, str, type(None), torch.layout, torch.memory_format}
 EXACT = Provenance(None)
 ARITHMETIC = ("add", "subtract", "multiply", "divide")
 
 
 def tensors_in(value: Any) -> list[torch.Tensor]:
+    if type(value) is torch.Tensor:
+        return [value]
     found = []
     for item in value if isinstance(value, (list, tuple)) else (value,):
+        if type(item) in AS_THEY_ARE:
+            continue
         if isinstance(item, torch.Tensor):
             found.append(item)
         elif isinstance(item, (list, tuple)):
@@ -49,22 +53,39 @@ def change_in_place(values: torch.Tensor, change: Callable[[Any], None]) -> None
         in_order.copy_(plain)
 
 
+@functools.lru_cache(1024)
+def _promoted(*operands: tuple[torch.dtype, bool]) -> torch.dtype | None:
+    """The dtype of a float result, by torch's rules. Each operand has a dtype, and whether it has an axis."""
+    floats = [own for own in operands if is_float(own[0])]
+    dtypes = [own[0] for own in [own for own in floats if own[1]] or floats]
+    return functools.reduce(torch.promote_types, dtypes) if dtypes else None
+
+
 def result_dtype(named: dict[str, Any], written: list[torch.Tensor], tensors: list[torch.Tensor]) -> torch.dtype:
-    """The dtype of a float result, by torch's rules of promotion."""
     for value in named.values():
         if type(value) is torch.dtype:
             return value
     if written:
         return written[0].dtype
+    first = tensors[0].dtype
+    if first.is_floating_point and (len(tensors) == 1 or len(tensors) == 2 and first is tensors[1].dtype):
+        return first
     return _promoted(*[(own.dtype, own.dim() > 0) for own in tensors]) or torch.get_default_dtype()
 
 
-@functools.lru_cache(1024)
-def _promoted(*operands: tuple[torch.dtype, bool]) -> torch.dtype | None:
-    """Each operand has a dtype, and whether it has an axis."""
-    floats = [own for own in operands if is_float(own[0])]
-    dtypes = [own[0] for own in [own for own in floats if own[1]] or floats]
-    return functools.reduce(torch.promote_types, dtypes) if dtypes else None
+@functools.cache
+def kind_of_cast(source: torch.dtype, target: torch.dtype, is_in_place: bool) -> str:
+    if target == torch.float32 and source in (torch.int32, torch.int64) and not is_in_place:
+        return "multiply"
+    is_narrower = target.itemsize < 4 or is_float(source) and target.itemsize < source.itemsize
+    return "cast" if is_float(target) and source != target and is_narrower else "exact"
+
+
+@functools.cache
+def real_dtype(wide: torch.dtype, promoted: torch.dtype, default: torch.dtype) -> torch.dtype:
+    """What the reference sees of a result that was computed in `wide`."""
+    dtype = promoted if is_float(promoted) else default
+    return dtype.to_complex() if wide.is_complex else dtype.to_real() if is_float(wide) else wide
 
 
 class Step:
@@ -85,60 +106,63 @@ class Step:
         self.rule, self.named, self.positional, self.tensors = rule, named, positional, tensors
         self.written = tensors_in([named.get(name) for name in rule.written]) if rule.written else []
         self.dtype = result_dtype(named, self.written, tensors)
-        self.kind = rules.kind_of(rule, named)
+        self.kind = rules.kind_of(rule, named) if rule.has_other_kinds else rule.kind
         self.is_flowing = self.variant == "magnitudes" and any(
             is_dense(own) and own.untyped_storage() in shadows.flowing for own in tensors
         )
         if self.kind == "cast":
-            source = tensors[-1].dtype
-            is_narrower = self.dtype.itemsize < 4 or is_float(source) and self.dtype.itemsize < source.itemsize
-            self.kind = "cast" if is_float(self.dtype) and source != self.dtype and is_narrower else "exact"
-            if self.dtype == torch.float32 and source in (torch.int32, torch.int64) and not self.written:
-                self.kind = "multiply"
+            self.kind = kind_of_cast(tensors[-1].dtype, self.dtype, bool(self.written))
         elif self.kind == "sum" and (not tensors[0].is_floating_point() or self.written):
             self.kind = "accumulation" if is_float(tensors[0].dtype) else "exact"
 
     def call(self, named: dict[str, Any]) -> Any:
         if len(named) == self.positional:
             return self.rule.operator(*named.values())
-        values = list(named.items())
-        return self.rule.operator(*(value for _, value in values[: self.positional]), **dict(values[self.positional :]))
+        keywords = dict(itertools.islice(named.items(), self.positional, None))
+        return self.rule.operator(*itertools.islice(named.values(), self.positional), **keywords)
 
     def take(self) -> Any:
-        for own in filter(is_dense, self.written):
-            self.shadows.written.add(own.untyped_storage())
-        if not all(map(is_dense, self.tensors)) or dtype_name(self.dtype)[0] == "q":
+        shadows, known = self.shadows, {}
+        for own in self.written:
+            if is_dense(own):
+                shadows.written.add(own.untyped_storage())
+        if dtype_name(self.dtype)[0] == "q":
             return self.take_as_it_is()
-        known = {id(own): self.shadows.of(own) for own in self.tensors}
+        for own in self.tensors:
+            if not is_dense(own):
+                return self.take_as_it_is()
+            known[id(own)] = shadows.of(own)
         provenance, loss = self.report(self.kind, self.tensors, known)
         wide = self.wide_arguments(loss, known)
         wide = self.magnitudes(wide) if self.is_flowing else wide
         leaks = self.leaks(wide) if self.variant == "leaky" else None
         try:
-            result = self.ranked(wide) if self.is_ranking() else self.call(wide)
+            result = self.ranked(wide) if self.rule.gives_ranks and self.is_ranking() else self.call(wide)
             if leaks is not None:
                 result.masked_fill_(leaks, math.nan)
         except (RuntimeError, ValueError, TypeError, AssertionError):
             # It has no version for float64 on a CPU. If the arguments are wrong, it fails again.
             return self.take_as_it_is()
-        results = tensors_in(result)
-        if not all(map(is_dense, results)):
-            return self.take_as_it_is()
-        if not self.written and any(own.dtype != widened(own.dtype) for own in results):
+        is_widened = True
+        for own in tensors_in(result):
+            if not is_dense(own):
+                return self.take_as_it_is()
+            is_widened &= own.dtype is widened(own.dtype)
+        if not is_widened and not self.written:
             # Integers have become floats of torch's default dtype.
             result = self.call({name: mapped(value, self.as_float) for name, value in wide.items()})
-        written = self.write(wide, provenance, loss) if self.written else {}
         self.provenance = provenance
-        # A cast to the same dtype may give its operand back. An operator that computes always gives new memory.
-        shared = () if self.kind in ARITHMETIC else tensors_in(list(wide.values()))
-        operands = {own.untyped_storage().data_ptr() for own in shared}
+        if not (self.written or self.rule.may_give_operand) and isinstance(result, torch.Tensor):
+            return self.finish(result, wide, provenance, loss)
+        written = self.write(wide, provenance, loss) if self.written else {}
+        operands = {own.untyped_storage().data_ptr() for own in tensors_in(list(wide.values()))}
 
         def finish(values: Any) -> Any:
             if not isinstance(values, torch.Tensor):
                 return values
             if id(values) in written:
                 return written[id(values)]
-            values = values.clone() if operands and values.untyped_storage().data_ptr() in operands else values
+            values = values.clone() if values.untyped_storage().data_ptr() in operands else values
             return self.finish(values, wide, provenance, loss)
 
         return mapped(result, finish)
@@ -182,36 +206,44 @@ class Step:
         self, kind: str, tensors: list[torch.Tensor], known: dict[int, Shadow]
     ) -> tuple[Provenance, Loss | None]:
         """`known` has the shadow for the `id` of each tensor."""
-        operands: list[Any] = list(self.named.values())[: min(2, self.positional)] if kind in ARITHMETIC else tensors
-        sources = [
-            known[id(own)].provenance if isinstance(own, torch.Tensor) else Provenance.constant(abs(own))
-            for own in operands
-        ]
+        operands: Any = (
+            itertools.islice(self.named.values(), min(2, self.positional)) if kind in ARITHMETIC else tensors
+        )
+        sources = []
+        for own in operands:
+            sources.append(known[id(own)].provenance if id(own) in known else Provenance.constant(abs(own)))
         terms = rules.terms_of(self.rule, kind, self.named, self.tensors)
-        is_tf32 = rules.allows_tf32(self.rule, tensors)
+        is_tf32 = kind == "product" and rules.allows_tf32(self.rule, tensors)
         return self.run.step(kind, terms, sources or [EXACT], dtype_name(self.dtype), is_tf32)
 
     def wide_arguments(self, loss: Loss | None, known: dict[int, Shadow]) -> dict[str, Any]:
-        positions = itertools.count()
+        wide, self.operands_seen = self.named.copy(), 0
+        for name, value in self.named.items():
+            if type(value) not in AS_THEY_ARE:
+                wide[name] = self.widen(value, loss, known)
+            elif name in ONLY_FOR_DEVICES:
+                wide[name] = False
+        return wide
 
-        def widen(value: Any) -> Any:
-            if isinstance(value, torch.Tensor):
-                shadow, position = known.get(id(value)) or self.shadows.of(value), next(positions)
-                values = shadow.values_of(value)
-                is_changed = loss and is_float(value.dtype) and loss.changes_operand(position)
-                if loss and is_changed and not any(value is own for own in self.written):
-                    values = values.clone()
-                    change_in_place(values, functools.partial(loss.change_operand, position))
-                return values
-            if isinstance(value, float):
-                return self.number(value)
-            if isinstance(value, (list, tuple)):
-                return mapped(value, widen)
-            if isinstance(value, torch.device):
-                return CPU
-            return widened(value) if isinstance(value, torch.dtype) else value
-
-        return {name: False if name in ONLY_FOR_DEVICES else widen(value) for name, value in self.named.items()}
+    def widen(self, value: Any, loss: Loss | None, known: dict[int, Shadow]) -> Any:
+        kind = type(value)
+        if kind is torch.dtype:
+            return widened(value)
+        if kind is torch.device:
+            return CPU
+        if isinstance(value, float):
+            return self.number(value)
+        if isinstance(value, (list, tuple)):
+            return mapped(value, lambda own: self.widen(own, loss, known))
+        if id(value) not in known and not isinstance(value, torch.Tensor):
+            return value
+        values, position = (known.get(id(value)) or self.shadows.of(value)).values_of(value), self.operands_seen
+        self.operands_seen += 1
+        is_changed = loss and is_float(value.dtype) and loss.changes_operand(position)
+        if loss and is_changed and not any(value is own for own in self.written):
+            values = values.clone()
+            change_in_place(values, functools.partial(loss.change_operand, position))
+        return values
 
     def number(self, value: float) -> float:
         if self.kind != "exact" and self.rule.name not in ("remainder", "fmod"):
@@ -253,13 +285,11 @@ class Step:
         """The tensor that the reference gets for one new result."""
         is_narrow_cast = self.kind == "cast" and self.dtype.itemsize <= 2
         unrounded = (values.clone() if loss else values) if is_narrow_cast else None
-        self.lose(values, wide, loss)
+        if loss:
+            self.lose(values, wide, loss)
         if is_narrow_cast and self.dtype.itemsize == 1:
             values = self.rounded_to_8_bits(values)
-        dtype = self.dtype if is_float(self.dtype) else torch.get_default_dtype()
-        dtype = (
-            dtype.to_complex() if values.is_complex() else dtype.to_real() if is_float(values.dtype) else values.dtype
-        )
+        dtype = real_dtype(values.dtype, self.dtype, torch.get_default_dtype())
         device = self.named.get("device") or self.device()
         tensor, shadow = self.shadows.make(values, dtype, device, provenance)
         if unrounded is not None:

@@ -105,6 +105,7 @@ class Subject:
         self.name = (None if kernel is None else name_of(kernel)) or name_of(reference) or "kernel"
         self.path = Path(self.name)
         self.templates: list[Template] = []
+        self.argument_names = functools.cache(self._argument_names)
         self.is_example = not callable(inputs) or isinstance(inputs, torch.Tensor)
         self.sizes: list[tuple[str, int]] = []
         self.stated_sizes: list[int] = []
@@ -128,7 +129,7 @@ class Subject:
             elif type(own.default) is int and 0 < own.default <= 1 << 40:
                 self.sizes.append((name, own.default))
 
-    def argument_names(self, count: int) -> list[str]:
+    def _argument_names(self, count: int) -> list[str]:
         ours, theirs = parameter_names(self.function, count), parameter_names(self.kernel or self.function, count)
         return [other if own.startswith("argument_") and other not in ours else own for own, other in zip(ours, theirs)]
 

@@ -14,7 +14,7 @@ const ROUNDS: [(u64, usize, Option<Special>); 8] = [
     (16_384, 2, None),
     (1031, 1, None),
     (32_771, 2, Some(Special::Positive)),
-    (2053, 0, None),
+    (2053, 0, Some(Special::Trend)),
     (65_539, 1, Some(Special::Tiny)),
     (65_539, 2, Some(Special::Tiny)),
 ];

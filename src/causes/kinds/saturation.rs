@@ -48,6 +48,11 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     if past.count() * 100 > evidence.survey.mismatches.len() {
         return Vec::new();
     }
+    // Zeros that were never replaced are no limit, if right elements lie beyond them.
+    let is_beyond = |point: &Sample| top == 0.0 && point.actual > 0.0 || bottom == 0.0 && point.actual < 0.0;
+    if evidence.survey.elements.iter().any(is_beyond) {
+        return Vec::new();
+    }
     let message = format!("the output stops at {limits} where the golden goes on, so the kernel clamps or saturates");
     vec![Guess::pointwise(
         Specificity::Transform,

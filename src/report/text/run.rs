@@ -148,7 +148,7 @@ fn failures(page: &mut Page, outputs: &[OutputReport], shrunk: &[&ShrunkCase]) {
     for (number, case) in shrunk.iter().enumerate() {
         page.gap();
         if number > 0 {
-            page.styled(&[(DIM, "another failure, which needs something else:")]);
+            page.styled(&[(DIM, "it also fails under other conditions, from this bug or another:")]);
         }
         shrunk_lines(case, outputs).iter().for_each(|(emphasis, line)| page.styled(&[(*emphasis, line)]));
     }
