@@ -181,7 +181,7 @@ class Launcher:
             raise Ended(rejected=str(rejection)) from None
         except (Exception, SystemExit) as error:  # noqa: BLE001
             self.reply["traceback"] = _traceback(error)
-            kind = "broke_device" if _has_broken_its_device() else "declined" if _is_refusal(error) else "crashed"
+            kind = "broke_device" if _has_broken_its_device() else "refused" if _is_refusal(error) else "crashed"
             raise Ended(**{kind: _summary(error)}) from None
 
 
@@ -205,7 +205,7 @@ def _check_memory(request: Request, placed: list[tuple[str, Buffer]], allocated:
         if (distance := buffer.stray_write()) is not None:
             what = f"`{name}`" if name else f"a {buffer.layout.dtype}{list(buffer.layout.shape)} that it allocated"
             raise Ended(wrote_outside=(what, distance))
-    free = {*request["scratch"], *(request["effects"] or {}).get("written", ())}
+    free = {*request["may_overwrite"], *(request["effects"] or {}).get("written", ())}
     for name, buffer in placed:
         if name not in free and buffer.layout.span and (count := buffer.changed_elements()):
             raise Ended(overwrote=(name, count))

@@ -89,7 +89,7 @@ impl<'a> Maker<'a> {
     fn expect(&self, mut call: Call) -> Result<Prepared<'a>, Rejection> {
         let mut expected = self.operator.expect(&mut call, self.limits)?;
         expected.title = call.case.title.clone().or_else(|| Some(call.case.to_string()));
-        expected.outputs.scratch = self.signature.scratch_inputs();
+        expected.outputs.may_overwrite = self.signature.overwritable_inputs();
         call.earlier = self.earlier_call(&call.case)?;
         let prepared = Prepared { call, expected };
         if prepared.call.case.conditions.is_tiled {

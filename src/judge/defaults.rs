@@ -86,5 +86,5 @@ pub(super) fn wrong_whole_numbers<'a>(
         largest.actual.to_f64(),
         largest.golden.to_f64()
     );
-    Ok(Some(Conclusion::Rejected(Reason::ToleranceExceeded, message)))
+    Ok(Some(Conclusion::NotPassed(Reason::ToleranceExceeded, message)))
 }

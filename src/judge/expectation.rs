@@ -49,7 +49,7 @@ pub(super) fn expect<'a>(
     let tolerance = match (tolerance, &dtype_violation) {
         // A wrong dtype is the likely reason why no tolerance applies.
         (Err(_), Some(violation)) if task.policy.error().is_none() => {
-            return Ok(Err(Conclusion::Rejected(Reason::SpecMismatch, violation.clone())));
+            return Ok(Err(Conclusion::NotPassed(Reason::SpecMismatch, violation.clone())));
         }
         (tolerance, _) => defaults::for_golden(tolerance?, operands),
     };
@@ -68,13 +68,13 @@ pub(super) fn expect<'a>(
             }
             let is_case = task.rules.is_some_and(|(rules, _)| rules.is_case());
             return Ok(Err(match shape_violation.filter(|_| is_case) {
-                Some(violation) => Conclusion::Rejected(Reason::SpecMismatch, violation),
+                Some(violation) => Conclusion::NotPassed(Reason::SpecMismatch, violation),
                 None => shape_mismatch(difference, task, details),
             }));
         }
     };
     if let Some(violation) = shape_violation.or(dtype_violation) {
-        return Ok(Err(Conclusion::Rejected(Reason::SpecMismatch, violation)));
+        return Ok(Err(Conclusion::NotPassed(Reason::SpecMismatch, violation)));
     }
     pair.name = task.name;
     details.warnings.extend(task.alignment.ambiguous_mask(operands)?);
@@ -89,7 +89,7 @@ pub(super) fn expect<'a>(
     if tolerance.name == "baseline"
         && let Some(violation) = narrowing::beside_baseline(&pair, task)?
     {
-        return Ok(Err(Conclusion::Rejected(Reason::DtypeMismatch, violation)));
+        return Ok(Err(Conclusion::NotPassed(Reason::DtypeMismatch, violation)));
     }
     let calibrated = tolerance.standard.calibrated(&pair)?;
     if calibrated.is_some() {
@@ -106,7 +106,7 @@ fn unfit_dtypes(pair: &Pair, test: Test) -> Result<Option<Conclusion>> {
     if test == Test::Identical && actual != golden && !(actual.is_integer() && golden.is_integer()) {
         let message =
             format!("{actual} cannot equal a {golden} golden bit for bit; save both alike, or choose another standard");
-        return Ok(Some(Conclusion::Rejected(Reason::DtypeMismatch, message)));
+        return Ok(Some(Conclusion::NotPassed(Reason::DtypeMismatch, message)));
     }
     if golden.is_complex() && !test.takes_complex() {
         let message = format!("steps between {actual} values cannot be counted to a {golden} golden");
@@ -142,5 +142,5 @@ fn shape_mismatch(ShapeDifference { fact, advice }: ShapeDifference, task: &Task
     let advice = advice.filter(|_| details.diagnosis.causes.is_empty());
     let advice = advice
         .and_then(|(key, effect)| Some(format!("{} would {effect}", task.settings_place.switch(key, task.name)?)));
-    Conclusion::Rejected(Reason::ShapeMismatch, advice.map_or(fact.clone(), |advice| format!("{fact}; {advice}")))
+    Conclusion::NotPassed(Reason::ShapeMismatch, advice.map_or(fact.clone(), |advice| format!("{fact}; {advice}")))
 }

@@ -26,7 +26,7 @@ pub(super) fn explain<'a>(
                 details.warnings.extend(formula::beyond_rounding(pair.context, operands, task, &expectation.tolerance));
             }
         }
-        (Conclusion::Rejected(reason, message), Some(_)) if *reason != Reason::PaddingViolated => {
+        (Conclusion::NotPassed(reason, message), Some(_)) if *reason != Reason::PaddingViolated => {
             let has_formula = task.formula.is_some_and(|formula| formula.reference.is_ok());
             let error = match causes::explain(pair, applied, &comparison, gathered, has_formula) {
                 Ok(diagnosis) => {

@@ -170,7 +170,7 @@ fn conclude_leniently<'a>(
         conclude(context, &Operands { actual, golden, third_party, mask }, task, details)
     };
     let is_wrong = |conclusion: &Conclusion| {
-        matches!(conclusion, Conclusion::Rejected(Reason::ToleranceExceeded | Reason::NonfiniteMismatch, _))
+        matches!(conclusion, Conclusion::NotPassed(Reason::ToleranceExceeded | Reason::NonfiniteMismatch, _))
     };
     // Special values and gradients so often need an excuse that drawing all the samples first would be wasted.
     let is_gradient = source.0.gradient_of(source.1).is_some();

@@ -25,7 +25,7 @@ pub(crate) struct Outcome {
 pub(crate) enum Conclusion {
     Pass(String),
     /// The reason decides between a failure and an error.
-    Rejected(Reason, String),
+    NotPassed(Reason, String),
     /// What became of the call as a whole, or of its repeats.
     Found(Finding),
     /// A marker with this word waives the output.
@@ -107,7 +107,7 @@ impl Outcome {
     pub(super) fn verdict_and_reason(&self) -> (Verdict, Option<Reason>) {
         match &self.conclusion {
             Conclusion::Pass(_) => (Verdict::Pass, None),
-            Conclusion::Rejected(reason, _) => (reason.verdict(), Some(*reason)),
+            Conclusion::NotPassed(reason, _) => (reason.verdict(), Some(*reason)),
             Conclusion::Found(finding) => finding.verdict(),
             Conclusion::Waived(_) => (Verdict::Skip, Some(Reason::Marker)),
             Conclusion::Inconclusive(_) => (Verdict::Skip, Some(Reason::Inconclusive)),
@@ -120,7 +120,7 @@ impl Outcome {
     pub(crate) fn into_report(self) -> (OutputReport, Option<Error>) {
         let ((verdict, reason), [actual, golden]) = (self.verdict_and_reason(), self.sides);
         let (message, marker, error) = match self.conclusion {
-            Conclusion::Pass(message) | Conclusion::Rejected(_, message) | Conclusion::Inconclusive(message) => {
+            Conclusion::Pass(message) | Conclusion::NotPassed(_, message) | Conclusion::Inconclusive(message) => {
                 (message, None, None)
             }
             Conclusion::Found(finding) => (finding.words(), None, None),

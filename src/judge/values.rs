@@ -46,7 +46,7 @@ pub(super) fn decide<'a>(
     let (context, tolerance, masked) = (expectation.pair().context, &expectation.tolerance, details.statistics.masked);
     if let Some((reason, message)) = comparison.violation.clone() {
         let is_partial = masked > 0 && reason != Reason::PaddingViolated;
-        return Ok(Conclusion::Rejected(
+        return Ok(Conclusion::NotPassed(
             reason,
             if is_partial { format!("{message}, with {} masked", with_commas(masked)) } else { message },
         ));
@@ -57,7 +57,7 @@ pub(super) fn decide<'a>(
     if masked == 0
         && let Some(message) = invariants::broken_claim(context, operands, task, tolerance)?
     {
-        return Ok(Conclusion::Rejected(Reason::InvariantViolated, message));
+        return Ok(Conclusion::NotPassed(Reason::InvariantViolated, message));
     }
     if expectation.derived.as_ref().is_some_and(|derived| derived.assessment.proves_nothing()) {
         let message =

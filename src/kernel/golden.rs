@@ -27,7 +27,7 @@ impl Runner<'_> {
             Answer::Rejected(given) => {
                 return Err(failure(Finding::RejectedLegalCase { given: given.clone() }.words()));
             }
-            Answer::Declined(exception) => return Err(failure(Finding::Raised(exception.clone()).words())),
+            Answer::Refused(exception) => return Err(failure(Finding::Raised(exception.clone()).words())),
             Answer::Failed(finding) => {
                 let (fact, last_line) = (finding.words(), launch.stderr.as_ref().and_then(|text| text.lines().last()));
                 return Err(failure(last_line.map_or(fact.clone(), |line| format!("{fact}; it said: {line}"))));

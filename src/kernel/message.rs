@@ -56,7 +56,7 @@ pub(crate) fn request(call: &Call, wanted: &OutputSignature, guards: bool) -> Re
         "attrs": case.attributes.iter().map(|own| json!([own.name, attribute(&own.value)])).collect::<Vec<_>>(),
         "declared": wanted.declared,
         "effects": wanted.effects,
-        "scratch": wanted.scratch,
+        "may_overwrite": wanted.may_overwrite,
         "output_bytes": sizes.collect::<Vec<_>>(),
         "guards": guards,
         "around": case.conditions.around.fill(),
@@ -91,7 +91,7 @@ struct Reply {
 enum Ending {
     Outputs(Vec<(String, Output)>),
     Rejected(String),
-    Declined(String),
+    Refused(String),
     Crashed(String),
     BrokeDevice(String),
     WroteOutside(String, i64),
@@ -129,7 +129,7 @@ pub(crate) fn reply(Message { header, blocks }: Message) -> Result<Launch> {
             )
         }
         Ending::Rejected(text) => Answer::Rejected(text),
-        Ending::Declined(exception) => Answer::Declined(exception),
+        Ending::Refused(exception) => Answer::Refused(exception),
         Ending::Crashed(exception) => Answer::Failed(Finding::Raised(exception)),
         Ending::BrokeDevice(exception) => Answer::Failed(Finding::BrokeDevice(exception)),
         Ending::WroteOutside(tensor, distance) => Answer::Failed(Finding::WroteOutside { tensor, distance }),

@@ -55,7 +55,7 @@ pub(crate) struct OutputSignature {
     /// Under a spec: each of its inputs, and each of its outputs with whether it is a list.
     pub declared: (Vec<String>, Vec<(String, bool)>),
     /// The inputs that the kernel may leave in any state.
-    pub scratch: Vec<String>,
+    pub may_overwrite: Vec<String>,
 }
 
 /// What depends on the inputs' values is `None`, since that is for the kernel to find out.

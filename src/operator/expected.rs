@@ -24,7 +24,7 @@ pub(crate) enum Answer {
     /// It refused its arguments, with this error type.
     Rejected(String),
     /// It raised an exception of a kind that refuses a call, with this text.
-    Declined(String),
+    Refused(String),
     /// It gave no answer, as after a crash, or it harmed memory.
     Failed(Finding),
 }
@@ -100,13 +100,13 @@ impl<'a> Expected<'a> {
         let whole = |finding| Outcomes::of_whole(Conclusion::Found(finding));
         let mut outcomes = match (answer, &self.error) {
             (Answer::Failed(finding), _) => whole(finding.clone()),
-            (Answer::Rejected(given) | Answer::Declined(given), None) if self.may_refuse => {
+            (Answer::Rejected(given) | Answer::Refused(given), None) if self.may_refuse => {
                 whole(Finding::Refused(given.clone()))
             }
-            (Answer::Rejected(given) | Answer::Declined(given), None) if self.outputs.effects.is_some() => {
+            (Answer::Rejected(given) | Answer::Refused(given), None) if self.outputs.effects.is_some() => {
                 whole(Finding::RefusedExample(given.clone()))
             }
-            (Answer::Declined(exception), _) => whole(Finding::Raised(exception.clone())),
+            (Answer::Refused(exception), _) => whole(Finding::Raised(exception.clone())),
             (Answer::Outputs(actual), None) if self.outputs.effects.is_some() => {
                 self.judge_results(context, actual, depth, hashes)
             }

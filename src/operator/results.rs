@@ -29,10 +29,9 @@ impl Expected<'_> {
         let names = self.outputs.tensors.iter().map(|output| output.name.as_str());
         let mut each: Vec<Outcome> = names.enumerate().filter_map(judge).collect();
         // There is no backward pass from a result of the wrong shape or dtype.
-        if each
-            .iter()
-            .any(|own| matches!(own.conclusion, Conclusion::Rejected(Reason::ShapeMismatch | Reason::DtypeMismatch, _)))
-        {
+        if each.iter().any(|own| {
+            matches!(own.conclusion, Conclusion::NotPassed(Reason::ShapeMismatch | Reason::DtypeMismatch, _))
+        }) {
             each.retain(|own| !matches!(own.conclusion, Conclusion::Found(_)));
         }
         Outcomes { each, ..Outcomes::default() }
@@ -47,7 +46,7 @@ impl Expected<'_> {
     ) -> Outcome {
         let wanted = &self.outputs.tensors[output.index];
         let differs = |reason, given: String, right: String| {
-            Outcome::new(name, Conclusion::Rejected(reason, format!("it is {given}, and the reference's is {right}")))
+            Outcome::new(name, Conclusion::NotPassed(reason, format!("it is {given}, and the reference's is {right}")))
         };
         if let Some(dtype) = wanted.dtype.filter(|&dtype| dtype != actual.dtype) {
             return differs(Reason::DtypeMismatch, actual.dtype.to_string(), dtype.to_string());

@@ -20,6 +20,8 @@ pub(crate) struct Signature {
     pub example: Option<Vec<u64>>,
     /// If the example is cut down from a larger call, as for a KernelBench problem: the size of each symbol there.
     pub stated_sizes: Vec<u64>,
+    /// The arguments of an example that no case gives other values: numbers, flags and most tensors of integers.
+    pub constants: Vec<String>,
     /// Whether a call has a backward pass.
     pub has_gradients: bool,
 }
@@ -41,7 +43,7 @@ pub(crate) struct Input {
     /// The reference writes to it in some call.
     pub is_written: bool,
     /// A kernel may leave it in any state.
-    pub is_scratch: bool,
+    pub may_be_overwritten: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -113,7 +115,7 @@ impl Input {
     pub(crate) fn admits(&self, layout: Layout, dtype: Dtype) -> bool {
         !layout.overlaps()
             || !(self.is_written
-                || self.is_scratch
+                || self.may_be_overwritten
                 || dtype.is_integer()
                 || self.domain.is_fixed
                 || self.domain.rows.is_some())
@@ -132,8 +134,8 @@ impl Signature {
         self.inputs.iter().find(|input| input.name == name)
     }
 
-    pub(crate) fn scratch_inputs(&self) -> Vec<String> {
-        self.inputs.iter().filter(|input| input.is_scratch).map(|input| input.name.clone()).collect()
+    pub(crate) fn overwritable_inputs(&self) -> Vec<String> {
+        self.inputs.iter().filter(|input| input.may_be_overwritten).map(|input| input.name.clone()).collect()
     }
 
     /// Each input, with the dtypes that it can have.

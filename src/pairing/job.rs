@@ -130,7 +130,7 @@ impl Job {
                     (Conclusion::Pass(_), None)
                         if let Some(message) = self.fits_no_output(settings, &operands.actual) =>
                     {
-                        outcome.conclusion = Conclusion::Rejected(Reason::SpecMismatch, message);
+                        outcome.conclusion = Conclusion::NotPassed(Reason::SpecMismatch, message);
                     }
                     (_, doubt) => warnings.extend(doubt),
                 }
@@ -243,7 +243,7 @@ impl Job {
             }
             (None, None) => (Reason::NoGolden, "the spec declares this output, and it has no golden".to_owned()),
         };
-        Ok(Loaded::Decided(Conclusion::Rejected(reason, message)))
+        Ok(Loaded::Decided(Conclusion::NotPassed(reason, message)))
     }
 
     fn open(&self, settings: JobSettings, entries: [&Entry; 2], warnings: &mut Vec<Warning>) -> Result<Loaded> {

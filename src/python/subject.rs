@@ -30,6 +30,7 @@ pub(super) fn describe(subject: &Bound<PyAny>) -> PyResult<Description> {
         path: PathBuf,
         sizes: Vec<(String, u64)>,
         stated_sizes: Vec<u64>,
+        constants: Vec<String>,
         labels: Vec<(String, Vec<Bound<'py, PyAny>>)>,
         is_example: bool,
         may_overwrite: Vec<String>,
@@ -42,7 +43,7 @@ pub(super) fn describe(subject: &Bound<PyAny>) -> PyResult<Description> {
             value.extract().map(Literal::Float).or_else(|_: PyErr| Ok(Literal::Text(value.extract::<String>()?.into())))
         }
     };
-    let Fields { name, path, sizes, stated_sizes, labels, is_example, may_overwrite } = subject.extract()?;
+    let Fields { name, path, sizes, stated_sizes, constants, labels, is_example, may_overwrite } = subject.extract()?;
     let choices =
         labels.into_iter().map(|(name, values)| Ok((name, values.into_iter().map(literal).collect::<PyResult<_>>()?)));
     Ok(Description {
@@ -50,6 +51,7 @@ pub(super) fn describe(subject: &Bound<PyAny>) -> PyResult<Description> {
         path,
         sizes,
         stated_sizes,
+        constants,
         choices: choices.collect::<PyResult<_>>()?,
         is_example,
         may_overwrite,

@@ -1,6 +1,6 @@
 //! What each probe of a run tried.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,9 @@ pub(crate) struct ProbeCoverage {
     /// For a PyTorch reference: the least and the greatest of each size in the calls that got a verdict.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub sizes: BTreeMap<String, (u64, u64)>,
+    /// For the sweep of an example: the arguments that had no values but the example's.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub constants: BTreeSet<String>,
     /// Why it made no call at all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skipped: Option<String>,
@@ -39,6 +42,7 @@ impl ProbeCoverage {
             (self.pass + other.pass, self.fail + other.fail, self.refused + other.refused);
         other.left_out.into_iter().for_each(|(why, count)| *self.left_out.entry(why).or_default() += count);
         other.sizes.iter().for_each(|(name, &range)| self.add_size(name, range));
+        self.constants.extend(other.constants);
         self.skipped = self.skipped.take().or(other.skipped).filter(|_| self.calls() == 0);
     }
 }

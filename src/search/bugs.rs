@@ -159,10 +159,10 @@ impl<'a> Bug<'a> {
         let mechanism = self.evidence.iter().map(|own| own.trigger).find(|trigger| trigger.is_a_mechanism());
         match mechanism {
             _ if self.proof.is_some() => false,
+            _ if cause.lacks_a_place() && self.prepared.expected.outputs.effects.is_some() => false,
             _ if is_unwritten && is_poisoned && self.prepared.expected.outputs.effects.is_some() => {
                 self.has(Trigger::Uninitialised)
             }
-            _ if cause.lacks_a_place() && self.prepared.expected.outputs.effects.is_some() => false,
             None => true,
             // With a choice that matters, a pattern in the output still says what that choice gets wrong.
             Some(Trigger::Attribute) => !cause.is_about_precision(),

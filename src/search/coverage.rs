@@ -31,6 +31,8 @@ pub(super) fn of(suite: &Suite, tried: &[Tried]) -> Coverage {
                 }
             }
         }
+        let signatures = suite.operators.iter().filter(|_| name == SWEEP).filter_map(|own| own.signature().ok());
+        counts.constants.extend(signatures.flat_map(|own| own.constants.clone()));
         let is_planned = tried.iter().any(|own| own.probe == Some(name));
         let otherwise = if is_planned { LeftOut::Illegal.words() } else { "none of its cases was selected" };
         let why = counts.left_out.keys().next().map_or(*suite.skipped.get(name).unwrap_or(&otherwise), String::as_str);

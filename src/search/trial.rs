@@ -61,7 +61,7 @@ impl<'s> Tester<'s> {
             let (probe, case) = (Some(SWEEP), Some(call.case.clone()));
             *failure = Some(Tried { probe, case, left_out: None, outputs, diagnostics });
         }
-        Ok(!matches!(launch.answer, Answer::Rejected(_) | Answer::Declined(_)))
+        Ok(!matches!(launch.answer, Answer::Rejected(_) | Answer::Refused(_)))
     }
 
     pub(super) fn is_usable(&self) -> bool {
@@ -84,7 +84,7 @@ impl<'s> Tester<'s> {
         while trial.launches < launches && trial.outcomes.verdict() == Verdict::Pass {
             (trial.launch, trial.launches) = (self.kernel.call(call, &expected.outputs)?, trial.launches + 1);
             // Only a call that it has never taken can be one that the kernel does not promise.
-            if let (Answer::Rejected(text) | Answer::Declined(text), None) = (&trial.launch.answer, &expected.error) {
+            if let (Answer::Rejected(text) | Answer::Refused(text), None) = (&trial.launch.answer, &expected.error) {
                 trial.launch.answer = Answer::Failed(Finding::Raised(text.clone()));
             }
             let later = self.judge(expected, &trial.launch, Depth::VerdictOnly)?;
@@ -134,7 +134,7 @@ impl<'s> Tester<'s> {
             (outcome.sides[0].file, outcome.sides[0].member) = (None, None);
             let is_its_file = |file: &String| scratch.as_ref().is_some_and(|scratch| file.starts_with(scratch));
             match &outcome.conclusion {
-                Conclusion::Rejected(Reason::NoOutput, _) => {
+                Conclusion::NotPassed(Reason::NoOutput, _) => {
                     outcome.conclusion = Conclusion::Found(Finding::NothingGiven { output: outcome.name.clone() })
                 }
                 // That file is the kernel's own work, so this is a failure, and can be shrunk.
@@ -142,7 +142,7 @@ impl<'s> Tester<'s> {
                     if error.reason() == Reason::Unreadable && error.diagnostic().file.iter().any(is_its_file) =>
                 {
                     outcome.conclusion =
-                        Conclusion::Rejected(Reason::UnreadableOutput, error.diagnostic().message.clone());
+                        Conclusion::NotPassed(Reason::UnreadableOutput, error.diagnostic().message.clone());
                 }
                 _ => {}
             }

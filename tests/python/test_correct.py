@@ -464,6 +464,17 @@ def test_ignored_strides_of_an_output_are_one_bug_and_the_reference_gives_no_war
     assert len(report.shrunk) == 1 and not recwarn.list, str(report)
 
 
+def test_a_pass_names_the_arguments_that_kept_their_values():
+    def reference(x, lengths, counts, negate):
+        return x * (torch.arange(6) < lengths[:, None]) * (-1 if negate else 1), counts + 1
+
+    example = torch.randn(4, 6), torch.tensor([1, 2, 6, 3]), torch.tensor([1, 5]), True
+    report = specchk.assert_correct(reference, reference, example, count=5)
+    assert report.to_dict()["coverage"]["shapes"]["constants"] == ["lengths", "negate"]
+    assert "other values of `lengths`, `negate`" in str(report)
+    assert "other values" not in str(specchk.assert_correct(reference, reference, lambda: example, count=1))
+
+
 def test_a_failure_that_comes_and_goes_is_a_race():
     chance = random.Random(0)
     bug = bug_of(lambda x: x * 2 + (chance.random() < 0.4), double, matrix, **only("repeats"))

@@ -126,7 +126,7 @@ def script_for(
             f"ours, theirs = (torch.autograd.grad(f({listed}){path}, {source}, upstream) for f in ({kernel}, {reference}))",
             f"torch.testing.assert_close(ours, theirs{options})",
         ]
-    elif failed == "*" or request["effects"]["written"] or request["scratch"]:
+    elif failed == "*" or request["effects"]["written"] or request["may_overwrite"]:
         tensors_too = (
             f"return f({listed}), {', '.join(own for name, own in variables.items() if name not in request['scratch'])}"
         )

@@ -8,7 +8,7 @@ import inspect
 import pickle
 import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Callable, NamedTuple
 
@@ -23,7 +23,7 @@ from specchk._torch.integers import Uses
 from specchk._torch.mode import Bounded, TooLarge
 from specchk._torch.observed import Observed
 from specchk._torch.script import script_for
-from specchk._torch.shadows import is_plain
+from specchk._torch.shadows import is_float, is_plain
 from specchk._torch.template import Template, leaves, parameter_names, parameters_of, restoring_buffers
 
 
@@ -117,6 +117,18 @@ class Subject:
         names, theirs = self.argument_names(64), parameter_names(kernel or reference, 64)
         renamed = {key: name for keys in (theirs, names, map(str, range(64))) for key, name in zip(keys, names)}
         self.may_overwrite = [renamed.get(str(own), str(own)) for own in may_overwrite]
+        self.constants = self.find_constants() if self.is_example else []
+
+    def find_constants(self) -> list[str]:
+        given = self.inputs
+        if isinstance(given, (tuple, list)):
+            given = dict(zip(self.argument_names(len(given)), given))
+        return [
+            name
+            for argument, value in (given.items() if isinstance(given, Mapping) else ())
+            for name, own in leaves(str(argument), value)
+            if isinstance(own, (int, float, str)) or torch.is_tensor(own) and not is_float(own.dtype)
+        ]
 
     def read_parameters(self) -> None:
         for name, own in inspect.signature(self.inputs).parameters.items():

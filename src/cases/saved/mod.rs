@@ -69,6 +69,7 @@ pub(super) fn prepare<'a>(
     let earlier = if case.conditions.earlier.is_some() { earlier? } else { None };
     let call = Call { earlier, ..Call::new(planned.operator.name(), case, inputs) };
     let mut expected = expected.with_output_signature(context)?;
-    expected.outputs.scratch = planned.operator.signature().map(|own| own.scratch_inputs()).unwrap_or_default();
+    expected.outputs.may_overwrite =
+        planned.operator.signature().map(|own| own.overwritable_inputs()).unwrap_or_default();
     Ok(Prepared { call, expected })
 }

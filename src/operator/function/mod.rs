@@ -57,6 +57,8 @@ pub(crate) struct Description {
     pub sizes: Vec<(String, u64)>,
     /// See [`Signature::stated_sizes`].
     pub stated_sizes: Vec<u64>,
+    /// See [`Signature::constants`].
+    pub constants: Vec<String>,
     pub choices: Vec<(String, Vec<Literal>)>,
     /// There is no such function.
     pub is_example: bool,

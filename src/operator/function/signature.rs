@@ -5,7 +5,7 @@ use super::{FunctionOperator, Made, Run};
 use crate::diagnostic::{Error, did_you_mean};
 use crate::formula::Limits;
 use crate::operator::signature::Symbol;
-use crate::operator::{Attribute, Call, Case, Domain, EXAMPLE, Input, Rejection};
+use crate::operator::{Attribute, Call, Case, Domain, EXAMPLE, Input, Integers, Rejection};
 
 impl FunctionOperator<'_> {
     pub(super) fn read_signature(&mut self, seed: u64) -> Result<(), Rejection> {
@@ -28,6 +28,10 @@ impl FunctionOperator<'_> {
         };
         self.signature.symbols = sizes.iter().map(symbol).collect();
         self.signature.stated_sizes.clone_from(&self.description.stated_sizes);
+        let is_varied = |name: &String| {
+            self.example.as_ref().and_then(|own| own.domain(name)).is_some_and(|own| own.integers == Integers::Data)
+        };
+        self.signature.constants = self.description.constants.iter().filter(|name| !is_varied(name)).cloned().collect();
         self.signature.example = Some(sizes.iter().map(|&(_, size)| size).collect());
         let mut example = Case { name: EXAMPLE.to_owned(), seed, sizes, ..Case::default() };
         for (name, listed) in choices {
@@ -121,7 +125,7 @@ impl FunctionOperator<'_> {
                     .and_then(|all| all.domain(&own.name))
                     .unwrap_or_else(|| Domain::of(&own.tensor)),
                 is_written: false,
-                is_scratch: false,
+                may_be_overwritten: false,
             });
             signature.dtypes.iter_mut().for_each(|row| row.push(None));
         }
@@ -142,7 +146,9 @@ impl FunctionOperator<'_> {
             let is_named = |input: &&mut Input| {
                 input.name.strip_prefix(name.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
             };
-            if self.signature.inputs.iter_mut().filter(is_named).map(|input| input.is_scratch = true).count() == 0 {
+            if self.signature.inputs.iter_mut().filter(is_named).map(|input| input.may_be_overwritten = true).count()
+                == 0
+            {
                 let names = self.signature.inputs.iter().map(|input| input.name.as_str());
                 let message = format!("`{name}` may be overwritten, but no tensor among the arguments is called that");
                 return Err(Error::usage(message).with_fix(did_you_mean(name, names)));

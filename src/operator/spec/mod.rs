@@ -107,7 +107,7 @@ impl<'a> SpecOperator<'a> {
 
     /// `names` are the inputs that a kernel may write to.
     pub(crate) fn with_writable(mut self, names: &[String]) -> Self {
-        self.signature.inputs.iter_mut().for_each(|input| input.is_scratch |= names.contains(&input.name));
+        self.signature.inputs.iter_mut().for_each(|input| input.may_be_overwritten |= names.contains(&input.name));
         self
     }
 

@@ -50,7 +50,7 @@ pub(super) fn read(spec: &Spec, code: Option<&PlacedFormula>, constraints: &Cons
             integer_use: formula.map(|formula| formula.integer_use(&input.name)),
             domain: if input.declaration.get("test_values").exists() { Domain::FIXED } else { Domain::default() },
             is_written: false,
-            is_scratch: spec.output_id(&input.name).is_some(),
+            may_be_overwritten: spec.output_id(&input.name).is_some(),
         });
     }
     let declarations: Vec<&Declaration> = spec.inputs()?.iter().map(|input| &input.declaration).collect();

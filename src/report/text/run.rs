@@ -110,9 +110,13 @@ fn coverage_lines(coverage: &Coverage) -> Vec<String> {
         }
     }
     left_out.remove(LeftOut::Failures.words());
-    let left_out = left_out.into_iter().map(|(why, names)| format!("{} ({why})", comma_list(names)));
     let mut all = ProbeCoverage::default();
     probes().for_each(|(_, own)| all.add(own.clone()));
+    if !all.constants.is_empty() {
+        let names = comma_list(all.constants.iter().map(|name| format!("`{name}`")));
+        left_out.insert("to try them, give `inputs` as a function", vec![format!("other values of {names}")]);
+    }
+    let left_out = left_out.into_iter().map(|(why, names)| format!("{} ({why})", comma_list(names)));
     let sizes = all.sizes.iter().map(|(name, &(least, greatest))| match least == greatest {
         true => format!("{name} only {}", with_commas(least)),
         false => format!("{name} {} to {}", with_commas(least), with_commas(greatest)),

@@ -83,7 +83,7 @@ fn search_on(worker: &Worker) -> Report {
         integer_use: None,
         domain: Default::default(),
         is_written: false,
-        is_scratch: false,
+        may_be_overwritten: false,
     };
     let signature = Signature { inputs: vec![x], dtypes: vec![vec![Some(Dtype::Float32)]], ..Signature::default() };
     search(&Identity(signature, TolerancePolicy::new(None, &Tolerance::default())), worker, 0, true)
