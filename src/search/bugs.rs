@@ -145,7 +145,9 @@ impl<'a> Bug<'a> {
             // A kernel that ignores a stride both reads and writes in the wrong places.
             return theirs.is_some_and(|trigger| self.has(trigger) && trigger.is_a_mechanism());
         }
-        ours == theirs
+        // A kernel that fails under every change passes only where its error is small by chance.
+        ours.is_none()
+            || ours == theirs
             || later.iter().all(|own| self.has(own.trigger) || own.trigger == Trigger::Dtype)
             // A special value can show a mistake where ordinary ones hide it, and ordinary ones can be special by chance.
             || is_of_values(theirs) && (self.prepared.call.case.conditions.count() == 0 || is_of_values(ours))

@@ -14,6 +14,9 @@ use crate::dtype::Dtype;
 use crate::operator::{Case, Poison};
 use crate::results::{Evidence, Mismatch, OutputReport, Trigger};
 
+/// The most elements in a case that confirms a proof.
+const MAX_CONFIRMING: u64 = 1 << 16;
+
 pub(super) struct Investigation<'l, 'm, 's, 'a> {
     pub lab: &'l mut Lab<'m, 's, 'a>,
     /// The cases of the run that got a verdict, and whether each failed.
@@ -176,12 +179,24 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
         if evidence.iter().any(|own| own.trigger == Trigger::Layout) {
             telling.conditions.around = Poison::Small;
         }
-        let proof = misreadings::prove(self.lab, failure);
+        let is_alike = |case: &Case| {
+            best.attributes.iter().all(|own| case.attribute(&own.name) == Some(&own.value))
+                && case.conditions.count() == 0
+                && case.elements() <= MAX_CONFIRMING
+        };
+        let larger = self.run.iter().filter(|&&(case, fails)| fails && is_alike(case)).map(|own| own.0);
+        let larger =
+            larger.max_by_key(|case| case.elements()).filter(|_| !best.attributes.is_empty() && !self.lab.is_costly());
+        let larger = larger.map(|case| self.lab.again(case)).transpose()?.flatten();
+        let larger = larger.filter(|trial| self.lab.fails_alike(trial));
+        let proof = misreadings::prove(self.lab, failure, larger.as_ref());
         if proof.is_some() || telling == *best || self.lab.reason != Some(Reason::ToleranceExceeded) {
             return Ok(proof);
         }
         let trial = self.lab.launch(maker.prepare_edit(telling, best))?;
-        Ok(trial.filter(|trial| self.lab.fails_alike(trial)).and_then(|trial| misreadings::prove(self.lab, &trial)))
+        Ok(trial
+            .filter(|trial| self.lab.fails_alike(trial))
+            .and_then(|trial| misreadings::prove(self.lab, &trial, larger.as_ref())))
     }
 }
 

@@ -11,18 +11,24 @@ use crate::formula::Argument;
 use crate::judge::{Depth, Outcome};
 use crate::operator::{Answer, Case, Placement};
 use crate::tensor::{Tensor, unravel};
-use crate::words::comma_list;
+use crate::words::{comma_list, series};
 
 /// One element may agree by chance.
 pub(super) fn has_enough_elements(failure: &Trial) -> bool {
     failure.outcomes.each.iter().map(|own| own.details.statistics.compared).sum::<u64>() > 1
 }
 
-pub(super) fn prove(lab: &Lab, failure: &Trial) -> Option<String> {
+/// `larger` is another failure with the same choices.
+pub(super) fn prove(lab: &Lab, failure: &Trial, larger: Option<&Trial>) -> Option<String> {
     (lab.reason == Some(Reason::ToleranceExceeded) && has_enough_elements(failure)).then_some(())?;
     failure.prepared.expected.usable_reference()?;
-    let proofs = [stale_result, ignored_strides, ignored_attribute, unmasked_tail];
-    proofs.into_iter().find_map(|proof| proof(lab, failure))
+    // In a small case many values of an attribute do the same, as every window does that is longer than the row.
+    let holds_for_larger =
+        |proof: &String| larger.is_none_or(|own| ignored_attribute(lab, own).as_ref() == Some(proof));
+    stale_result(lab, failure)
+        .or_else(|| ignored_strides(lab, failure))
+        .or_else(|| ignored_attribute(lab, failure).filter(holds_for_larger))
+        .or_else(|| unmasked_tail(lab, failure))
 }
 
 fn gives_the_answer(lab: &Lab, changed: Option<Prepared>, failure: &Trial) -> bool {
@@ -128,8 +134,8 @@ fn unmasked_tail(lab: &Lab, failure: &Trial) -> Option<String> {
             .map(|size| (class.resized(&call.case, size), maker.size_name(&call.case, &class), size))
             .collect::<Vec<_>>()
     };
-    let mut candidates = SizeClass::all(&call.case).into_iter().take(4).flat_map(padded_sizes);
-    let (_, name, size) = candidates.find(|(edited, ..)| {
+    let candidates: Vec<_> = SizeClass::all(&call.case).into_iter().take(4).flat_map(padded_sizes).collect();
+    let fits = |(edited, ..): &&(Case, String, u64)| {
         let matches = || {
             let larger = maker.prepare_edit(edited.clone(), &call.case)?.call;
             let mut inputs = call.inputs.clone();
@@ -163,8 +169,14 @@ fn unmasked_tail(lab: &Lab, failure: &Trial) -> Option<String> {
             })
         };
         matches().is_some()
-    })?;
+    };
+    let first = candidates.iter().position(|own| fits(&own))?;
+    // A reduction over several axes does not show which of them is padded.
+    let size = candidates[first].2;
+    let others =
+        candidates[first + 1..].iter().filter(|own| own.2 == size && own.1 != candidates[first].1).filter(fits);
+    let names = series([&candidates[first]].into_iter().chain(others).map(|own| format!("`{}`", own.1)), "or");
     Some(format!(
-        "the output is the reference's with `{name}` padded by zeros to {size}, so a maximum, a sum or a count takes in places past its end"
+        "the output is the reference's with {names} padded by zeros to {size}, so a maximum, a sum or a count takes in places past its end"
     ))
 }

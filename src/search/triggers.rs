@@ -351,6 +351,12 @@ impl Experiments<'_, '_, '_, '_> {
             );
             break;
         }
+        if let Some((example, _)) = passed_example.filter(|_| self.found.is_empty())
+            && let Some(passes) = self.passes_with(case, |case| case.sizes.clone_from(&example.sizes))?
+        {
+            let message = "passes at the example's sizes, and fails when several of them change".to_owned();
+            self.add(Trigger::Shape, message, Some(passes));
+        }
         Ok(())
     }
 }

@@ -475,6 +475,29 @@ def test_a_pass_names_the_arguments_that_kept_their_values():
     assert "other values" not in str(specchk.assert_correct(reference, reference, lambda: example, count=1))
 
 
+def test_a_window_that_is_one_too_long_is_not_called_ignored():
+    def reference(x, window):
+        return x[:, :window].sum(1, keepdim=True) + x
+
+    def inputs(M=4, N=64, window=[8, 32]):  # noqa: B006
+        return torch.randn(M, N), window
+
+    bug = bug_of(lambda x, window: reference(x, window + 1), reference, inputs, count=30)
+    assert bug.title.startswith("x float32[1, 9]") and bug.proof is None
+
+
+def test_a_padded_area_names_both_of_its_axes():
+    def kernel(x):
+        count = -(-x[0].numel() // 32) * 32
+        return x.flatten(1).sum(1) / count
+
+    def inputs(B=2, H=8, W=12):
+        return (torch.randn(B, H, W),)
+
+    bug = bug_of(kernel, lambda x: x.mean((1, 2)), inputs, count=30)
+    assert bug.triggers == ["shape"] and "`H` or `W` padded by zeros to 32" in bug.proof
+
+
 def test_a_failure_that_comes_and_goes_is_a_race():
     chance = random.Random(0)
     bug = bug_of(lambda x: x * 2 + (chance.random() < 0.4), double, matrix, **only("repeats"))
