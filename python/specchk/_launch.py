@@ -123,7 +123,10 @@ class Launcher:
 
     def launch(self, request: Request) -> list[tuple[str, Leaf]]:
         template = self.load_template(request["template"]) if self.load_template and request["template"] else None
-        earlier, self.buffers = self.buffers if request["reuses_memory"] else {}, {}
+        if not request["reuses_memory"]:
+            # Their memory must be free before it can be poisoned.
+            self.buffers, self.lasting = {}, {}
+        earlier, self.buffers = self.buffers, {}
         try:
             placed, tensors = self.place_inputs(request, template, earlier)
             poison_free_memory({*request["output_bytes"], *self.result_sizes} if request["guards"] else (), self.device)

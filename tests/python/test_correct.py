@@ -4,6 +4,8 @@ import copy
 import ctypes
 import random
 import types
+import weakref
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -391,6 +393,11 @@ def test_a_result_in_a_workspace_fails_unless_the_reference_keeps_one_too():
     bug = bug_of(in_a_workspace(), double, matrix, **only("repeats"))
     assert (bug.reason, bug.triggers[0]) == ("result_overwritten", "state")
     specchk.assert_correct(lambda x: x.mul_(2), double, matrix, may_overwrite=["x"], **only("repeats"))
+
+    def through_numpy(x):
+        return torch.from_numpy(x.mul_(2).numpy()[:, 1:])
+
+    specchk.assert_correct(through_numpy, lambda x: x[:, 1:] * 2, matrix, may_overwrite=["x"], **only("repeats"))
     spaces = torch.zeros(2, 64)
     kernel, reference = (lambda x, row=row: spaces[row].copy_(x * 2) for row in range(2))
     specchk.assert_correct(kernel, reference, lambda: (torch.randn(64),), **only("repeats"))
@@ -496,6 +503,21 @@ def test_a_padded_area_names_both_of_its_axes():
 
     bug = bug_of(kernel, lambda x: x.mean((1, 2)), inputs, count=30)
     assert bug.triggers == ["shape"] and "`H` or `W` padded by zeros to 32" in bug.proof
+
+
+def test_a_result_is_freed_before_the_next_call_poisons_free_memory():
+    results, are_freed = [], []
+
+    def kernel(x):
+        results.append(weakref.ref(array := x.numpy() * 2))
+        return torch.from_numpy(array)
+
+    def poison(*_):
+        are_freed.extend(own() is None for own in results)
+
+    with mock.patch("specchk._launch.poison_free_memory", poison):
+        specchk.assert_correct(kernel, double, matrix, count=5)
+    assert are_freed and all(are_freed)
 
 
 def test_a_failure_that_comes_and_goes_is_a_race():

@@ -85,6 +85,11 @@ class _Call:
                     outputs.append((name, Array(array.dtype, array.bits.copy())))
         return outputs
 
+    def is_input(self, result: torch.Tensor) -> bool:
+        """A result may lie anywhere in an input that the kernel is free to overwrite."""
+        storages = [buffer.tensor.untyped_storage() for buffer in self.launcher.buffers.values()]
+        return any(0 <= result.data_ptr() - own.data_ptr() < own.nbytes() for own in storages)
+
     def by_spec(self, kernel: Any, tensors: dict[str, Any]) -> list[tuple[str, Leaf]]:
         def finished(**arguments: Any) -> Any:
             result = kernel(**arguments)
@@ -97,7 +102,7 @@ class _Call:
     def by_template(self, kernel: Any, template: Template, tensors: dict[str, Any]) -> list[tuple[str, Leaf]]:
         with OutsideModes():
             effects, filled = self.request["effects"], template.fill(tensors)
-        earlier, self.launcher.lasting = self.launcher.lasting if self.request["reuses_memory"] else {}, {}
+        earlier, self.launcher.lasting = self.launcher.lasting, {}
         before = _bits_of(earlier)
         returned = kernel(*filled.args, **filled.kwargs)
         for name, bits in _bits_of(earlier).items():
@@ -108,14 +113,8 @@ class _Call:
         results = template.results_of(returned)
         outputs = self.read({**results, **{name: filled.tensors[name] for name in effects["written"]}})
         if not self.tiles:
-            # A result may lie in an input that the kernel is free to overwrite.
-            given = [buffer.tensor.untyped_storage().data_ptr() for buffer in self.launcher.buffers.values()]
             new = {name: results[name] for name in effects["lasting"] if torch.is_tensor(results.get(name))}
-            self.launcher.lasting = {
-                name: own
-                for name, own in new.items()
-                if is_plain(own) and own.untyped_storage().data_ptr() not in given
-            }
+            self.launcher.lasting = {name: own for name, own in new.items() if is_plain(own) and not self.is_input(own)}
         if not self.request["upstream"]:
             return outputs
         roots, upstream, buffers = {**filled.tensors, **results}, [], {}

@@ -127,9 +127,7 @@ def script_for(
             f"torch.testing.assert_close(ours, theirs{options})",
         ]
     elif failed == "*" or request["effects"]["written"] or request["may_overwrite"]:
-        tensors_too = (
-            f"return f({listed}), {', '.join(own for name, own in variables.items() if name not in request['may_overwrite'])}"
-        )
+        tensors_too = f"return f({listed}), {', '.join(own for name, own in variables.items() if name not in request['may_overwrite'])}"
         lines = ["def call(f):", *(f"    {line}" for line in [*lines, tensors_too])]
         lines.append(f"torch.testing.assert_close(call({kernel}), call({reference}){options})")
     else:
