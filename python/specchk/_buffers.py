@@ -73,11 +73,11 @@ class Buffer:
     """`device` is one of torch, or `None` for a numpy array. With `ends_at_page`, a read past the end is a crash."""
 
     def __init__(self, layout: Placement, device: Any, ends_at_page: bool = False) -> None:
-        self.layout, self.device = layout, device
+        self.layout, self.span, self.device = layout, layout.span, device
         self.is_on_host = device is None or device.type == "cpu"
         width, count = layout.width, math.prod(layout.shape)
         # A kernel that ignores strides must still land in this memory.
-        body = (layout.offset + max(layout.span, count)) * width
+        body = (layout.offset + max(self.span, count)) * width
         self.is_sparse = body > max(MAX_POISONED, 16 * count * width)
         # An offset that overflows 32 bits comes out negative.
         self.start = (width << 31) if self.is_sparse else BAND
@@ -100,7 +100,7 @@ class Buffer:
         import torch
 
         name, width, shape, strides, offset = self.layout
-        dtype, end = torch_dtype(name), self.start + (offset + self.layout.span) * width
+        dtype, end = torch_dtype(name), self.start + (offset + self.span) * width
         # The storage holds no band, so that the tensor has the storage offset of a real one.
         if self.is_on_host:
             storage = torch.from_numpy(self.host[self.start : end]).untyped_storage()
@@ -142,6 +142,9 @@ class Buffer:
         if not self.is_on_host and not self.is_sparse:
             self.host[...] = self.remote.cpu().numpy()
 
+    def _is_poison(self, band: NumpyArray) -> bool:
+        return band.tobytes() == self.poison.tobytes() * len(band)
+
     def changed_elements(self) -> int:
         """It must follow `stray_write`."""
         word = WORDS[self.layout.width]
@@ -160,12 +163,12 @@ class Buffer:
         self._fetch()
         _, width, shape, strides, offset = self.layout
         words, first = self.host.view(WORDS[width]), self.start // width + offset
-        end = first + self.layout.span
-        if (after := words[end:] != self.poison).any():
-            return int(np.flatnonzero(after)[-1]) + 1
-        if (before := words[:first] != self.poison).any():
-            return int(np.flatnonzero(before)[0]) - first
-        if self.layout.span <= math.prod(size for size, step in zip(shape, strides) if step):
+        end = first + self.span
+        if not self._is_poison(words[end:]):
+            return int(np.flatnonzero(words[end:] != self.poison)[-1]) + 1
+        if not self._is_poison(words[:first]):
+            return int(np.flatnonzero(words[:first] != self.poison)[0]) - first
+        if self.span <= math.prod(size for size, step in zip(shape, strides) if step):
             return None
         gaps = words[first:end] != self.poison
         np.ndarray(shape, bool, gaps, 0, strides)[...] = False

@@ -129,7 +129,9 @@ class Launcher:
         earlier, self.buffers = self.buffers, {}
         try:
             placed, tensors = self.place_inputs(request, template, earlier)
-            poison_free_memory({*request["output_bytes"], *self.result_sizes} if request["guards"] else (), self.device)
+            # Under a spec the size of an output may be open, and the goldens may come from this process.
+            sizes = {*request["output_bytes"], *(() if template else self.result_sizes)}
+            poison_free_memory(sizes if request["guards"] else (), self.device)
         except (ImportError, RuntimeError, AssertionError) as cause:
             # torch says that it lacks CUDA with an AssertionError, which must not look like a failed comparison.
             advice = "check the device; a kernel that broke it needs a new process"
@@ -210,5 +212,5 @@ def _check_memory(request: Request, placed: list[tuple[str, Buffer]], allocated:
             raise Ended(wrote_outside=(what, distance))
     free = {*request["may_overwrite"], *(request["effects"] or {}).get("written", ())}
     for name, buffer in placed:
-        if name not in free and buffer.layout.span and (count := buffer.changed_elements()):
+        if name not in free and buffer.span and (count := buffer.changed_elements()):
             raise Ended(overwrote=(name, count))

@@ -120,6 +120,13 @@ impl<'a> Maker<'a> {
 }
 
 impl Prepared<'_> {
+    /// Its values still depend on the name of its case.
+    pub(crate) fn renamed(mut self, name: &str) -> Self {
+        name.clone_into(&mut self.call.name);
+        self.expected.label = self.call.full_name().into();
+        self
+    }
+
     /// Such a case tests no value, and many kernels refuse it, as they do a window that is larger than its image.
     pub(crate) fn has_only_empty_outputs(&self) -> bool {
         let outputs = &self.expected.outputs.tensors;

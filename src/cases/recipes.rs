@@ -11,6 +11,10 @@ use crate::tensor::{Tensor, row_major_strides};
 
 /// Each attempt calls the user's function for the inputs.
 const NAMED_ATTEMPTS: usize = 8;
+/// The probes draw their sizes and choices from this many, since a function runs faster on shapes that it has had.
+const COMMON_SHAPES: usize = 12;
+/// After this many cases of a probe, the next have other common shapes.
+const CASES_ON_COMMON_SHAPES: usize = 48;
 
 pub(super) fn unfit(what: &str) -> Rejection {
     Rejection::Illegal(
@@ -37,16 +41,21 @@ impl<'a> Maker<'a> {
         };
         let limits = Limits { operations: self.full_limits.operations.min(EXAMPLE_OPERATIONS), ..self.full_limits };
         let maker = self.within(if recipe.sizes == Sizes::Example { limits } else { self.limits });
-        let mut start = Case { name: name.to_owned(), attributes: recipe.settings.clone(), ..Case::default() };
+        let is_common = is_named && matches!(recipe.sizes, Sizes::Awkward | Sizes::Round) && recipe.settings.is_empty();
+        let place = recipe.turn % COMMON_SHAPES + number / CASES_ON_COMMON_SHAPES * COMMON_SHAPES;
+        // Cases that differ only in their memory have the same values too, and so need the reference once.
+        let is_shared = is_common && recipe.conditions.values.is_empty();
+        let values_name = if is_shared { format!("common_{place}") } else { name.to_owned() };
+        let mut start = Case { name: values_name, attributes: recipe.settings.clone(), ..Case::default() };
         if let Some(Earlier::OtherChoice { attribute, .. }) = &recipe.conditions.earlier {
             let mut changed = self.signature.attributes.iter().filter(|own| own.name == *attribute && !own.is_required);
             changed.next().into_iter().for_each(|own| start.set(own, own.default.clone()));
         }
         let outline = Outline { start, ..Outline::default() };
         // Each probe gets its own rounds of choices.
-        let turn =
-            number + name.bytes().take_while(|letter| !letter.is_ascii_digit()).map(usize::from).sum::<usize>() * 60;
-        maker.search((turn, attempts), recipe.sizes, &mut None, |draw| {
+        let of_probe = name.bytes().take_while(|letter| !letter.is_ascii_digit()).map(usize::from).sum::<usize>() * 60;
+        let turn = if is_common { place } else { number + of_probe };
+        let found = maker.search((turn, attempts), recipe.sizes, &mut None, |draw| {
             draw.dtype_turn = Some(recipe.turn).filter(|_| recipe.sizes != Sizes::TileEdges);
             let mut case = draw.case(&outline)?;
             if let Sizes::Long { size, .. } = recipe.sizes
@@ -60,7 +69,8 @@ impl<'a> Maker<'a> {
             let conditions = self.fitting(&case, &recipe.conditions).ok_or_else(|| unfit("the probe"))?;
             let is_set = recipe.conditions.around != Poison::default();
             Ok(Case { conditions: if is_set { conditions } else { poisoned(conditions, number) }, ..case })
-        })
+        });
+        found.map(|prepared| prepared.renamed(name))
     }
 
     /// The domain of an input in this case.

@@ -2,7 +2,7 @@
 //! where the reference itself overflows. An element that has such an answer is given the true value, and the output
 //! is then judged as any other. `docs/cases.md` has the rules in words.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::context::Context;
 use crate::diagnostic::Result;
@@ -58,10 +58,11 @@ impl<'a> Answers<'a> {
         self.truth.iter().zip(&self.actual).any(|(truth, actual)| truth.abs() <= least && actual.abs() > least)
     }
 
-    /// The elements that the rules for NaN and infinity excuse.
-    pub(super) fn beside_non_finite(&self) -> Vec<usize> {
-        let is_same =
-            |at: usize| self.actual[at] == self.truth[at] || self.actual[at].is_nan() && self.truth[at].is_nan();
+    /// The elements that the rules for NaN and infinity excuse. Those within `share` of the true value are not looked at.
+    pub(super) fn beside_non_finite(&self, share: f64) -> Vec<usize> {
+        let is_same = |at: usize| {
+            self.is_near(self.actual[at], self.truth[at], share) || self.actual[at].is_nan() && self.truth[at].is_nan()
+        };
         let (differing, bad) = ((0..self.truth.len()).filter(|&at| !is_same(at)), self.reference.bad_inputs());
         if bad.is_empty() {
             // The inputs have left the operator's domain there, as in 0 / 0.
@@ -140,7 +141,8 @@ impl<'a> Answers<'a> {
             let has_cancelled =
                 size < fine && error <= 4.0 * step || size < 1.0 / 64.0 && error <= (step / 4.0).max(4.0 * fine);
             // A backward pass that works its activations out again, as from a saved log-sum-exp, loses digits on large ones.
-            let is_recomputed = self.reference.leeway.is_extreme && error <= 1024.0 * fine * (1.0 + 64.0 * size);
+            let recomputed = f64::max(1024.0 * fine * (1.0 + 64.0 * size), 8.0 * step * size);
+            let is_recomputed = self.reference.leeway.is_extreme && error <= recomputed;
             terms[at].is_finite() && (has_cancelled || is_recomputed)
         };
         (0..self.truth.len()).filter(is_rounding).collect()
@@ -191,7 +193,7 @@ impl<'a> Answers<'a> {
     }
 
     /// The output with the true value in these elements.
-    pub(super) fn excusing(&self, actual: &Tensor, excused: &[usize]) -> Result<Tensor<'static>> {
+    pub(super) fn excusing(&self, actual: &Tensor, excused: &BTreeSet<usize>) -> Result<Tensor<'static>> {
         let (mut bytes, width) = (actual.to_seekable(self.context)?.bytes_at(0, self.truth.len())?, self.dtype.width());
         for &at in excused {
             let (value, mut encoded) =

@@ -19,6 +19,8 @@ mod rules;
 mod tests;
 mod values;
 
+use std::collections::BTreeSet;
+
 use crate::context::Context;
 use crate::diagnostic::{Reason, Result, SettingsPlace};
 use crate::dtype::Dtype;
@@ -180,8 +182,10 @@ fn conclude_leniently<'a>(
     let Some(answers) = answers else {
         return first.filter(|_| !task.depth.is_full()).map_or_else(|| conclude_without(None, task), Ok);
     };
-    let without = |excused: &[usize]| (!excused.is_empty()).then(|| answers.excusing(given, excused)).transpose();
-    let mut excused = answers.beside_non_finite();
+    let without =
+        |excused: &BTreeSet<usize>| (!excused.is_empty()).then(|| answers.excusing(given, excused)).transpose();
+    let few_steps = given.dtype.gap(4.0).filter(|_| !given.dtype.is_integer()).unwrap_or(0.0);
+    let mut excused = BTreeSet::from_iter(answers.beside_non_finite(few_steps));
     if answers.has_noise_for_zero() {
         excused.extend(answers.cancelled());
     }
@@ -192,6 +196,7 @@ fn conclude_leniently<'a>(
     let known = excused.len();
     if is_wrong(&conclusion) {
         excused.extend([answers.at_kinks(), answers.cancelled(), answers.like_the_reference()].concat());
+        excused.extend(answers.beside_non_finite(0.0));
     }
     if excused.len() > known || task.depth.is_full() {
         conclusion = conclude_without(without(&excused)?, task)?;

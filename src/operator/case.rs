@@ -115,7 +115,7 @@ impl Case {
     }
 
     pub(crate) fn set(&mut self, attribute: &Attribute, value: Literal) {
-        let setting = Setting { name: attribute.name.clone(), is_default: value == attribute.default, value };
+        let setting = attribute.setting(value);
         match self.attributes.iter_mut().find(|own| own.name == attribute.name) {
             Some(own) => *own = setting,
             None => self.attributes.push(setting),

@@ -7,13 +7,13 @@ use super::call::OutputTensor;
 use super::{Conditions, OutputSignature};
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Error, Finding, Id, Reason, Result, SettingsPlace, WarningCode};
-use crate::discover::{Listing, UserHint};
+use crate::discover::{Entry, Listing, UserHint};
 use crate::dtype::Dtype;
 use crate::files::FileId;
 use crate::formula::Computed;
 use crate::judge::claims::{Claim, NamedClaim, Subject};
 use crate::judge::{Conclusion, Depth, Outcomes, SpecRules, Strictness};
-use crate::pairing::{FormulaSource, Job, JobSettings, Ledger, OutputOptions, Slot, SpecNames, Waiver};
+use crate::pairing::{FormulaSource, Job, JobSettings, Ledger, OutputOptions, Slot, SpecNames, Waiver, hash_of};
 use crate::reference::{Leeway, Reference};
 use crate::spec::{Binding, Inputs, OutputId, ShapeRuleKind};
 use crate::words::{DisplayEscaped, member_name};
@@ -27,6 +27,18 @@ pub(crate) enum Answer {
     Refused(String),
     /// It gave no answer, as after a crash, or it harmed memory.
     Failed(Finding),
+}
+
+impl Answer {
+    /// It is equal for two answers that have the same outputs, bit for bit. `None` unless those are all in memory.
+    pub(crate) fn fingerprint(&self, context: &Context) -> Option<impl PartialEq + use<>> {
+        let Self::Outputs(listing) = self else { return None };
+        let of = |entry: &Entry| {
+            let tensor = entry.tensor_in_memory()?;
+            Some((entry.name.as_str().to_owned(), tensor.dtype, tensor.shape.clone(), hash_of(context, tensor).ok()?))
+        };
+        listing.entries.iter().map(of).collect::<Option<Vec<_>>>()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

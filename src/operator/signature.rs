@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Case, Domain, Layout};
+use super::{Case, Domain, Layout, Setting};
 use crate::dtype::Dtype;
 use crate::formula::IntegerUse;
 use crate::rule::Literal;
@@ -84,6 +84,10 @@ pub(crate) struct Attribute {
 }
 
 impl Attribute {
+    pub(crate) fn setting(&self, value: Literal) -> Setting {
+        Setting { name: self.name.clone(), is_default: value == self.default, value }
+    }
+
     /// The values that a call may give it.
     pub(crate) fn alternatives(&self) -> &[Literal] {
         let near = self.near.first().filter(|_| !self.is_list && !self.is_computed);
@@ -142,6 +146,14 @@ impl Signature {
     pub(crate) fn typed_inputs(&self) -> impl Iterator<Item = (&Input, Vec<Dtype>)> {
         let dtypes = |at: usize| self.dtypes.iter().filter_map(|row| row[at]).collect();
         self.inputs.iter().enumerate().map(move |(at, input)| (input, dtypes(at)))
+    }
+
+    /// The first place of this dtype among the choices of dtype, or else among the rows.
+    pub(crate) fn turn_of(&self, dtype: Dtype) -> Option<usize> {
+        match self.attributes.iter().find(|own| own.is_dtype() && self.example.is_some()) {
+            Some(choice) => choice.listed.iter().position(|own| Dtype::from_name(&own.to_text()) == Some(dtype)),
+            None => self.dtypes.iter().position(|row| row.contains(&Some(dtype))),
+        }
     }
 
     /// Whether it is the user's own call.

@@ -161,6 +161,11 @@ impl NativeProvenance {
     fn constant(value: f64) -> Self {
         Self(Provenance::constant(value))
     }
+
+    /// The same once the logarithm of the values has been taken, in a call with a backward pass.
+    fn logged(&self) -> Self {
+        Self(self.0.logged())
+    }
 }
 
 /// One run of the function: for the true values, or as a sample.

@@ -87,7 +87,7 @@ impl Reference {
     }
 
     fn kept_sample(&self, context: &Context, sample: Sample) -> Result<Option<Arc<Evaluation>>> {
-        let kept = || self.samples.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = || self.known.samples.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, evaluation)) = kept().iter().find(|(known, _)| *known == sample) {
             return Ok(Some(evaluation.clone()));
         }

@@ -40,6 +40,8 @@ enum Code {
     Function(Arc<dyn Function>),
 }
 
+/// A clone shares what has been worked out.
+#[derive(Clone)]
 pub(crate) struct Reference {
     code: Code,
     pub arguments: Arguments<'static>,
@@ -56,10 +58,15 @@ pub(crate) struct Reference {
     /// Set if this stands for a mistake that a kernel may have made, and not for the user's call.
     is_changed: bool,
     partial_sum: Option<PartialSum>,
+    variant: Option<Variant>,
+    known: Arc<Known>,
+}
+
+#[derive(Default)]
+struct Known {
     exact: Mutex<Option<Result<Arc<Exact>>>>,
     samples: Mutex<Vec<(Sample, Arc<Evaluation>)>>,
     alternatives: Mutex<Vec<(Alternative, Option<Arc<Evaluation>>)>>,
-    variant: Option<Variant>,
     bad_inputs: OnceLock<Vec<f64>>,
 }
 
@@ -81,11 +88,8 @@ impl Reference {
             result: None,
             is_changed: false,
             partial_sum: None,
-            exact: Mutex::default(),
-            samples: Mutex::default(),
-            alternatives: Mutex::default(),
             variant: None,
-            bad_inputs: OnceLock::new(),
+            known: Arc::default(),
             leeway: Leeway::default(),
         }
     }
@@ -237,7 +241,7 @@ impl Reference {
 
     fn exact(&self, context: &Context) -> Result<Arc<Exact>> {
         // The lock is not held while the formula runs, since a thread that waits in rayon may take up other work.
-        let kept = || self.exact.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = || self.known.exact.lock().unwrap_or_else(PoisonError::into_inner);
         let known = kept().clone();
         let result = known.unwrap_or_else(|| self.run_exactly(context).map_err(|error| self.error(error)));
         kept().insert(result).clone()
@@ -251,7 +255,7 @@ impl Reference {
     /// As [`Self::evaluate`], for a caller that must know what kind of failure there was.
     pub(crate) fn evaluate_once(&mut self, context: &Context) -> Result<Arc<Evaluation>, FormulaError> {
         let exact = self.run_exactly(context)?;
-        self.exact = Mutex::new(Some(Ok(exact.clone())));
+        self.known = Arc::new(Known { exact: Mutex::new(Some(Ok(exact.clone()))), ..Known::default() });
         Ok(exact.evaluation.clone())
     }
 

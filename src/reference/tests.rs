@@ -28,7 +28,7 @@ fn tiles_give_the_values_and_the_verdict_of_the_whole() {
         let tiling = Tiling::find(&context, &tiled).unwrap();
         assert_eq!(tiling.count(), 3);
         let evaluation = Arc::new(tiling.evaluate(&context, &tiled).unwrap());
-        *tiled.exact.lock().unwrap() = Some(Ok(Arc::new(Exact { evaluation, tiling })));
+        *tiled.known.exact.lock().unwrap() = Some(Ok(Arc::new(Exact { evaluation, tiling })));
         let truth = whole.output(&context, id).unwrap();
         assert!(truth.iter().eq(tiled.output(&context, id).unwrap().iter()));
 

@@ -34,7 +34,7 @@ impl Reference {
 
     /// The values among the inputs that are not finite, each once.
     pub(crate) fn bad_inputs(&self) -> &[f64] {
-        self.bad_inputs.get_or_init(|| self.find_bad_inputs())
+        self.known.bad_inputs.get_or_init(|| self.find_bad_inputs())
     }
 
     fn find_bad_inputs(&self) -> Vec<f64> {
@@ -50,7 +50,7 @@ impl Reference {
 
     /// One result of that run. `None` if the reference cannot be run so, or gives another shape then.
     pub(crate) fn alternative(&self, context: &Context, id: OutputId, wanted: Alternative) -> Option<Vec<f64>> {
-        let kept = || self.alternatives.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = || self.known.alternatives.lock().unwrap_or_else(PoisonError::into_inner);
         let known = kept().iter().find(|(own, _)| *own == wanted).map(|(_, evaluation)| evaluation.clone());
         let evaluation = known.unwrap_or_else(|| {
             let evaluation = self.run_alternative(context, wanted);

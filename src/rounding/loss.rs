@@ -135,8 +135,12 @@ impl Sampler {
             Step::Divide if sources.narrowest.is_none() => {}
             Step::Divide => {
                 result.relative = u;
-                if operands.last().is_some_and(|divisor| divisor.form == Form::SigmoidDivisor) {
-                    (if operands.len() == 1 { &mut first } else { &mut others }).in_reciprocal = of_function;
+                let divisor = if operands.len() == 1 { &mut first } else { &mut others };
+                match operands.last().map(|own| own.form) {
+                    Some(Form::SigmoidDivisor) => divisor.in_reciprocal = of_function,
+                    // A kernel may have saved only the rounded logarithm, and take its exponential.
+                    Some(Form::Logged) => divisor.per_exponent = 0.4 * width.unit_roundoff(),
+                    _ => {}
                 }
             }
             Step::Function | Step::Exponential | Step::Logarithm | Step::Periodic | Step::Sigmoid => {

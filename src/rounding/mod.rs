@@ -13,6 +13,7 @@ mod model;
 mod noise;
 mod overall;
 mod step;
+mod study;
 #[cfg(test)]
 mod tests;
 mod ties;

@@ -57,6 +57,9 @@ pub(super) enum Form {
     Exponential,
     /// A constant plus an exponential.
     SigmoidDivisor,
+    /// Its logarithm has been taken, and a backward pass will divide by it.
+    #[cfg_attr(not(feature = "python"), allow(dead_code, reason = "a formula has no backward pass"))]
+    Logged,
 }
 
 impl Provenance {
@@ -71,6 +74,11 @@ impl Provenance {
     pub(crate) fn constant(value: f64) -> Self {
         let form = if value.is_normal() && value.to_bits() << 12 == 0 { Form::PowerOfTwo } else { Form::Any };
         Self { is_constant: true, form, ..Self::EXACT }
+    }
+
+    #[cfg(feature = "python")]
+    pub(crate) fn logged(self) -> Self {
+        Self { form: Form::Logged, ..self }
     }
 
     /// Of an array that holds values of both.

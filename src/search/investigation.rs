@@ -153,7 +153,7 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
     ) -> Result<Option<Bug<'a>>> {
         let lab = &mut *self.lab;
         let Ok(prepared) = lab.maker.unhurried().prepare(case) else { return Ok(None) };
-        let prepared = unless_fatal(lab.tester.with_goldens(lab.renamed(prepared)))?.ok();
+        let prepared = unless_fatal(lab.tester.with_goldens(prepared.renamed(&lab.name)))?.ok();
         Ok(prepared.map(|prepared| Bug::new(prepared, outputs.to_vec(), evidence, lab.launches)))
     }
 
@@ -185,18 +185,14 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
                 && case.elements() <= MAX_CONFIRMING
         };
         let larger = self.run.iter().filter(|&&(case, fails)| fails && is_alike(case)).map(|own| own.0);
-        let larger =
-            larger.max_by_key(|case| case.elements()).filter(|_| !best.attributes.is_empty() && !self.lab.is_costly());
-        let larger = larger.map(|case| self.lab.again(case)).transpose()?.flatten();
-        let larger = larger.filter(|trial| self.lab.fails_alike(trial));
-        let proof = misreadings::prove(self.lab, failure, larger.as_ref());
+        let larger = larger.max_by_key(|case| case.elements()).filter(|_| !self.lab.is_costly());
+        let proof = misreadings::prove(self.lab, failure, larger)?;
         if proof.is_some() || telling == *best || self.lab.reason != Some(Reason::ToleranceExceeded) {
             return Ok(proof);
         }
         let trial = self.lab.launch(maker.prepare_edit(telling, best))?;
-        Ok(trial
-            .filter(|trial| self.lab.fails_alike(trial))
-            .and_then(|trial| misreadings::prove(self.lab, &trial, larger.as_ref())))
+        let trial = trial.filter(|trial| self.lab.fails_alike(trial));
+        trial.map_or(Ok(None), |trial| misreadings::prove(self.lab, &trial, larger))
     }
 }
 

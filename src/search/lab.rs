@@ -44,12 +44,6 @@ impl<'m, 's, 'a> Lab<'m, 's, 'a> {
         }
     }
 
-    pub(super) fn renamed(&self, mut prepared: Prepared<'a>) -> Prepared<'a> {
-        prepared.call.name.clone_from(&self.name);
-        prepared.expected.label = prepared.call.full_name().into();
-        prepared
-    }
-
     /// Whether each failure costs a timeout or the start of a worker.
     pub(super) fn is_costly(&self) -> bool {
         self.reason == Some(Reason::TimedOut) || self.crashes > 0
@@ -60,7 +54,7 @@ impl<'m, 's, 'a> Lab<'m, 's, 'a> {
         self.maker.context.check_cancelled()?;
         let may_call = self.tester.is_usable() && self.crashes < MAX_CRASHES && self.launches < self.max_launches;
         let Some(prepared) = prepared.filter(|_| may_call) else { return Ok(None) };
-        let trial = unless_fatal(self.tester.try_case(self.renamed(prepared), Depth::Hasty))?.ok();
+        let trial = unless_fatal(self.tester.try_case(prepared.renamed(&self.name), Depth::Hasty))?.ok();
         self.launches += trial.as_ref().map_or(0, |trial| trial.launches);
         self.crashes +=
             u64::from(self.tester.shares_memory() && trial.as_ref().is_some_and(|own| own.launch.ends_the_session()));

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::lab::Lab;
 use super::trial::Trial;
 use crate::cases::{Prepared, SizeClass};
-use crate::diagnostic::{Reason, Verdict};
+use crate::diagnostic::{Reason, Result, Verdict};
 use crate::formula::Argument;
 use crate::judge::{Depth, Outcome};
 use crate::operator::{Answer, Case, Placement};
@@ -18,17 +18,23 @@ pub(super) fn has_enough_elements(failure: &Trial) -> bool {
     failure.outcomes.each.iter().map(|own| own.details.statistics.compared).sum::<u64>() > 1
 }
 
-/// `larger` is another failure with the same choices.
-pub(super) fn prove(lab: &Lab, failure: &Trial, larger: Option<&Trial>) -> Option<String> {
-    (lab.reason == Some(Reason::ToleranceExceeded) && has_enough_elements(failure)).then_some(())?;
-    failure.prepared.expected.usable_reference()?;
+/// `larger` is another failing case with the same choices.
+pub(super) fn prove(lab: &mut Lab, failure: &Trial, larger: Option<&Case>) -> Result<Option<String>> {
+    let has_reference = failure.prepared.expected.usable_reference().is_some();
+    if !(lab.reason == Some(Reason::ToleranceExceeded) && has_enough_elements(failure) && has_reference) {
+        return Ok(None);
+    }
+    if let Some(proof) = stale_result(lab, failure).or_else(|| ignored_strides(lab, failure)) {
+        return Ok(Some(proof));
+    }
+    let mut proof = ignored_attribute(lab, failure);
     // In a small case many values of an attribute do the same, as every window does that is longer than the row.
-    let holds_for_larger =
-        |proof: &String| larger.is_none_or(|own| ignored_attribute(lab, own).as_ref() == Some(proof));
-    stale_result(lab, failure)
-        .or_else(|| ignored_strides(lab, failure))
-        .or_else(|| ignored_attribute(lab, failure).filter(holds_for_larger))
-        .or_else(|| unmasked_tail(lab, failure))
+    if let Some(larger) = larger.filter(|_| proof.is_some())
+        && let Some(larger) = lab.again(larger)?.filter(|trial| lab.fails_alike(trial))
+    {
+        proof.take_if(|proof| ignored_attribute(lab, &larger).as_ref() != Some(proof));
+    }
+    Ok(proof.or_else(|| unmasked_tail(lab, failure)))
 }
 
 fn gives_the_answer(lab: &Lab, changed: Option<Prepared>, failure: &Trial) -> bool {

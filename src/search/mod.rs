@@ -18,14 +18,16 @@ mod trial;
 mod triggers;
 
 use std::path::PathBuf;
+use std::sync::Mutex;
 
-use crate::cases::{LeftOut, Planned, SWEEP, Suite};
+use crate::cases::{LeftOut, Planned, Prepared, SWEEP, Suite};
 use crate::diagnostic::{Diagnostic, Finding, Result};
 use crate::judge::{Conclusion, Depth, Outcomes};
 use crate::kernel::Kernel;
 use crate::operator::{Answer, Case};
 use crate::results::{Coverage, OutputReport, Results, ShrunkCase};
 use budget::Budget;
+use threads::ahead_of;
 pub(crate) use threads::{in_turn, unless_fatal};
 use trial::Tester;
 
@@ -56,6 +58,9 @@ struct Tried {
     diagnostics: Vec<Diagnostic>,
 }
 
+/// A case that has been made or left out, and what making it has shown.
+type Made<'a> = (Result<Result<Prepared<'a>, LeftOut>>, Vec<Diagnostic>);
+
 pub(crate) struct Findings {
     /// The reports on every case.
     pub results: Results,
@@ -66,22 +71,18 @@ pub(crate) struct Findings {
 
 impl Search<'_> {
     pub(crate) fn run(&self, suite: &Suite) -> Result<Findings> {
-        let (budget, new_tester) = (Budget::default(), || Tester::new(suite.context, self));
-        let mut tester = new_tester();
+        let (budget, mut tester) = (Budget::default(), Tester::new(suite.context, self));
         let mut order = Vec::from_iter(suite.cases.iter().enumerate());
         order.sort_by_key(|(_, planned)| planned.rank());
-        let work = |tester: &mut Tester, &(at, planned): &(usize, _)| {
-            Ok((at, self.try_planned(suite, (tester, &budget), planned)?))
-        };
         // A kernel may settle on the shapes of its first call, so the user's example comes before any other.
         let (examples, others): (Vec<_>, Vec<_>) = order.into_iter().partition(|(_, planned)| planned.is_example());
-        let mut tried = in_turn(suite.context, &examples, (&mut tester, 1, &new_tester), work)?;
+        let mut tried = self.try_all(suite, (&mut tester, &budget), &examples, 1)?;
         // Only an operator that has an example learns its sizes, and a run has at most one of those.
         let mut failed_early = None;
         for &operator in suite.operators.iter().filter(|_| !others.is_empty()) {
             suite.learn_sizes(operator, &mut |prepared| tester.accepts(prepared, &mut failed_early))?;
         }
-        tried.extend(in_turn(suite.context, &others, (&mut tester, self.parallel, &new_tester), work)?);
+        tried.extend(self.try_all(suite, (&mut tester, &budget), &others, self.parallel)?);
         tried.sort_by_key(|(at, _)| *at);
         let mut tried: Vec<Tried> = tried.into_iter().map(|(_, own)| own).chain(failed_early).collect();
 
@@ -104,18 +105,43 @@ impl Search<'_> {
         Ok(Findings { results: (outputs.into_iter().flatten().collect(), diagnostics), shrunk, coverage })
     }
 
-    /// The way of a case: it is designed and made, the reference and the kernel run, and the answer is judged.
-    fn try_planned<'a>(
-        &self,
+    /// Each case has its place in the suite.
+    fn try_all<'s, 'a: 's>(
+        &'s self,
         suite: &Suite<'a>,
-        (tester, budget): (&mut Tester, &Budget),
-        planned: &Planned<'a>,
-    ) -> Result<Tried> {
-        let mut tried = Tried { probe: planned.probe(), ..Tried::default() };
-        let prepared = match budget.excuse(self.kernel, planned) {
-            Some(why) => Ok(Err(why)),
-            None => suite.prepare(planned, &mut tried.diagnostics),
+        (tester, budget): (&mut Tester<'s>, &Budget),
+        cases: &[(usize, &Planned<'a>)],
+        parallel: usize,
+    ) -> Result<Vec<(usize, Tried)>> {
+        let make = |planned| {
+            let mut found = Vec::new();
+            (suite.prepare(planned, &mut found), found)
         };
+        // Python does one thing at a time. With a queue of cases, it need not wait while Rust draws or judges one.
+        let is_of_python = parallel == 1 && suite.operators.iter().all(|own| own.outputs().spec.is_none());
+        let early = |&(_, planned): &_| budget.excuse(self.kernel, planned).is_none().then(|| make(planned));
+        ahead_of(if is_of_python { cases } else { &[] }, early, |queue| {
+            let queue = Mutex::new(queue);
+            let work = |tester: &mut Tester, &(at, planned): &(usize, _)| {
+                let early = queue.lock().ok().and_then(|queue| queue.recv().ok()).flatten();
+                let made = match budget.excuse(self.kernel, planned) {
+                    Some(why) => (Ok(Err(why)), Vec::new()),
+                    None => early.unwrap_or_else(|| make(planned)),
+                };
+                Ok((at, self.try_planned((tester, budget), planned, made)?))
+            };
+            in_turn(suite.context, cases, (tester, parallel, &|| Tester::new(suite.context, self)), work)
+        })
+    }
+
+    /// The way of a case, once it is designed and made and the reference has run: the kernel runs, and is judged.
+    fn try_planned(
+        &self,
+        (tester, budget): (&mut Tester, &Budget),
+        planned: &Planned,
+        (prepared, diagnostics): Made,
+    ) -> Result<Tried> {
+        let mut tried = Tried { probe: planned.probe(), diagnostics, ..Tried::default() };
         // A spec's own cases and its sweep are diagnosed as they fail, and their passes are doubted.
         let is_usual = planned.operator.outputs().spec.is_some() && planned.probe().is_none_or(|name| name == SWEEP);
         let depth = if is_usual { Depth::Full { top: self.top } } else { budget.depth(planned) };

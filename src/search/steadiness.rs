@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::lab::Lab;
 use super::trial::Trial;
-use crate::cases::SizeClass;
+use crate::cases::{Maker, SizeClass};
 use crate::diagnostic::{Reason, Result, Verdict};
 use crate::operator::{Case, Earlier, Fill};
 use crate::results::{Evidence, Trigger};
@@ -92,12 +92,17 @@ fn after_earlier_call(case: &Case, reason: Option<Reason>) -> Evidence {
     Evidence { trigger: Trigger::State, message, passes: None }
 }
 
+/// An accepted size that is larger by this many sixteenths.
+fn larger_size(maker: &Maker, class: &SizeClass, steps: u64) -> u64 {
+    maker.accepted_size(class, class.size + steps * class.size.div_ceil(16))
+}
+
 /// Whether some size, each time that it is new, fails once and then passes.
 fn needs_first_call(lab: &mut Lab, case: &Case, known: &[&Case]) -> Result<bool> {
     let maker = lab.maker;
     let is_new = |size: &u64| !known.iter().any(|own| SizeClass::all(own).iter().any(|class| class.size == *size));
     for class in SizeClass::all(case).into_iter().take(4) {
-        let sizes = (1..=64).map(|more| maker.accepted_size(&class, class.size + more * class.size.div_ceil(16)));
+        let sizes = (1..=64).map(|steps| larger_size(maker, &class, steps));
         let mut shown = 0;
         for size in BTreeSet::from_iter(sizes.filter(is_new)).into_iter().take(PAIRS) {
             let first = lab.launch(maker.prepare_edit(class.resized(case, size), case))?;
@@ -120,9 +125,7 @@ fn needs_earlier_call(lab: &mut Lab, case: &Case, known: &[&Case]) -> Result<Opt
     let (maker, mut used) = (lab.maker, Vec::from_iter(known.iter().map(|&own| own.clone())));
     let (mut classes, mut offered) = (SizeClass::all(case), HashSet::new());
     classes.sort_by_key(|class| class.size);
-    let grown = |case: Case, class: &SizeClass, more: u64| {
-        class.resized(&case, maker.accepted_size(class, class.size + more * class.size.div_ceil(16)))
-    };
+    let grown = |case: Case, class: &SizeClass, steps| class.resized(&case, larger_size(maker, class, steps));
     let one_new = classes.iter().flat_map(|class| (1..=16).map(move |more| grown(case.clone(), class, more)));
     // The key of a cache may be any one of the sizes, so in these none has been seen on its axis.
     let has_known_size = |edited: &Case| {

@@ -1,6 +1,7 @@
-//! Works through cases on a few threads, for the commands that start programs.
+//! Works through cases on a few threads: to run several programs at once, or to make cases while others are tried.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, sync_channel};
 
 use crate::context::Context;
 use crate::diagnostic::Result;
@@ -50,4 +51,23 @@ pub(crate) fn in_turn<State, Item: Sync, Output: Send>(
     context.check_cancelled()?;
     done.sort_by_key(|(position, _)| *position);
     Ok(done.into_iter().map(|(_, output)| output).collect())
+}
+
+/// Makes something of each item on another thread, a little ahead of `work`. That gets nothing if no thread can start.
+pub(super) fn ahead_of<Item: Sync, Made: Send, Output>(
+    items: &[Item],
+    make: impl Fn(&Item) -> Made + Send,
+    work: impl FnOnce(Receiver<Made>) -> Output,
+) -> Output {
+    let (sender, made) = sync_channel(2);
+    // It has a pool of its own, since it waits most of the time, and Python's package never starts the global one.
+    let pool = (!items.is_empty()).then(|| rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(8 << 20).build());
+    let Some(Ok(pool)) = pool else {
+        drop(sender);
+        return work(made);
+    };
+    pool.in_place_scope(|scope| {
+        scope.spawn(move |_| drop(items.iter().try_for_each(|item| sender.send(make(item)))));
+        work(made)
+    })
 }

@@ -81,8 +81,12 @@ impl<'s> Tester<'s> {
     fn repeat<'a>(&mut self, mut trial: Trial<'a>, depth: Depth) -> Result<Trial<'a>> {
         let Prepared { call, expected } = &trial.prepared;
         let launches = self.launches_for(expected).max(1 + u64::from(call.case.conditions.repeats));
+        let passed = (launches > 1).then(|| trial.launch.answer.fingerprint(self.context)).flatten();
         while trial.launches < launches && trial.outcomes.verdict() == Verdict::Pass {
             (trial.launch, trial.launches) = (self.kernel.call(call, &expected.outputs)?, trial.launches + 1);
+            if passed.is_some() && trial.launch.answer.fingerprint(self.context) == passed {
+                continue;
+            }
             // Only a call that it has never taken can be one that the kernel does not promise.
             if let (Answer::Rejected(text) | Answer::Refused(text), None) = (&trial.launch.answer, &expected.error) {
                 trial.launch.answer = Answer::Failed(Finding::Raised(text.clone()));

@@ -5,7 +5,6 @@ use super::trial::Trial;
 use crate::cases::SizeClass;
 use crate::diagnostic::{Finding, Reason, Result, Verdict};
 use crate::operator::{Answer, Case, Conditions, Layout, Poison};
-use crate::pairing::hash_of;
 use crate::results::{Evidence, Trigger};
 use crate::words::{series, with_commas};
 
@@ -207,13 +206,7 @@ impl Experiments<'_, '_, '_, '_> {
 
     /// A result that changes with memory which the kernel should never read shows that it does read it.
     fn poisons(&mut self, case: &Case) -> Result<()> {
-        let bits = |lab: &Lab, trial: &Trial| match &trial.launch.answer {
-            Answer::Outputs(listing) => {
-                let tensors = listing.entries.iter().filter_map(|entry| entry.tensor_in_memory());
-                tensors.map(|tensor| hash_of(lab.maker.context, tensor).ok()).collect()
-            }
-            _ => Vec::new(),
-        };
+        let bits = |lab: &Lab, trial: &Trial| trial.launch.answer.fingerprint(lab.maker.context);
         let before = bits(self.lab, self.failure);
         if self.has(Trigger::Race) || self.lab.again(case)?.is_none_or(|trial| bits(self.lab, &trial) != before) {
             return Ok(());

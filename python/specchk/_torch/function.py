@@ -17,11 +17,15 @@ from specchk import _arguments
 from specchk._arrays import Array, dtype_name, to_array, to_torch
 from specchk._errors import Error
 from specchk._native import Provenance, Run
-from specchk._torch.mode import DrawsRandomNumbers, Steps, TooLarge
+from specchk._torch.mode import MAX_RECORDED, DrawsRandomNumbers, Steps, TooLarge
+from specchk._torch.record import Record
 from specchk._torch.shadows import HiddenWrite, is_dense, view_like, widened
 from specchk._torch.template import Filled, Template, parameter_names, restoring_buffers
 
 Replaced = list[tuple[str, list[int], bytearray]]
+# Most outputs pass after this many samples, which are replayed from a record of the steps. The later ones decide a
+# close verdict, so the function runs for those. They then show what it does with values that it has read by `tolist`.
+MAX_REPLAYS = 6
 
 
 class Result(NamedTuple):
@@ -71,7 +75,7 @@ def result_of(mode: Steps, name: str, value: Any) -> Result:
         values = tensor.to("cpu", widened(tensor.dtype))
         return Result(name, _as_array(values), dtype_name(tensor.dtype), False, Provenance(None), None)
     shadow, values = mode.shadows.of(tensor), mode.shadows.values(tensor)
-    if not mode.run.is_sample and not mode.run.variant:
+    if not (mode.run.is_sample or mode.run.variant or mode.is_replayed):
         mode.shadows.require_unchanged(tensor, shadow)
     values = values if shadow.unrounded is None else view_like(shadow.unrounded, tensor)
     known = shadow.ranking
@@ -88,6 +92,11 @@ class Function:
 
     def __init__(self, function: Callable[..., Any], template: Template, tensors: dict[str, torch.Tensor]) -> None:
         self.function, self.template, self.tensors = function, template, tensors
+        self.record: Record | None = None
+        """Of the run for the true values."""
+        self.inputs: list[torch.Tensor] = []
+        """Its own values for a record that other calls replay too."""
+        self.replays = 0
 
     @classmethod
     def of(cls, function: Callable[..., Any], inputs: Any) -> Function:
@@ -102,7 +111,7 @@ class Function:
         for name, copy in filled.tensors.items():
             if (own := self.tensors[name]).is_leaf and own.grad is not None and replaced is None:
                 copy.grad = own.grad.clone()
-            mode.shadows.adopt(copy, is_input=True)
+            mode.take_input(copy)
         return filled
 
     def invoke(self, filled: Filled, mode: Steps, replaced: Replaced | None) -> Any:
@@ -110,11 +119,24 @@ class Function:
 
     def __call__(self, run: Run, replaced: Replaced | None) -> Any:
         """`replaced` has other values for the tensors."""
-        mode = Steps(run)
-        filled = self.arguments(mode, replaced)
+        if self.record and run.is_sample and replaced is None and self.replays < MAX_REPLAYS:
+            self.replays += 1
+            if replayed := self.replay(self.record, run, self.inputs):
+                return replayed
+        return self.call(run, replaced)
+
+    def replay(self, record: Record, run: Run, inputs: list[torch.Tensor]) -> Results | Failure | None:
+        with contextlib.suppress(HiddenWrite, IndexError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return self.results(record.mode, record.returned) if record.replay(run, inputs) else None
+        return None
+
+    def call(self, run: Run, replaced: Replaced | None) -> Any:
+        mode = Steps(run, is_recorded=not (self.record or run.is_sample or run.variant or replaced))
         if isinstance(self.function, torch.nn.Module):
             mode.gradients = {own: own.grad for own in self.function.parameters()}
         try:
+            filled = self.arguments(mode, replaced)
             with contextlib.ExitStack() as stack:
                 stack.enter_context(warnings.catch_warnings())
                 stack.enter_context(restoring_buffers(self.function))
@@ -126,6 +148,8 @@ class Function:
                 if run.is_sample or run.variant or self.is_quiet:
                     warnings.simplefilter("ignore")
                 returned = self.invoke(filled, mode, replaced)
+            if mode.record and mode.shadows.bytes() <= 16 * MAX_RECORDED:
+                self.record = Record(mode, returned)
             return self.results(mode, returned)
         except HiddenWrite:
             message = "the reference changes a tensor without PyTorch's operators, so its steps cannot be seen"

@@ -20,6 +20,8 @@ SMALL = 1 << 20
 # What one step costs beside its elements, in the engine's operations.
 STEP_OVERHEAD = 1 << 15
 TERMS_PER_OPERATION = 64
+# A record keeps the result of every step. Past this many elements, that costs more than it saves.
+MAX_RECORDED = 1 << 18
 # Measuring a step takes longer than most steps do.
 NEVER_GROW = {"copy", "_to_copy", "sum", "mean", "amax", "amin", "cumsum", "slice_scatter", "select_scatter"}
 
@@ -36,12 +38,21 @@ class DrawsRandomNumbers(Stopped):
 
 
 class Steps(Mode):
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, is_recorded: bool = False) -> None:
         super().__init__()
         self.run, self.shadows, self.operations = run, Shadows(), 0
         self.of_last_number = Provenance(None)
         self.gradients: dict[torch.Tensor, torch.Tensor | None] = {}
         """What `.grad` was in each parameter that the function has used."""
+        self.record: list[Step] | None = [] if is_recorded else None
+        """The steps so far, as long as each has only made new tensors."""
+        self.recorded_elements, self.is_replayed = 0, False
+        self.inputs: list[torch.Tensor] = []
+        """The arguments, and then the upstream gradients."""
+
+    def take_input(self, tensor: torch.Tensor) -> None:
+        self.shadows.adopt(tensor, is_input=True)
+        self.inputs.append(tensor)
 
     def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         rule, kwargs = rules.rule_of(operator), kwargs or {}
@@ -49,10 +60,11 @@ class Steps(Mode):
             if isinstance(own, torch.Tensor) and own.requires_grad and own.is_leaf:
                 self.gradients.setdefault(own, own.grad)
         if rule.decomposition:
-            with self:
-                result = rule.decomposition(*args, **kwargs)
+            result = self.inside(rule.decomposition, args, kwargs)
             if result is not NotImplemented:
                 return result
+        if rule.written:
+            self.record = None
         if rule.only_views:
             if rule.name == "lift_fresh":
                 self.shadows.adopt(args[0], is_input=True)
@@ -66,7 +78,7 @@ class Steps(Mode):
         for name, value in kwargs.items():
             if isinstance(value, (torch.Tensor, list, tuple)) and name not in rule.written:
                 tensors += tensors_in(value)
-        self.reserve(operator, rule, args, kwargs, tensors)
+        size = self.reserve(operator, rule, args, kwargs, tensors)
         if rule.only_makes or not tensors:
             result = operator(*args, **kwargs)
             for tensor in tensors_in(result):
@@ -75,14 +87,19 @@ class Steps(Mode):
             return result
         step = Step(self.run, self.shadows, rule, named, len(args), tensors)
         result = step.take()
+        if self.record is not None:
+            self.record.append(step)
+            self.recorded_elements += size
+            if not step.made or self.recorded_elements > MAX_RECORDED:
+                self.record = None
         if step.is_flowing:
             self.shadows.flowing.update(own.untyped_storage() for own in tensors_in(result) if is_dense(own))
         if not isinstance(result, torch.Tensor) and isinstance(result, (int, float, complex)):
             self.of_last_number = step.provenance
         return result
 
-    def reserve(self, operator: Any, rule: Rule, args: Any, kwargs: Any, tensors: list[torch.Tensor]) -> None:
-        """Stops before a step whose result would pass the limit of memory or of time."""
+    def reserve(self, operator: Any, rule: Rule, args: Any, kwargs: Any, tensors: list[torch.Tensor]) -> int:
+        """Stops before a step whose result would pass the limit of memory or of time. It gives that result's size."""
         size, terms = result_size(operator, rule, args, kwargs, tensors)
         self.operations += size + size * terms // TERMS_PER_OPERATION + STEP_OVERHEAD
         if terms and rule.name.startswith("convolution"):
@@ -93,6 +110,7 @@ class Steps(Mode):
             raise TooLarge(needed)
         if self.operations > self.run.operations:
             raise TooLarge(0)
+        return size
 
 
 class Bounded(Mode):

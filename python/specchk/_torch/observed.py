@@ -11,6 +11,7 @@ from specchk._native import Run
 from specchk._torch.base import OutsideModes
 from specchk._torch.function import Failure, Function, Replaced, Results, result_of
 from specchk._torch.mode import Steps
+from specchk._torch.record import Earlier, Records, as_inputs, watching_lists
 from specchk._torch.shadows import is_dense
 from specchk._torch.template import Filled, Template, gradients, is_numeric, leaves, parameters_of, structure_of
 
@@ -25,6 +26,10 @@ class Effects(NamedTuple):
     parameters: list[str]
 
 
+def _bits_of(results: Any) -> list[bytes] | None:
+    return [own.values.bits.tobytes() for own in results.results] if isinstance(results, Results) else None
+
+
 class Observed(Function):
     is_quiet = True
 
@@ -35,19 +40,51 @@ class Observed(Function):
         tensors: dict[str, torch.Tensor],
         upstream: tuple[int, bool],
         shared: set[str] | None,
+        records: Records,
     ) -> None:
         """`upstream` has a seed, and whether each gradient is one number. `shared` names the kernel's parameters."""
         super().__init__(function, template, tensors)
-        (self.seed, self.is_constant), self.shared = upstream, shared
+        (self.seed, self.is_constant), self.shared, self.records = upstream, shared, records
         self.first: Effects | None = None
         self.upstream: dict[str, torch.Tensor] = {}
 
     def effects(self) -> tuple[Effects | None, list[tuple[str, Array]]]:
         return self.first, [(name, to_array(own, "an upstream gradient")) for name, own in self.upstream.items()]
 
-    def __call__(self, run: Run, replaced: Replaced | None) -> Any:
+    def call(self, run: Run, replaced: Replaced | None) -> Any:
+        is_first = self.first is None and replaced is None and not run.is_sample and not run.variant
+        key = self.records.key(self.template, self.tensors) if is_first else None
+        if earlier := self.records.get(key):
+            return self.call_like(earlier, run)
+        results = self.call_itself(run, replaced)
+        if key and self.record and self.first and isinstance(results, Results):
+            self.inputs = [self.record.mode.shadows.values(own) for own in self.record.mode.inputs]
+            self.records.put(key, Earlier(self.record, self.inputs, self.upstream, self.first))
+        return results
+
+    def call_itself(self, run: Run, replaced: Replaced | None) -> Any:
         with self.template.recording_gradients():
-            return super().__call__(run, replaced)
+            return super().call(run, replaced)
+
+    def call_like(self, earlier: Earlier, run: Run) -> Any:
+        """That call differed only in its floats. The first such call is made both ways, to test the replay."""
+        is_right = self.records.is_right.get(earlier.record.operators)
+        if is_right is False:
+            return self.call_itself(run, None)
+        self.draw_upstream(earlier.upstream)
+        inputs = as_inputs([*self.tensors.values(), *self.upstream.values()])
+        replayed = self.replay(earlier.record, run, inputs)
+        if replayed and is_right:
+            self.record, self.inputs, self.first = earlier.record, inputs, earlier.effects
+            return replayed
+        self.upstream = {}
+        with watching_lists() as read:
+            results = self.call_itself(run, None)
+        is_new = not all(map(torch.equal, inputs[: len(self.tensors)], earlier.inputs))
+        if replayed and is_new:
+            is_seen = self.record is not None and not read and not self.record.has_lent_memory()
+            self.records.is_right[earlier.record.operators] = is_seen and _bits_of(replayed) == _bits_of(results)
+        return results
 
     def arguments(self, mode: Steps, replaced: Replaced | None) -> Filled:
         filled = super().arguments(mode, replaced)
@@ -88,7 +125,7 @@ class Observed(Function):
             with OutsideModes():
                 upstream = self.upstream_for(roots, replaced)
             for own in upstream:
-                mode.shadows.adopt(own, is_input=True)
+                mode.take_input(own)
                 mode.shadows.flowing.update([own.untyped_storage()] * (mode.run.variant == "magnitudes"))
             results.update(gradients(list(roots.values()), {**filled.leaves, **parameters}, upstream))
         if self.first is None:
@@ -103,6 +140,10 @@ class Observed(Function):
     def upstream_for(self, roots: dict[str, torch.Tensor], replaced: Replaced | None) -> list[torch.Tensor]:
         if replaced is not None and len(replaced) == len(self.tensors) + len(roots):
             return [to_torch(*own, root.device) for own, root in zip(replaced[len(self.tensors) :], roots.values())]
+        self.draw_upstream(roots)
+        return [self.upstream[name].to(root.device, copy=True) for name, root in roots.items()]
+
+    def draw_upstream(self, roots: dict[str, torch.Tensor]) -> None:
         generator = torch.Generator().manual_seed(self.seed)
         for name, root in roots.items():
             if name not in self.upstream:
@@ -112,7 +153,6 @@ class Observed(Function):
                 )
                 drawn = (0.5 + drawn.abs()).expand(root.shape) if self.is_constant else drawn
                 self.upstream[name] = drawn.to(root.dtype).contiguous()
-        return [self.upstream[name].to(root.device, copy=True) for name, root in roots.items()]
 
     def results(self, mode: Steps, returned: Any) -> Results | Failure:
         if isinstance(returned, Failure):

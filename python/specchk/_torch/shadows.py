@@ -87,7 +87,7 @@ def view_like(base: torch.Tensor, tensor: torch.Tensor) -> torch.Tensor:
 
 def laid_out_like(values: torch.Tensor, tensor: torch.Tensor) -> torch.Tensor:
     if values.shape == tensor.shape and values.stride() == tensor.stride() and not values.storage_offset():
-        return values
+        return values.resolve_conj() if values.is_conj() else values
     return torch.empty_like(tensor, dtype=values.dtype, device="cpu").copy_(values)
 
 
@@ -149,7 +149,7 @@ class Shadows:
     ) -> tuple[torch.Tensor, Shadow]:
         """A real tensor for these values, which nothing else may hold."""
         tensor = values.to(device, dtype, False, True)
-        values = laid_out_like(values.resolve_conj() if dtype.is_complex else values, tensor)
+        values = laid_out_like(values, tensor)
         storage, shadow = tensor.untyped_storage(), Shadow(values, dtype, provenance)
         self._own[storage], self._shadows[storage] = provenance, shadow
         return tensor, shadow

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+from collections.abc import Iterator
 from typing import Any, Callable
 
 import torch
@@ -103,12 +104,23 @@ class Step:
         self.run, self.shadows, self.variant = run, shadows, run.variant
         self.provenance = EXACT
         """That of the result, once it is known."""
+        self.made: list[tuple[torch.Tensor, Shadow]] = []
+        """Its results, if they are new tensors and it has done nothing else."""
         self.rule, self.named, self.positional, self.tensors = rule, named, positional, tensors
+        self.known: dict[int, Shadow] = {}
+        """The shadow for the `id` of each of its tensors."""
         self.written = tensors_in([named.get(name) for name in rule.written]) if rule.written else []
         self.dtype = result_dtype(named, self.written, tensors)
         self.kind = rules.kind_of(rule, named) if rule.has_other_kinds else rule.kind
         self.is_flowing = self.variant == "magnitudes" and any(
             is_dense(own) and own.untyped_storage() in shadows.flowing for own in tensors
+        )
+        self.is_float_cast = (
+            rule.name == "_to_copy"
+            and self.dtype.is_floating_point
+            and tensors[0].dtype.is_floating_point
+            and named.get("layout", torch.strided) is torch.strided
+            and "memory_format" not in named
         )
         if self.kind == "cast":
             self.kind = kind_of_cast(tensors[-1].dtype, self.dtype, bool(self.written))
@@ -122,7 +134,7 @@ class Step:
         return self.rule.operator(*itertools.islice(named.values(), self.positional), **keywords)
 
     def take(self) -> Any:
-        shadows, known = self.shadows, {}
+        shadows, known = self.shadows, self.known
         for own in self.written:
             if is_dense(own):
                 shadows.written.add(own.untyped_storage())
@@ -132,8 +144,47 @@ class Step:
             if not is_dense(own):
                 return self.take_as_it_is()
             known[id(own)] = shadows.of(own)
-        provenance, loss = self.report(self.kind, self.tensors, known)
-        wide = self.wide_arguments(loss, known)
+        self.report = self.describe(self.kind, self.tensors)
+        provenance, loss = self.run.step(*self.report)
+        computed = self.compute(loss)
+        if computed is None:
+            return self.take_as_it_is()
+        self.provenance, (result, wide) = provenance, computed
+        if self.kind == "logarithm" and self.tensors[0].requires_grad:
+            operand = known[id(self.tensors[0])]
+            operand.provenance = operand.provenance.logged()
+        if not self.written and isinstance(result, torch.Tensor):
+            return self.finish(result, wide, loss)
+        written = self.write(wide, loss) if self.written else {}
+
+        def finish(values: Any) -> Any:
+            if not isinstance(values, torch.Tensor):
+                return values
+            return written[id(values)] if id(values) in written else self.finish(values, wide, loss)
+
+        return mapped(result, finish)
+
+    def take_again(self, run: Run) -> bool:
+        """Gives the shadows of its results the values of another run. It fails if they have other shapes."""
+        self.run = run
+        loss = run.step(*self.report)[1]
+        result, wide = self.compute(loss) or ((), {})
+        results = tensors_in(result)
+        for values, (tensor, shadow) in zip(results, self.made):
+            if values.shape != tensor.shape:
+                return False
+            values, unrounded = self.rounded(values, wide, loss)
+            shadow.values = laid_out_like(values, tensor)
+            self.annotate(tensor, shadow, unrounded, wide)
+        return len(results) == len(self.made)
+
+    def compute(self, loss: Loss | None) -> tuple[Any, dict[str, Any]] | None:
+        """The result in float64, and the arguments that gave it. `None` if the operator cannot be run so."""
+        if self.is_float_cast:
+            # Half of all steps are these, and in float64 they are copies. A replay writes to nothing, so it needs none.
+            values = self.widen(self.tensors[0], loss, itertools.count())
+            return values if self.made and loss is None else values.clone(), {}
+        wide = self.wide_arguments(loss)
         wide = self.magnitudes(wide) if self.is_flowing else wide
         leaks = self.leaks(wide) if self.variant == "leaky" else None
         try:
@@ -142,30 +193,16 @@ class Step:
                 result.masked_fill_(leaks, math.nan)
         except (RuntimeError, ValueError, TypeError, AssertionError):
             # It has no version for float64 on a CPU. If the arguments are wrong, it fails again.
-            return self.take_as_it_is()
+            return None
         is_widened = True
         for own in tensors_in(result):
-            if not is_dense(own):
-                return self.take_as_it_is()
+            if self.kind not in ARITHMETIC and not is_dense(own):
+                return None
             is_widened &= own.dtype is widened(own.dtype)
         if not is_widened and not self.written:
             # Integers have become floats of torch's default dtype.
             result = self.call({name: mapped(value, self.as_float) for name, value in wide.items()})
-        self.provenance = provenance
-        if not (self.written or self.rule.may_give_operand) and isinstance(result, torch.Tensor):
-            return self.finish(result, wide, provenance, loss)
-        written = self.write(wide, provenance, loss) if self.written else {}
-        operands = {own.untyped_storage().data_ptr() for own in tensors_in(list(wide.values()))}
-
-        def finish(values: Any) -> Any:
-            if not isinstance(values, torch.Tensor):
-                return values
-            if id(values) in written:
-                return written[id(values)]
-            values = values.clone() if values.untyped_storage().data_ptr() in operands else values
-            return self.finish(values, wide, provenance, loss)
-
-        return mapped(result, finish)
+        return result, wide
 
     def magnitudes(self, wide: dict[str, Any]) -> dict[str, Any]:
         """Operands whose terms all add up. A gradient is linear in the upstream one, so this bounds each of its terms."""
@@ -202,43 +239,42 @@ class Step:
     def as_float(value: Any) -> Any:
         return value.double() if isinstance(value, torch.Tensor) and not is_float(value.dtype) else value
 
-    def report(
-        self, kind: str, tensors: list[torch.Tensor], known: dict[int, Shadow]
-    ) -> tuple[Provenance, Loss | None]:
-        """`known` has the shadow for the `id` of each tensor."""
+    def describe(self, kind: str, tensors: list[torch.Tensor]) -> tuple[str, int, list[Provenance], str, bool]:
+        """What the engine is told of the step."""
         operands: Any = (
             itertools.islice(self.named.values(), min(2, self.positional)) if kind in ARITHMETIC else tensors
         )
-        sources = []
+        sources, known = [], self.known
         for own in operands:
             sources.append(known[id(own)].provenance if id(own) in known else Provenance.constant(abs(own)))
         terms = rules.terms_of(self.rule, kind, self.named, self.tensors)
         is_tf32 = kind == "product" and rules.allows_tf32(self.rule, tensors)
-        return self.run.step(kind, terms, sources or [EXACT], dtype_name(self.dtype), is_tf32)
+        return kind, terms, sources or [EXACT], dtype_name(self.dtype), is_tf32
 
-    def wide_arguments(self, loss: Loss | None, known: dict[int, Shadow]) -> dict[str, Any]:
-        wide, self.operands_seen = self.named.copy(), 0
+    def wide_arguments(self, loss: Loss | None) -> dict[str, Any]:
+        wide, positions = self.named.copy(), itertools.count()
         for name, value in self.named.items():
             if type(value) not in AS_THEY_ARE:
-                wide[name] = self.widen(value, loss, known)
+                wide[name] = self.widen(value, loss, positions)
             elif name in ONLY_FOR_DEVICES:
                 wide[name] = False
         return wide
 
-    def widen(self, value: Any, loss: Loss | None, known: dict[int, Shadow]) -> Any:
-        kind = type(value)
-        if kind is torch.dtype:
-            return widened(value)
-        if kind is torch.device:
-            return CPU
-        if isinstance(value, float):
-            return self.number(value)
-        if isinstance(value, (list, tuple)):
-            return mapped(value, lambda own: self.widen(own, loss, known))
-        if id(value) not in known and not isinstance(value, torch.Tensor):
-            return value
-        values, position = (known.get(id(value)) or self.shadows.of(value)).values_of(value), self.operands_seen
-        self.operands_seen += 1
+    def widen(self, value: Any, loss: Loss | None, positions: Iterator[int]) -> Any:
+        shadow = self.known.get(id(value))
+        if shadow is None:
+            if type(value) is torch.dtype:
+                return widened(value)
+            if type(value) is torch.device:
+                return CPU
+            if isinstance(value, float):
+                return self.number(value)
+            if isinstance(value, (list, tuple)):
+                return mapped(value, lambda own: self.widen(own, loss, positions))
+            if not isinstance(value, torch.Tensor):
+                return value
+            shadow = self.shadows.of(value)
+        values, position = shadow.values_of(value), next(positions)
         is_changed = loss and is_float(value.dtype) and loss.changes_operand(position)
         if loss and is_changed and not any(value is own for own in self.written):
             values = values.clone()
@@ -281,24 +317,39 @@ class Step:
                 return own.device
         return CPU
 
-    def finish(self, values: torch.Tensor, wide: dict[str, Any], provenance: Provenance, loss: Loss | None) -> Any:
-        """The tensor that the reference gets for one new result."""
+    def rounded(
+        self, values: torch.Tensor, wide: dict[str, Any], loss: Loss | None
+    ) -> tuple[torch.Tensor, torch.Tensor | None]:
+        """One new result as it is kept, and for a narrow cast as it was before."""
+        if self.rule.may_give_operand:
+            operands = {own.untyped_storage().data_ptr() for own in tensors_in(list(wide.values()))}
+            values = values.clone() if values.untyped_storage().data_ptr() in operands else values
         is_narrow_cast = self.kind == "cast" and self.dtype.itemsize <= 2
         unrounded = (values.clone() if loss else values) if is_narrow_cast else None
-        if loss:
-            self.lose(values, wide, loss)
+        self.lose(values, wide, loss)
         if is_narrow_cast and self.dtype.itemsize == 1:
             values = self.rounded_to_8_bits(values)
-        dtype = real_dtype(values.dtype, self.dtype, torch.get_default_dtype())
-        device = self.named.get("device") or self.device()
-        tensor, shadow = self.shadows.make(values, dtype, device, provenance)
+        return values, unrounded
+
+    def annotate(
+        self, tensor: torch.Tensor, shadow: Shadow, unrounded: torch.Tensor | None, wide: dict[str, Any]
+    ) -> None:
         if unrounded is not None:
             shadow.unrounded = laid_out_like(unrounded, tensor)
-        elif not is_float(dtype):
+        elif not is_float(shadow.dtype):
             shadow.ranking = self.ranking(wide, tensor)
+
+    def finish(self, values: torch.Tensor, wide: dict[str, Any], loss: Loss | None) -> torch.Tensor:
+        """The tensor that the reference gets for one new result."""
+        values, unrounded = self.rounded(values, wide, loss)
+        dtype = real_dtype(values.dtype, self.dtype, torch.get_default_dtype())
+        tensor, shadow = self.shadows.make(values, dtype, self.named.get("device") or self.device(), self.provenance)
+        self.annotate(tensor, shadow, unrounded, wide)
+        if not self.written:
+            self.made.append((tensor, shadow))
         return tensor
 
-    def write(self, wide: dict[str, Any], provenance: Provenance, loss: Loss | None) -> dict[int, torch.Tensor]:
+    def write(self, wide: dict[str, Any], loss: Loss | None) -> dict[int, torch.Tensor]:
         """Finishes the writes in place. It gives the real tensor for the `id` of each one's values."""
         pairs = list(zip(self.written, tensors_in([wide[name] for name in self.rule.written if name in wide])))
         for tensor, values in pairs:
@@ -309,7 +360,8 @@ class Step:
                 self.shadows.forget(tensor.resize_(values.shape))
                 self.shadows.values(tensor).copy_(values)
             shadow = self.shadows.of(tensor)
-            merged = self.run.step("exact", 0, [shadow.provenance, provenance], dtype_name(self.dtype), False)[0]
+            sources = [shadow.provenance, self.provenance]
+            merged = self.run.step("exact", 0, sources, dtype_name(self.dtype), False)[0]
             shadow.provenance, shadow.unrounded, shadow.ranking = merged, None, None
             if self.shadows.is_own(tensor):
                 tensor.copy_(values)
@@ -327,7 +379,8 @@ class Step:
             if not is_new or not is_dense(tensor) or not is_float(tensor.dtype):
                 return tensor
             self.dtype, values = tensor.dtype, tensor.to("cpu", widened(tensor.dtype), copy=True)
-            provenance, loss = self.report("other", dense, {id(own): self.shadows.of(own) for own in dense})
+            self.known = {id(own): self.shadows.of(own) for own in dense}
+            provenance, loss = self.run.step(*self.describe("other", dense))
             self.lose(values, {}, loss)
             return self.shadows.make(values, tensor.dtype, tensor.device, provenance)[0]
 

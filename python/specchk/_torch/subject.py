@@ -22,6 +22,7 @@ from specchk._torch.function import Failure, place_of, without_compiling
 from specchk._torch.integers import Uses
 from specchk._torch.mode import Bounded, TooLarge
 from specchk._torch.observed import Observed
+from specchk._torch.record import Records
 from specchk._torch.script import script_for
 from specchk._torch.shadows import is_float, is_plain
 from specchk._torch.template import Template, leaves, parameter_names, parameters_of, restoring_buffers
@@ -105,6 +106,8 @@ class Subject:
         self.name = (None if kernel is None else name_of(kernel)) or name_of(reference) or "kernel"
         self.path = Path(self.name)
         self.templates: list[Template] = []
+        self.records = Records()
+        self.known_to_fit: set[tuple[int, ...]] = set()
         self.argument_names = functools.cache(self._argument_names)
         self.is_example = not callable(inputs) or isinstance(inputs, torch.Tensor)
         self.sizes: list[tuple[str, int]] = []
@@ -154,10 +157,13 @@ class Subject:
         try:
             # The whole run gives the generators back, once.
             seed_all(seed)
-            with Bounded(max_elements):
+            # The same sizes and choices make tensors that are as large as before.
+            is_known = (key := (*sizes, *choices, max_elements)) in self.known_to_fit
+            with contextlib.nullcontext() if is_known else Bounded(max_elements):
                 template, tensors = self.arguments(keywords)
             if (count := sum(own.numel() for own in tensors.values())) > max_elements:
                 raise TooLarge(count)
+            self.known_to_fit.add(key)
             token = pickle.dumps(template) if self.kernel is None else b"%d" % len(self.templates)
             dense = {name: own.detach().clone(memory_format=torch.contiguous_format) for name, own in tensors.items()}
             made = [
@@ -193,7 +199,7 @@ class Subject:
     def reference(self, header: str, blocks: list[bytearray], upstream: tuple[int, bool]) -> Observed:
         _, template, tensors = self.read(header, blocks)
         shared = None if self.kernel is None else set(parameters_of(self.kernel))
-        return Observed(self.bound(template), template, tensors, upstream, shared)
+        return Observed(self.bound(template), template, tensors, upstream, shared, self.records)
 
     def integer_uses(self, header: str, blocks: list[bytearray], _: object) -> list[tuple[str, str]]:
         _, template, tensors = self.read(header, blocks)

@@ -2,22 +2,28 @@
 
 use super::{Probe, Recipe, Scope};
 use crate::cases::Sizes;
-use crate::operator::{Conditions, Layout, Special};
+use crate::dtype::Dtype;
+use crate::operator::{Attribute, Conditions, Layout, Special};
 
 pub(super) const PROBE: Probe = Probe { name: "long_axes", prefix: "long_axes", share: 28, recipes };
 
-/// Each size, and the turn of its dtype. Terms of one sign do not cancel, and the exponentials of tiny values are all 1,
-/// so a narrow accumulator stalls or overflows on those.
-const ROUNDS: [(u64, usize, Option<Special>); 8] = [
-    (65_539, 0, None),
-    (4099, 1, Some(Special::Positive)),
-    (16_384, 2, None),
-    (1031, 1, None),
-    (32_771, 2, Some(Special::Positive)),
-    (2053, 0, Some(Special::Trend)),
-    (65_539, 1, Some(Special::Tiny)),
-    (65_539, 2, Some(Special::Tiny)),
+/// Each size, and the turn of its dtype. Terms of one sign do not cancel, and the exponentials of tiny values are nearly 1,
+/// so a narrow accumulator stalls or overflows on those. For that their sum must be past the range of float16.
+const ROUNDS: [(u64, Turn, Option<Special>); 8] = [
+    (65_539, Turn::Number(0), None),
+    (4099, Turn::Number(1), Some(Special::Positive)),
+    (16_384, Turn::Number(2), None),
+    (1031, Turn::Number(1), None),
+    (32_771, Turn::Number(2), Some(Special::Positive)),
+    (2053, Turn::Number(0), Some(Special::Trend)),
+    (70_001, Turn::Of(Dtype::Float16), Some(Special::Tiny)),
+    (70_001, Turn::Of(Dtype::Bfloat16), Some(Special::Tiny)),
 ];
+
+enum Turn {
+    Number(usize),
+    Of(Dtype),
+}
 
 /// The sweep reaches a stated size up to this.
 const MAX_SWEPT: u64 = 128;
@@ -31,7 +37,16 @@ fn recipes(scope: &Scope) -> Result<Vec<Recipe>, &'static str> {
         let conditions = Conditions { is_long: true, ..Conditions::default() };
         recipes.push(Recipe { sizes: Sizes::Long { turn, size }, ..Recipe::new(0, conditions) });
     }
-    for (size, dtype_turn, special) in ROUNDS {
+    for (round, (size, dtype, special)) in ROUNDS.into_iter().enumerate() {
+        let dtype_turn = match dtype {
+            Turn::Number(turn) => turn,
+            Turn::Of(dtype) => signature.turn_of(dtype).unwrap_or(round),
+        };
+        // The choices stay for a whole round, so that the axis which one of them names is long in some call.
+        let choices = signature.attributes.iter().filter(|own| signature.example.is_some() && !own.is_dtype());
+        let setting =
+            |(own, pace): (&Attribute, usize)| own.setting(own.listed[round / pace % own.listed.len()].clone());
+        let settings: Vec<_> = choices.zip([1, 2, 3].into_iter().cycle()).map(setting).collect();
         let is_open = |turn: &usize| {
             signature
                 .symbols
@@ -45,7 +60,8 @@ fn recipes(scope: &Scope) -> Result<Vec<Recipe>, &'static str> {
                     scope.inputs_for(special).into_iter().map(|input| (input.name.clone(), special)).collect();
                 conditions.upstream = signature.has_gradients.then_some(Layout::Constant);
             }
-            recipes.push(Recipe { sizes: Sizes::Long { turn, size }, ..Recipe::new(dtype_turn, conditions) });
+            let (sizes, settings) = (Sizes::Long { turn, size }, settings.clone());
+            recipes.push(Recipe { sizes, settings, ..Recipe::new(dtype_turn, conditions) });
         }
     }
     Some(recipes).filter(|all| !all.is_empty()).ok_or("no size can be that large")

@@ -2,7 +2,6 @@
 
 use super::{Probe, Recipe, Scope};
 use crate::cases::{Change, Sizes};
-use crate::operator::{Attribute, Setting};
 
 pub(super) const PROBE: Probe = Probe { name: "shapes", prefix: "sweep", share: SHARE, recipes };
 
@@ -12,14 +11,12 @@ const MAX_SINGLE_CHANGES: usize = 40;
 fn recipes(scope: &Scope) -> Result<Vec<Recipe>, &'static str> {
     let (signature, mut recipes) = (scope.signature, Vec::new());
     if signature.example.is_some() {
-        let setting =
-            |own: &Attribute| Setting { name: own.name.clone(), value: own.default.clone(), is_default: true };
-        let defaults: Vec<Setting> = signature.attributes.iter().map(setting).collect();
+        let defaults: Vec<_> = signature.attributes.iter().map(|own| own.setting(own.default.clone())).collect();
         recipes.push(Recipe { sizes: Sizes::Example, settings: defaults.clone(), ..Recipe::default() });
         for (at, attribute) in signature.attributes.iter().enumerate() {
             for value in &attribute.listed[1..] {
                 let mut settings = defaults.clone();
-                (settings[at].value, settings[at].is_default) = (value.clone(), false);
+                settings[at] = attribute.setting(value.clone());
                 recipes.push(Recipe { sizes: Sizes::Round, settings, ..Recipe::default() });
             }
         }

@@ -43,14 +43,11 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     };
     let (bottom, top, fit_tolerance) =
         (bottom.unwrap_or(f64::NEG_INFINITY), top.unwrap_or(f64::INFINITY), evidence.fit_tolerance());
-    // A true limit holds for the wrong elements too.
-    let past = evidence.survey.mismatches.iter().filter(|point| point.actual > top || point.actual < bottom);
-    if past.count() * 100 > evidence.survey.mismatches.len() {
-        return Vec::new();
-    }
-    // Zeros that were never replaced are no limit, if right elements lie beyond them.
-    let is_beyond = |point: &Sample| top == 0.0 && point.actual > 0.0 || bottom == 0.0 && point.actual < 0.0;
-    if evidence.survey.elements.iter().any(is_beyond) {
+    // A true limit holds for the wrong elements and for the right ones. Zeros that were never replaced are none.
+    let is_passed = |points: &[Sample]| {
+        points.iter().filter(|point| point.actual > top || point.actual < bottom).count() * 100 > points.len()
+    };
+    if is_passed(&evidence.survey.mismatches) || is_passed(&evidence.survey.elements) {
         return Vec::new();
     }
     let message = format!("the output stops at {limits} where the golden goes on, so the kernel clamps or saturates");

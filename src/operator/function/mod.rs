@@ -2,10 +2,11 @@
 
 mod example;
 mod linked_axes;
+mod recent;
 mod signature;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use super::call::OutputTensor;
 use super::{
@@ -22,6 +23,7 @@ use crate::rule::Literal;
 use crate::tensor::Tensor;
 use crate::tolerance::{Tolerance, TolerancePolicy};
 use example::Example;
+use recent::{MAX_SMALL, Recent};
 
 /// A case may have one element in its inputs for this many operations of the reference.
 const OPERATIONS_PER_ELEMENT: u64 = 8;
@@ -80,6 +82,10 @@ pub(crate) struct MadeTensor {
 }
 
 impl Made {
+    fn elements(&self) -> u64 {
+        self.tensors.iter().map(|own| own.tensor.len()).sum()
+    }
+
     fn arguments(&self) -> Arguments<'static> {
         self.tensors.iter().map(|own| (own.name.clone(), Argument::Tensor(own.tensor.clone()))).collect()
     }
@@ -104,14 +110,18 @@ pub(crate) struct FunctionOperator<'a> {
     limits: Limits,
     signature: Signature,
     example: Option<Example>,
-    /// The last inputs that were made, with what they depend on. Designing one case asks for them several times.
-    last: Mutex<Option<(String, Made)>>,
+    /// By what they depend on. Designing one case asks for its inputs several times.
+    made: Recent<String, Made>,
+    /// By the same, and by the bytes of the call.
+    runs: Recent<(String, Vec<Vec<u8>>), Run>,
 }
 
 /// The function has run on a call.
+#[derive(Clone)]
 struct Run {
     reference: Reference,
     effects: Effects,
+    upstream: Vec<(String, Tensor<'static>)>,
 }
 
 impl<'a> FunctionOperator<'a> {
@@ -122,7 +132,7 @@ impl<'a> FunctionOperator<'a> {
         tolerance: &'a Tolerance,
         (seed, limits): (u64, Limits),
     ) -> Result<Self> {
-        let (description, policy, last) = (subject.describe(), TolerancePolicy::new(None, tolerance), Mutex::default());
+        let (description, policy) = (subject.describe(), TolerancePolicy::new(None, tolerance));
         let mut operator = Self {
             context,
             subject,
@@ -131,7 +141,8 @@ impl<'a> FunctionOperator<'a> {
             limits,
             signature: Signature::default(),
             example: None,
-            last,
+            made: Recent::new(),
+            runs: Recent::new(),
         };
         operator.read_signature(seed).map_err(|rejection| rejection.error().clone())?;
         Ok(operator)
@@ -147,35 +158,50 @@ impl<'a> FunctionOperator<'a> {
         // An experiment may ask for wider floats than the example has.
         let dtypes = self.example.as_ref().map(|example| example.dtypes_in(case));
         let key = format!("{sizes:?} {choices:?} {seed} {dtypes:?}");
-        let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, made)) = last().as_ref().filter(|(known, _)| *known == key) {
-            return Ok(made.clone());
-        }
         let max_elements = (limits.operations / OPERATIONS_PER_ELEMENT).min(limits.memory / 16);
+        if let Some(made) = self.made.get(&key).filter(|made| made.elements() <= max_elements) {
+            return Ok(made);
+        }
         let made = match self.example.as_ref().zip(dtypes) {
             Some((example, dtypes)) => example.make((&sizes, &dtypes), (seed, case.name == EXAMPLE), max_elements)?,
             None => self.subject.make(&sizes, &choices, seed, max_elements)?,
         };
-        *last() = Some((key, made.clone()));
+        self.made.put(key, made.clone(), made.elements());
         Ok(made)
     }
 
-    fn run(&self, call: &mut Call, limits: Limits) -> Result<Run, Rejection> {
+    fn run(&self, call: &Call, limits: Limits) -> Result<Run, Rejection> {
         let seed = random_stream(call.case.seed, &[&call.case.name, "upstream"]).u64(..1 << 63);
         // An experiment lays the values of an expanded gradient out one by one.
         let is_constant = matches!(call.case.conditions.upstream, Some(Layout::Constant | Layout::Contiguous));
+        let key = (call.case.elements() <= MAX_SMALL).then(|| {
+            let kinds = Vec::from_iter(call.tensors().map(|(_, own)| (own.dtype, &own.shape)));
+            let bytes = call.tensors().map(|(_, own)| own.bytes_at(0, own.len() as usize).ok());
+            let bytes = bytes.chain([call.template.as_deref().map(<[u8]>::to_vec)]).collect::<Option<_>>()?;
+            Some((format!("{kinds:?} {seed} {is_constant} {limits:?}"), bytes))
+        });
+        let key = key.flatten();
+        if let Some(run) = key.as_ref().and_then(|key| self.runs.get(key)) {
+            return Ok(run);
+        }
         let function = self.subject.reference(call, seed, is_constant).map_err(Rejection::Fatal)?;
         let mut reference = Reference::of_function(self.context, function.clone(), call.inputs.clone(), limits)
             .map_err(|error| match (error.kind, error.into()) {
                 (ErrorKind::External, error) => Rejection::Fatal(error),
                 (kind, error) => Rejection::Formula(kind, error),
             })?;
-        let effects;
-        (effects, call.upstream) = function.effects().map_err(Rejection::Fatal)?;
-        let upstream = call.upstream.iter().map(|(name, own)| (format!("grad_{name}"), Argument::Tensor(own.clone())));
-        reference.arguments.extend(upstream);
+        let (effects, upstream) = function.effects().map_err(Rejection::Fatal)?;
+        reference
+            .arguments
+            .extend(upstream.iter().map(|(name, own)| (format!("grad_{name}"), Argument::Tensor(own.clone()))));
         (reference.limits, reference.leeway) = (self.limits, Leeway { is_on: true, is_extreme: false });
-        Ok(Run { reference, effects })
+        let results = reference.evaluate(self.context).map_err(Rejection::Fatal)?;
+        let (run, elements) =
+            (Run { reference, effects, upstream }, results.results().map(|own| own.len() as u64).sum());
+        if let Some(key) = key.filter(|_| elements <= MAX_SMALL) {
+            self.runs.put(key, run.clone(), elements);
+        }
+        Ok(run)
     }
 }
 
@@ -209,7 +235,8 @@ impl Operator for FunctionOperator<'_> {
     }
 
     fn expect(&self, call: &mut Call, limits: Limits) -> Result<Expected<'_>, Rejection> {
-        let Run { reference, effects } = self.run(call, limits)?;
+        let Run { reference, effects, upstream } = self.run(call, limits)?;
+        call.upstream = upstream;
         let conditions = &call.case.conditions;
         if effects.written.iter().any(|name| conditions.layouts.get(name).is_some_and(|layout| layout.overlaps())) {
             return Err(illegal("an input that is written cannot be expanded"));

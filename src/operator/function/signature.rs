@@ -90,8 +90,8 @@ impl FunctionOperator<'_> {
 
     fn try_within(&self, made: &Made, case: &Case, limits: Limits) -> Result<(Call, Run), Rejection> {
         let call = Call::new(&self.description.name, Case { inputs: made.inputs(), ..case.clone() }, made.arguments());
-        let mut call = Call { template: Some(made.template.clone()), ..call };
-        let run = self.run(&mut call, limits)?;
+        let call = Call { template: Some(made.template.clone()), ..call };
+        let run = self.run(&call, limits)?;
         Ok((call, run))
     }
 
@@ -102,7 +102,7 @@ impl FunctionOperator<'_> {
     /// Adds the inputs that only this case has, and its row of dtypes.
     fn learn_within(&mut self, case: &Case, limits: Limits) -> Result<(), Rejection> {
         let made = self.make(case, limits)?;
-        let (call, Run { effects, reference }) = self.try_within(&made, case, limits)?;
+        let (call, Run { effects, reference, upstream }) = self.try_within(&made, case, limits)?;
         if self.signature.dtypes.is_empty() {
             reference.require_same_again(self.context).map_err(Rejection::Fatal)?;
         }
@@ -136,7 +136,7 @@ impl FunctionOperator<'_> {
         }
         let row = signature.inputs.iter().map(|input| Some(call.case.input(&input.name)?.dtype)).collect();
         signature.dtypes.push(row);
-        signature.has_gradients |= !call.upstream.is_empty();
+        signature.has_gradients |= !upstream.is_empty();
         Ok(())
     }
 
