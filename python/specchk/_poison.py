@@ -17,13 +17,16 @@ POISON = 0xFF
 # numpy and the C library each keep up to seven small blocks of a size, and torch keeps any number.
 MAX_BLOCKS = 16
 MAX_BYTES = 32 << 20
+# A larger block on the host goes back to the heap, where it merges with its neighbours.
+MAX_SMALL = 1 << 10
 
 
 def poison_free_memory(sizes: Iterable[int], device: Any) -> None:
     """Takes the blocks that the next allocations of these sizes would get, fills them with poison, and frees them."""
     blocks: list[Any] = []
     for size in filter(None, sizes):
-        for _ in range(min(MAX_BLOCKS, max(2, MAX_BYTES // size))):
+        most = MAX_BLOCKS // 4 if device is None and size > MAX_SMALL else MAX_BLOCKS
+        for _ in range(min(most, max(2, MAX_BYTES // size))):
             if device is None:
                 blocks.append(np.empty(size, np.uint8))
                 blocks[-1].fill(POISON)

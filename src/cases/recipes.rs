@@ -43,8 +43,10 @@ impl<'a> Maker<'a> {
         let maker = self.within(if recipe.sizes == Sizes::Example { limits } else { self.limits });
         let is_common = is_named && matches!(recipe.sizes, Sizes::Awkward | Sizes::Round) && recipe.settings.is_empty();
         let place = recipe.turn % COMMON_SHAPES + number / CASES_ON_COMMON_SHAPES * COMMON_SHAPES;
-        // Cases that differ only in their memory have the same values too, and so need the reference once.
-        let is_shared = is_common && recipe.conditions.values.is_empty();
+        // Cases that differ only in their memory have the same values too, and so need the reference once. Random
+        // integers are often lengths or indices, so the other cases draw them anew.
+        let has_integers = self.signature.dtypes.iter().flatten().flatten().any(|dtype| dtype.is_integer());
+        let is_shared = is_common && (recipe.conditions.values.is_empty() || !has_integers);
         let values_name = if is_shared { format!("common_{place}") } else { name.to_owned() };
         let mut start = Case { name: values_name, attributes: recipe.settings.clone(), ..Case::default() };
         if let Some(Earlier::OtherChoice { attribute, .. }) = &recipe.conditions.earlier {

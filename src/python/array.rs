@@ -71,15 +71,6 @@ impl BorrowedArray {
         self.memory.as_ref()
     }
 
-    /// The values of a contiguous float64 array.
-    pub(super) fn floats(&self) -> PyResult<&[f64]> {
-        let values =
-            bytemuck::try_cast_slice(self.memory.as_ref()).ok().filter(|_| self.strides.is_none() && self.width == 8);
-        values
-            .or((self.len() == 0).then_some(&[]))
-            .ok_or_else(|| PyValueError::new_err("this must be a contiguous array of float64"))
-    }
-
     pub(super) fn into_tensor(self, label: &str) -> Result<Tensor<'static>> {
         let dtype = Dtype::from_name(&self.dtype).filter(|dtype| dtype.width() == self.width).ok_or_else(|| {
             Error::new(Reason::Unreadable, format!("{label} has the dtype {}, which specchk cannot read", self.dtype))
@@ -94,19 +85,33 @@ impl BorrowedArray {
     }
 }
 
-/// Lends the values of a contiguous float64 array, which the package itself has made.
-#[allow(unsafe_code)]
-pub(super) fn change_floats<T>(array: &Bound<PyAny>, change: impl FnOnce(&mut [f64]) -> T) -> PyResult<T> {
-    let array = BorrowedArray::new(String::new(), array)?;
-    let length = array.floats()?.len();
-    if length == 0 {
-        return Ok(change(&mut []));
+/// The values of a contiguous torch tensor of float64 on the CPU. Going through numpy would take longer than the work on
+/// a small tensor.
+fn floats_of(tensor: &Bound<PyAny>) -> PyResult<*mut [f64]> {
+    let py = tensor.py();
+    let address: usize = tensor.call_method0(intern!(py, "data_ptr"))?.extract()?;
+    let length = tensor.getattr(intern!(py, "nbytes"))?.extract::<usize>()? / size_of::<f64>();
+    let is_flat = tensor.getattr(intern!(py, "is_cpu"))?.is_truthy()?
+        && tensor.call_method0(intern!(py, "is_contiguous"))?.is_truthy()?;
+    let start =
+        if length == 0 { std::ptr::dangling_mut() } else { std::ptr::with_exposed_provenance_mut::<f64>(address) };
+    match is_flat && !start.is_null() && start.is_aligned() {
+        true => Ok(std::ptr::slice_from_raw_parts_mut(start, length)),
+        false => Err(PyValueError::new_err("this must be a contiguous tensor of float64 on the CPU")),
     }
-    // SAFETY: `floats` has checked the length and the alignment, and `array` keeps the memory alive. The package passes
-    // only a tensor that it has just computed and that nothing else reads until this returns.
-    Ok(change(unsafe {
-        std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(array.memory.address), length)
-    }))
+}
+
+#[allow(unsafe_code)]
+pub(super) fn read_floats<T>(tensor: &Bound<PyAny>, read: impl FnOnce(&[f64]) -> T) -> PyResult<T> {
+    // SAFETY: `floats_of` has checked the layout, and the caller's reference keeps the memory alive. The package writes
+    // to no tensor that it has passed until this returns.
+    Ok(read(unsafe { &*floats_of(tensor)? }))
+}
+
+#[allow(unsafe_code)]
+pub(super) fn change_floats<T>(tensor: &Bound<PyAny>, change: impl FnOnce(&mut [f64]) -> T) -> PyResult<T> {
+    // SAFETY: as above. The package passes only a tensor that it has just computed, and that nothing else reads.
+    Ok(change(unsafe { &mut *floats_of(tensor)? }))
 }
 
 /// It reaches Python as the dtype's name, the shape and a `bytearray`.

@@ -1,12 +1,13 @@
 //! A PyTorch function as a reference. Python runs its steps, and asks these classes what each one loses.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 
 use super::arguments::Leaf;
-use super::array::{BorrowedArray, OwnedArray, change_floats};
+use super::array::{OwnedArray, change_floats, read_floats};
 use super::threads::{Caller, on_this_thread};
 use crate::context::Context;
 use crate::diagnostic::{Error, Result};
@@ -21,14 +22,20 @@ use crate::words::with_commas;
 
 /// It wraps `Function` in `python/specchk/_torch/function.py`.
 pub(super) struct TorchFunction {
-    function: std::sync::Arc<Py<PyAny>>,
+    function: Arc<dyn Fn(Python) -> PyResult<Py<PyAny>> + Send + Sync>,
     caller: Caller,
-    names: Mutex<Vec<String>>,
+    /// The names of its results and its effects, from the first run that has given results.
+    first: OnceLock<(Vec<String>, Option<Observation>)>,
 }
 
+type Observation = (Effects, Vec<(String, Tensor<'static>)>);
+
 impl TorchFunction {
-    pub(super) fn new(function: Py<PyAny>, caller: &Caller) -> Self {
-        Self { function: function.into(), caller: caller.clone(), names: Mutex::default() }
+    /// `make` is called for the first run, in the same request, since each request may have to wait for its thread.
+    pub(super) fn new(make: impl Fn(Python) -> PyResult<Py<PyAny>> + Send + Sync + 'static, caller: &Caller) -> Self {
+        let made = PyOnceLock::new();
+        let function = Arc::new(move |py: Python| Ok(made.get_or_try_init(py, || make(py))?.clone_ref(py)));
+        Self { function, caller: caller.clone(), first: OnceLock::new() }
     }
 }
 
@@ -43,6 +50,8 @@ enum Answer {
     Results {
         results: Vec<TorchResult>,
         operations: u64,
+        /// What an observed function has done, and the upstream gradient of each result.
+        effects: Option<(Effects, Vec<(String, Leaf)>)>,
     },
     Failure {
         message: String,
@@ -111,10 +120,13 @@ impl Function for TorchFunction {
                 }
             }),
         };
-        match self.caller.call(move |py| function.bind(py).call1((run, arrays))?.extract())? {
-            Answer::Results { results, operations } => {
-                let names = results.iter().map(|result| result.name.clone()).collect();
-                *self.names.lock().unwrap_or_else(PoisonError::into_inner) = names;
+        match self.caller.call(move |py| function(py)?.bind(py).call1((run, arrays))?.extract())? {
+            Answer::Results { results, operations, effects } => {
+                let read = |(name, leaf): (String, Leaf)| Ok((name, leaf.into_tensor("an upstream gradient")?));
+                let observed =
+                    effects.map(|(own, upstream)| Ok((own, upstream.into_iter().map(read).collect::<Result<_>>()?)));
+                let observed = observed.map_or(Ok(None), |own: Result<_>| own.map(Some))?;
+                self.first.get_or_init(|| (results.iter().map(|result| result.name.clone()).collect(), observed));
                 let outputs = results.into_iter().map(TorchResult::read).collect::<Result<_>>()?;
                 Ok(Evaluation { outputs, sum_lengths: Vec::new(), operations })
             }
@@ -131,17 +143,13 @@ impl Function for TorchFunction {
     }
 
     fn result_names(&self) -> Vec<String> {
-        self.names.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.first.get().map_or(Vec::new(), |first| first.0.clone())
     }
 }
 
 impl Observed for TorchFunction {
-    fn effects(&self) -> Result<(Effects, Vec<(String, Tensor<'static>)>)> {
-        let function = self.function.clone();
-        let (effects, upstream): (Effects, Vec<(String, Leaf)>) =
-            self.caller.call(move |py| function.bind(py).call_method0("effects")?.extract())?;
-        let upstream = upstream.into_iter().map(|(name, leaf)| Ok((name, leaf.into_tensor("an upstream gradient")?)));
-        Ok((effects, upstream.collect::<Result<_>>()?))
+    fn effects(&self) -> Observation {
+        self.first.get().and_then(|first| first.1.clone()).unwrap_or_default()
     }
 }
 
@@ -219,7 +227,7 @@ impl Run {
     }
 }
 
-/// Each array is contiguous float64, and is changed in place.
+/// Each tensor is contiguous float64, and is changed in place.
 #[pyclass(name = "Loss")]
 pub(super) struct NativeLoss(Loss);
 
@@ -229,22 +237,21 @@ impl NativeLoss {
         self.0.changes_operand(position)
     }
 
-    fn change_operand(&mut self, position: usize, array: &Bound<PyAny>) -> PyResult<()> {
-        change_floats(array, |values| on_this_thread(array.py(), |_| self.0.change_operand(position, values)))?
+    fn change_operand(&mut self, position: usize, tensor: &Bound<PyAny>) -> PyResult<()> {
+        change_floats(tensor, |values| on_this_thread(tensor.py(), |_| self.0.change_operand(position, values)))?
     }
 
-    fn change_result(&self, array: &Bound<PyAny>) -> PyResult<()> {
-        change_floats(array, |values| on_this_thread(array.py(), |_| self.0.change_result(values)))?
+    fn change_result(&self, tensor: &Bound<PyAny>) -> PyResult<()> {
+        change_floats(tensor, |values| on_this_thread(tensor.py(), |_| self.0.change_result(values)))?
     }
 
     /// Both have a row for each of the `count` sums.
     fn add_up(&self, count: usize, terms: &Bound<PyAny>, sums: &Bound<PyAny>) -> PyResult<()> {
-        let terms = BorrowedArray::new("float64".to_owned(), terms)?;
-        let terms = terms.floats()?;
-        let add_up = |sums: &mut [f64]| {
+        let add_up = |terms: &[f64], sums: &mut [f64]| {
             let [length, results] = [terms.len(), sums.len()].map(|all| (all / count.max(1)).max(1));
             terms.chunks(length).zip(sums.chunks_mut(results)).for_each(|(terms, sums)| self.0.add_up(terms, sums));
         };
-        change_floats(sums, |values| on_this_thread(sums.py(), |_| add_up(values)))?
+        let py = sums.py();
+        read_floats(terms, |terms| change_floats(sums, |sums| on_this_thread(py, |_| add_up(terms, sums))))??
     }
 }

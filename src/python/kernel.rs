@@ -14,6 +14,10 @@ use crate::kernel::message::{self, Message};
 use crate::kernel::{Kernel, Launch, Session};
 use crate::operator::{Call, OutputSignature};
 
+pub(super) fn byte_arrays<'py>(py: Python<'py>, message: &Message) -> Vec<Bound<'py, PyByteArray>> {
+    message.blocks.iter().map(|block| PyByteArray::new(py, block)).collect()
+}
+
 /// It wraps `Launcher` in `python/specchk/_launch.py`.
 pub(super) struct InProcess<'a> {
     launcher: Arc<Py<PyAny>>,
@@ -46,9 +50,8 @@ impl Session for &InProcess<'_> {
     fn call(&mut self, _: &Context, call: &Call, outputs: &OutputSignature) -> Result<Launch> {
         let (launcher, request) = (self.launcher.clone(), message::request(call, outputs, self.guards)?);
         let launch = message::reply(self.caller.call(move |py| {
-            let blocks: Vec<_> = request.blocks.iter().map(|block| PyByteArray::new(py, block)).collect();
             let (header, arrays): (String, Vec<Bound<PyAny>>) =
-                launcher.bind(py).call1((request.header, blocks))?.extract()?;
+                launcher.bind(py).call1((&request.header, byte_arrays(py, &request)))?.extract()?;
             let blocks =
                 arrays.iter().map(|array| BorrowedArray::new(String::new(), array).map(|own| own.bytes().to_vec()));
             Ok(Message { header, blocks: blocks.collect::<PyResult<_>>()? })

@@ -94,7 +94,8 @@ fn compare(
     let workload = if given.reference.is_some() { Workload::UNKNOWN } else { workload };
     NativeReport::of("compare", given.strict, py, (workload, None), |context, caller| {
         let (inputs, mut formula) = call.read()?;
-        formula.function = given.reference.take().map(|own| std::sync::Arc::new(TorchFunction::new(own, caller)) as _);
+        let function = |own: Py<PyAny>| TorchFunction::new(move |py| Ok(own.clone_ref(py)), caller);
+        formula.function = given.reference.take().map(|own| std::sync::Arc::new(function(own)) as _);
         let (tolerance, baseline) = (given.tolerance.read(), given.baseline.map(|side| side.read("the baseline")));
         let options = CompareOptions {
             tolerance: if baseline.is_some() { tolerance.or_baseline() } else { tolerance },

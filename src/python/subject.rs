@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyByteArray};
+use pyo3::types::PyBool;
 
 use super::arguments::Leaf;
 use super::function::TorchFunction;
+use super::kernel::byte_arrays;
 use super::threads::Caller;
 use crate::diagnostic::{Error, Reason, Result};
 use crate::formula::{Argument, Arguments, ErrorKind};
@@ -78,8 +79,11 @@ impl<'a> TorchSubject<'a> {
     {
         let (subject, request) = (self.subject.clone(), message::request(call, outputs, false)?);
         self.caller.call(move |py| {
-            let blocks: Vec<_> = request.blocks.iter().map(|block| PyByteArray::new(py, block)).collect();
-            subject.bind(py).call_method1(method, (request.header, blocks, more))?.extract().map_err(Into::into)
+            subject
+                .bind(py)
+                .call_method1(method, (&request.header, byte_arrays(py, &request), more))?
+                .extract()
+                .map_err(Into::into)
         })
     }
 }
@@ -117,8 +121,12 @@ impl Subject for TorchSubject<'_> {
 
     fn reference(&self, call: &Call, seed: u64, is_constant: bool) -> Result<Arc<dyn Observed>> {
         let plain = Call { upstream: Vec::new(), ..call.clone() };
-        let function: Py<PyAny> = self.ask("reference", (&plain, &OutputSignature::default()), (seed, is_constant))?;
-        Ok(Arc::new(TorchFunction::new(function, self.caller)))
+        let (subject, request) = (self.subject.clone(), message::request(&plain, &OutputSignature::default(), false)?);
+        let make = move |py: Python| {
+            let arguments = (&request.header, byte_arrays(py, &request), (seed, is_constant));
+            subject.call_method1(py, "reference", arguments)
+        };
+        Ok(Arc::new(TorchFunction::new(make, self.caller)))
     }
 
     fn integer_uses(&self, call: &Call) -> Result<Vec<(String, Integers)>> {

@@ -65,9 +65,30 @@ impl Allowances {
     #[inline(always)]
     pub(super) fn standard_error(&self, value: f64, spread: f64) -> f64 {
         let size = larger(spread, self.one_rounding * value.abs());
-        let floor = self.floors.iter().find(|group| size <= group.0).map_or(0.0, |group| group.1);
-        let own = if spread > 0.0 || !self.is_sampled { larger(spread, self.least.0 * value.abs()) } else { 0.0 };
+        self.above_floor(value, spread, self.floors.iter().find(|group| size <= group.0).map_or(0.0, |group| group.1))
+    }
+
+    #[inline(always)]
+    fn above_floor(&self, value: f64, spread: f64, floor: f64) -> f64 {
+        let own = if (spread > 0.0) | !self.is_sampled { larger(spread, self.least.0 * value.abs()) } else { 0.0 };
         larger(own, larger(floor, self.least.1))
+    }
+
+    /// [`Self::of`] without a branch, for finite values, if the output is of floats and has at most one floor.
+    pub(super) fn of_plain(&self) -> Option<impl Fn(f64, f64) -> (f64, f64)> {
+        let floor = match self.floors[..] {
+            [] => 0.0,
+            [(f64::INFINITY, floor)] => floor,
+            _ => return None,
+        };
+        let format = self.format?;
+        Some(
+            #[inline(always)]
+            move |value: f64, spread| {
+                let reach = self.sigmas * self.above_floor(value, spread, floor);
+                (reach, reach + format.ulp(value.abs() + reach) / 2.0)
+            },
+        )
     }
 
     /// The gap between neighbouring values of the output.

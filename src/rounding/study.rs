@@ -7,6 +7,7 @@ use super::noise::larger;
 use super::overall::{Element, Figures, has_trend};
 use super::ties::Choices;
 use super::{Assessment, Bound, NOT_COMPARED, RoundingModel, Values};
+use crate::cpu::Cpu;
 use crate::diagnostic::Result;
 use crate::dtype::Dtype;
 use crate::tensor::{Floats, Tensor};
@@ -14,6 +15,7 @@ use crate::tensor::{Floats, Tensor};
 /// The tests of the whole output look at about this many elements.
 pub(super) const WATCHED: usize = 1 << 15;
 const CHUNK: usize = 1 << 13;
+static NO_ROOTS: [f64; CHUNK] = [0.0; CHUNK];
 
 /// The samples so far. Each part of a complex value counts as an element.
 pub(super) struct Study<'a> {
@@ -198,10 +200,14 @@ impl<'a> Study<'a> {
         self.roots.get(at).map(|roots| roots.abs() * self.per_sample)
     }
 
+    fn allowances(&self) -> Allowances {
+        let watched = self.watched.iter().enumerate().map(|(number, own)| (own.0, self.spread(number * self.stride)));
+        Allowances::new((self.model, self.truth.provenance, self.stored()), watched)
+    }
+
     /// An element counts as outside if it uses more than `share` of the standard errors that are allowed.
     pub(super) fn look(&mut self, share: f64) -> Result<Look> {
-        let watched = self.watched.iter().enumerate().map(|(number, own)| (own.0, self.spread(number * self.stride)));
-        let allowances = Allowances::new((self.model, self.truth.provenance, self.stored()), watched);
+        let allowances = self.allowances();
         let mut allowance = std::mem::take(&mut self.allowance);
         let chunks = allowance.par_chunks_mut(CHUNK).enumerate();
         let looks: Vec<Look> =
@@ -222,10 +228,21 @@ impl<'a> Study<'a> {
     }
 
     /// Tests each element of one chunk, and writes its allowance.
-    fn look_at(&self, number: usize, (allowances, share): (&Allowances, f64), out: &mut [f64]) -> Result<Look> {
+    fn look_at(&self, number: usize, limits: (&Allowances, f64), out: &mut [f64]) -> Result<Look> {
         let (truth, actual) = (self.read(&self.truth.tensor, number)?, self.read(self.actual, number)?);
+        let plain = self.look_at_plain(number, limits, (&truth, &actual), out);
+        Ok(plain.unwrap_or_else(|| self.look_at_each(number, limits, (&truth, &actual), out)))
+    }
+
+    fn look_at_each(
+        &self,
+        number: usize,
+        (allowances, share): (&Allowances, f64),
+        (truth, actual): (&[f64], &[f64]),
+        out: &mut [f64],
+    ) -> Look {
         let mut look = Look::default();
-        for (at, (slot, (value, actual))) in (number * CHUNK..).zip(out.iter_mut().zip(truth.into_iter().zip(actual))) {
+        for (at, (slot, (&value, &actual))) in (number * CHUNK..).zip(out.iter_mut().zip(truth.iter().zip(actual))) {
             let spread = self.spread(at).unwrap_or(0.0);
             let is_index = self.choices.as_ref().is_some_and(|choices| choices.is_index(at));
             let reach = self.reach.get(at).map_or(0.0, |&reach| allowances.reaching(value, reach));
@@ -260,7 +277,46 @@ impl<'a> Study<'a> {
                 look.largest_miss = look.largest_miss.max(miss);
             }
         }
-        Ok(look)
+        look
+    }
+
+    /// The fast path of that, in vector instructions: for a chunk of ordinary floats that all pass.
+    fn look_at_plain(
+        &self,
+        number: usize,
+        (allowances, share): (&Allowances, f64),
+        (truth, actual): (&[f64], &[f64]),
+        out: &mut [f64],
+    ) -> Option<Look> {
+        let of = allowances.of_plain().filter(|_| self.choices.is_none() && self.reach.is_empty())?;
+        let roots = self.roots.get(number * CHUNK..).filter(|_| !self.roots.is_empty()).unwrap_or(&NO_ROOTS);
+        let (per_sample, flushed, scale) = (self.per_sample, self.flushed, self.scale);
+        let (outside, shown, left_out, largest) = Cpu::best().run(
+            #[inline(always)]
+            || {
+                let (mut outside, mut shown, mut left_out, mut largest) = (0, 0, 0, 0);
+                for (slot, ((&value, &actual), root)) in out.iter_mut().zip(truth.iter().zip(actual).zip(roots)) {
+                    let spread = root.abs() * per_sample;
+                    let (statistical, allowance) = of(value, spread);
+                    let is_flushed = (actual == 0.0) & (value.abs() < flushed);
+                    *slot = if is_flushed { larger(allowance, value.abs()) } else { allowance };
+                    let is_within = (actual - value).abs() <= allowance - (1.0 - share) * statistical;
+                    let is_hidden = (value.abs() <= allowance) | (value.abs() < flushed);
+                    outside += u64::from(!((is_within | is_flushed) & (allowance < f64::INFINITY)));
+                    shown += u64::from(!is_hidden);
+                    left_out += u64::from(is_hidden & (allowance > scale) & (spread > 0.0));
+                    // Positive floats have the order of their bits.
+                    largest = i64::max(largest, allowance.to_bits() as i64);
+                }
+                (outside, shown, left_out, f64::from_bits(largest as u64))
+            },
+        );
+        (outside == 0).then(|| Look {
+            largest_allowance: largest,
+            left_out,
+            rejects_zeros: shown > 0,
+            ..Look::default()
+        })
     }
 
     /// The figures of the output, and of an output of zeros if those are wanted.
@@ -340,5 +396,43 @@ impl<'a> Study<'a> {
         }
         let allowance = self.allowance.into_tensor("the derived bound", Dtype::Float64, golden.shape.clone());
         Ok(Bound { golden, allowance, assessment })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rounding::{Provenance, Step};
+
+    #[test]
+    fn the_fast_path_agrees_wherever_it_answers() {
+        let (mut random, mut answered) = (fastrand::Rng::with_seed(0), 0);
+        for round in 0..600 {
+            let dtype = [Dtype::Float16, Dtype::Bfloat16, Dtype::Float32][round % 3];
+            let scale = [1.0, 1e-4, 300.0][random.usize(..3)];
+            let mut truth: Vec<f64> = (0..37).map(|_| scale * (random.f64() - 0.5)).collect();
+            let mut actual: Vec<f64> = truth.iter().map(|&value| dtype.round(value)).collect();
+            let odd = [0.0, f64::NAN, f64::INFINITY, 1.01 * truth[0]][random.usize(..4)];
+            [&mut truth, &mut actual].into_iter().filter(|_| random.u8(..4) == 0).for_each(|values| values[0] = odd);
+            let values = |floats: &[f64]| Values {
+                tensor: Tensor::of_floats("truth", Dtype::Float64, vec![37], floats).unwrap(),
+                pending_cast: None,
+                provenance: Step::Multiply.provenance(&[Provenance::input(dtype)], dtype),
+                ranking: None,
+            };
+            let (true_values, output) = (values(&truth), values(&actual).tensor);
+            let mut study = Study::new(RoundingModel::for_output(dtype), &true_values, &output).unwrap();
+            for _ in 0..round % 2 {
+                let moved = truth.iter().map(|value| value + scale * dtype.gap(1.0).unwrap() * random.f64());
+                study.add(&values(&moved.collect::<Vec<_>>())).unwrap();
+            }
+            let (allowances, mut fast, mut slow) = (study.allowances(), [0.0; 37], [0.0; 37]);
+            let Some(look) = study.look_at_plain(0, (&allowances, 0.5), (&truth, &actual), &mut fast) else { continue };
+            let each = study.look_at_each(0, (&allowances, 0.5), (&truth, &actual), &mut slow);
+            let facts = |own: Look| (own.outside, own.largest_allowance, own.left_out, own.rejects_zeros, own.accepted);
+            assert_eq!((facts(look), fast), (facts(each), slow), "round {round}");
+            answered += 1;
+        }
+        assert!((200..590).contains(&answered), "{answered}");
     }
 }

@@ -123,7 +123,7 @@ impl Search<'_> {
         ahead_of(if is_of_python { cases } else { &[] }, early, |queue| {
             let queue = Mutex::new(queue);
             let work = |tester: &mut Tester, &(at, planned): &(usize, _)| {
-                let early = queue.lock().ok().and_then(|queue| queue.recv().ok()).flatten();
+                let early = queue.lock().ok().and_then(|mut queue| queue.next()).flatten();
                 let made = match budget.excuse(self.kernel, planned) {
                     Some(why) => (Ok(Err(why)), Vec::new()),
                     None => early.unwrap_or_else(|| make(planned)),

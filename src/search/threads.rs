@@ -1,7 +1,8 @@
 //! Works through cases on a few threads: to run several programs at once, or to make cases while others are tried.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::mpsc::sync_channel;
 
 use crate::context::Context;
 use crate::diagnostic::Result;
@@ -53,21 +54,28 @@ pub(crate) fn in_turn<State, Item: Sync, Output: Send>(
     Ok(done.into_iter().map(|(_, output)| output).collect())
 }
 
-/// Makes something of each item on another thread, a little ahead of `work`. That gets nothing if no thread can start.
+/// Makes something of each item on other threads, a little ahead of `work`, which gets them in order. It gets nothing
+/// if no thread can start.
 pub(super) fn ahead_of<Item: Sync, Made: Send, Output>(
     items: &[Item],
-    make: impl Fn(&Item) -> Made + Send,
-    work: impl FnOnce(Receiver<Made>) -> Output,
+    make: impl Fn(&Item) -> Made + Send + Sync,
+    work: impl FnOnce(&mut (dyn Iterator<Item = Made> + Send)) -> Output,
 ) -> Output {
-    let (sender, made) = sync_channel(2);
-    // It has a pool of its own, since it waits most of the time, and Python's package never starts the global one.
-    let pool = (!items.is_empty()).then(|| rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(8 << 20).build());
-    let Some(Ok(pool)) = pool else {
-        drop(sender);
-        return work(made);
-    };
+    // One can ask Python for something while the other works on its answer.
+    const THREADS: usize = 2;
+    // They have a pool of their own, since they wait most of the time, and the package never starts the global one.
+    let new_pool = || rayon::ThreadPoolBuilder::new().num_threads(THREADS).stack_size(8 << 20).build();
+    let Some(Ok(pool)) = (items.len() > 1).then(new_pool) else { return work(&mut std::iter::empty()) };
+    let (senders, queues): (Vec<_>, Vec<_>) = (0..THREADS).map(|_| sync_channel(1)).unzip();
+    let senders = Mutex::new(Vec::from_iter(senders.into_iter().map(Some)));
     pool.in_place_scope(|scope| {
-        scope.spawn(move |_| drop(items.iter().try_for_each(|item| sender.send(make(item)))));
-        work(made)
+        // A broadcast gives each thread its own share. Otherwise one that waits in rayon could take up the other's.
+        scope.spawn_broadcast(move |_, thread| {
+            // Its end of the queue goes with it, so that `work` does not wait for a thread that has panicked.
+            let Some(sender) = senders.lock().ok().and_then(|mut all| all[thread.index()].take()) else { return };
+            let mut own = items.iter().skip(thread.index()).step_by(THREADS);
+            drop(own.try_for_each(|item| sender.send(make(item))));
+        });
+        work(&mut (0..items.len()).map_while(move |at| queues[at % THREADS].recv().ok()))
     })
 }

@@ -37,8 +37,8 @@ class Allocations(Mode):
 
     def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = _name_of(operator), kwargs or {}
-        first = args[0] if args and type(args[0]) is torch.Tensor else None
-        if name is None and first is not None and first.device.type in ("cpu", "cuda") and not types:
+        first = args[0] if name is None and args and type(args[0]) is torch.Tensor else None
+        if first is not None and first.device.type in ("cpu", "cuda") and not types:
             # The allocations of a custom operator are inside it.
             with self:
                 keys = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, first.device.type.upper()))

@@ -40,6 +40,7 @@ class Result(NamedTuple):
 class Results(NamedTuple):
     results: list[Result]
     operations: int
+    effects: Any = None
 
 
 class Failure(NamedTuple):

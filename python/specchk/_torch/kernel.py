@@ -67,6 +67,19 @@ def _bits_of(tensors: dict[str, torch.Tensor]) -> dict[str, bytes]:
     return {}
 
 
+def _has_own_backward(results: list[torch.Tensor]) -> bool:
+    """If every step of the backward pass is torch's, it allocates nothing to guard, and runs as it does outside a check."""
+    nodes: list[Any] = [own.grad_fn for own in results]
+    seen = {None}
+    while nodes:
+        if (node := nodes.pop()) not in seen:
+            if type(node).__module__ != "builtins" or type(node).__name__ == "CppFunction":
+                return True
+            seen.add(node)
+            nodes += [own for own, _ in node.next_functions]
+    return False
+
+
 class _Call:
     def __init__(self, launcher: Launcher, request: Request, tiles: Tiles | None) -> None:
         self.launcher, self.request, self.tiles = launcher, request, tiles
@@ -129,7 +142,9 @@ class _Call:
                 buffers[name].fill(values, self.request["around"] if self.request["guards"] else [0, 0])
             upstream.append(self.tiles.repeated(buffers[name].tensor) if self.tiles else buffers[name].tensor)
         shared = {name: own for name, own in parameters_of(kernel).items() if name in effects["parameters"]}
-        outputs += self.read(gradients([roots[name] for name in buffers], {**filled.leaves, **shared}, upstream))
+        ends = [roots[name] for name in buffers]
+        with contextlib.nullcontext() if _has_own_backward(ends) else OutsideModes():
+            outputs += self.read(gradients(ends, {**filled.leaves, **shared}, upstream))
         with OutsideModes():
             for name, buffer in buffers.items() if self.request["guards"] else ():
                 if (distance := buffer.stray_write()) is not None:

@@ -6,7 +6,7 @@ from typing import Any, Callable, NamedTuple
 
 import torch
 
-from specchk._arrays import Array, to_array, to_torch
+from specchk._arrays import to_array, to_torch
 from specchk._native import Run
 from specchk._torch.base import OutsideModes
 from specchk._torch.function import Failure, Function, Replaced, Results, result_of
@@ -48,8 +48,12 @@ class Observed(Function):
         self.first: Effects | None = None
         self.upstream: dict[str, torch.Tensor] = {}
 
-    def effects(self) -> tuple[Effects | None, list[tuple[str, Array]]]:
-        return self.first, [(name, to_array(own, "an upstream gradient")) for name, own in self.upstream.items()]
+    def __call__(self, run: Run, replaced: Replaced | None) -> Any:
+        results = super().__call__(run, replaced)
+        if run.is_sample or not isinstance(results, Results):
+            return results
+        upstream = [(name, to_array(own, "an upstream gradient")) for name, own in self.upstream.items()]
+        return results._replace(effects=(self.first, upstream))
 
     def call(self, run: Run, replaced: Replaced | None) -> Any:
         is_first = self.first is None and replaced is None and not run.is_sample and not run.variant

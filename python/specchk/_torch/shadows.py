@@ -64,6 +64,8 @@ class Shadow:
     dtype: torch.dtype
     """That of the real tensor."""
     provenance: Provenance
+    is_own: bool
+    """Any other storage is the user's, such as a module's buffer. A write reaches only its shadow."""
     unrounded: torch.Tensor | None = None
     """The values before the narrow cast that made it. Like the lanes of `ranking`, they are laid out as `values` is."""
     ranking: Ranking | None = None
@@ -94,8 +96,7 @@ def laid_out_like(values: torch.Tensor, tensor: torch.Tensor) -> torch.Tensor:
 class Shadows:
     def __init__(self) -> None:
         self._shadows: weakref.WeakKeyDictionary[Any, Shadow] = weakref.WeakKeyDictionary()
-        # Any other storage is the user's, such as a module's buffer. A write reaches only its shadow.
-        self._own: weakref.WeakKeyDictionary[Any, Provenance] = weakref.WeakKeyDictionary()
+        self._adopted: weakref.WeakKeyDictionary[Any, Provenance] = weakref.WeakKeyDictionary()
         self.written: weakref.WeakSet[Any] = weakref.WeakSet()
         self.flowing: weakref.WeakSet[Any] = weakref.WeakSet()
         """In a run for the sizes of a gradient's terms: what is made from an upstream gradient."""
@@ -107,23 +108,26 @@ class Shadows:
         """Takes a new tensor as it is. Its shadow is made when it is first read."""
         if is_dense(tensor):
             is_narrow = is_input or tensor.element_size() < 4
-            self._own[tensor.untyped_storage()] = Provenance(dtype_name(tensor.dtype) if is_narrow else None)
+            self._adopted[tensor.untyped_storage()] = Provenance(dtype_name(tensor.dtype) if is_narrow else None)
 
     def is_own(self, tensor: torch.Tensor) -> bool:
-        return tensor.untyped_storage() in self._own
+        shadow = self._shadows.get(storage := tensor.untyped_storage())
+        return shadow.is_own if shadow else storage in self._adopted
 
     def forget(self, tensor: torch.Tensor) -> None:
-        self._shadows.pop(tensor.untyped_storage(), None)
+        shadow = self._shadows.pop(storage := tensor.untyped_storage(), None)
+        if shadow and shadow.is_own:
+            self._adopted.setdefault(storage, shadow.provenance)
 
     def of(self, tensor: torch.Tensor) -> Shadow:
         storage = tensor.untyped_storage()
         shadow = self._shadows.get(storage)
         if shadow is None or shadow.dtype is not tensor.dtype and shadow.dtype.to_real() != tensor.dtype.to_real():
-            provenance = shadow is None and self._own.get(storage) or Provenance(dtype_name(tensor.dtype))
-            whole = tensor.detach()
+            provenance = shadow is None and self._adopted.get(storage) or Provenance(dtype_name(tensor.dtype))
+            whole, is_own = tensor.detach(), shadow.is_own if shadow else storage in self._adopted
             if not whole.is_contiguous() or whole.nbytes != storage.nbytes() or whole.is_conj() or whole.is_neg():
                 whole = torch.empty(0, dtype=tensor.dtype, device=tensor.device).set_(storage)
-            shadow = Shadow(whole.to(CPU, widened(tensor.dtype), copy=True), tensor.dtype, provenance)
+            shadow = Shadow(whole.to(CPU, widened(tensor.dtype), copy=True), tensor.dtype, provenance, is_own)
             self._shadows[storage] = shadow
         elif not storage.resizable():
             # numpy has been given this memory.
@@ -131,7 +135,7 @@ class Shadows:
         return shadow
 
     def require_unchanged(self, tensor: torch.Tensor, shadow: Shadow) -> None:
-        if self.is_own(tensor) and shadow.dtype == tensor.dtype and not (tensor.is_conj() or tensor.is_neg()):
+        if shadow.is_own and shadow.dtype == tensor.dtype and not (tensor.is_conj() or tensor.is_neg()):
             ours, theirs = view_like(shadow.values, tensor).to(tensor.dtype), tensor.detach().cpu()
             wide = torch.complex128 if tensor.is_complex() else torch.float64
             # A device may round a value another way than the CPU does.
@@ -149,7 +153,5 @@ class Shadows:
     ) -> tuple[torch.Tensor, Shadow]:
         """A real tensor for these values, which nothing else may hold."""
         tensor = values.to(device, dtype, False, True)
-        values = laid_out_like(values, tensor)
-        storage, shadow = tensor.untyped_storage(), Shadow(values, dtype, provenance)
-        self._own[storage], self._shadows[storage] = provenance, shadow
+        shadow = self._shadows[tensor.untyped_storage()] = Shadow(laid_out_like(values, tensor), dtype, provenance, True)
         return tensor, shadow

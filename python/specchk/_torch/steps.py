@@ -44,12 +44,12 @@ def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def change_in_place(values: torch.Tensor, change: Callable[[Any], None]) -> None:
-    """`change` takes a contiguous numpy array of float64."""
+    """`change` takes a contiguous tensor of float64."""
     if values.dtype == torch.float64 and values.is_contiguous() and not values.is_neg():
-        return change(values.numpy())
+        return change(values)
     in_order = values.permute(sorted(range(values.dim()), key=values.stride, reverse=True))
     plain = in_order.resolve_conj().resolve_neg().contiguous()
-    change((torch.view_as_real(plain) if plain.is_complex() else plain).numpy())
+    change(torch.view_as_real(plain) if plain.is_complex() else plain)
     if plain.data_ptr() != in_order.data_ptr():
         in_order.copy_(plain)
 
@@ -303,8 +303,9 @@ class Step:
         terms = terms / (terms.numel() / count) if self.rule.name == "mean" else terms
         in_order = values.movedim(axes, last) if self.rule.name == "cumsum" else values
         sums = in_order.contiguous()
-        loss.add_up(count, terms.numpy(), sums.numpy())
-        in_order.copy_(sums)
+        loss.add_up(count, terms, sums)
+        if sums is not in_order:
+            in_order.copy_(sums)
 
     def rounded_to_8_bits(self, values: torch.Tensor) -> torch.Tensor:
         """No kernel leaves out such a cast. Hardware gives the largest value where it overflows."""
@@ -363,7 +364,7 @@ class Step:
             sources = [shadow.provenance, self.provenance]
             merged = self.run.step("exact", 0, sources, dtype_name(self.dtype), False)[0]
             shadow.provenance, shadow.unrounded, shadow.ranking = merged, None, None
-            if self.shadows.is_own(tensor):
+            if shadow.is_own:
                 tensor.copy_(values)
         return {id(values): tensor for tensor, values in pairs}
 

@@ -196,8 +196,13 @@ class Subject:
     def bound(self, template: Template) -> Callable[..., Any]:
         return template.bind(self.function, None)
 
-    def reference(self, header: str, blocks: list[bytearray], upstream: tuple[int, bool]) -> Observed:
-        _, template, tensors = self.read(header, blocks)
+    def reference(self, header: str, blocks: list[bytearray], upstream: tuple[int, bool]) -> Callable[..., Any]:
+        try:
+            _, template, tensors = self.read(header, blocks)
+        except RuntimeError as error:
+            # Cases are made ahead of their turn, and a kernel may have broken the device since.
+            failure = Failure(f"the inputs cannot be put on their device: {error}", "check the device")
+            return lambda *_: failure
         shared = None if self.kernel is None else set(parameters_of(self.kernel))
         return Observed(self.bound(template), template, tensors, upstream, shared, self.records)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import inspect
 import re
 import zlib
@@ -16,8 +17,6 @@ from torch.utils._pytree import tree_map
 from specchk._arrays import is_array
 from specchk._errors import Error
 
-PLAIN = (torch.Tensor, int, float, str)
-
 
 @dataclasses.dataclass(frozen=True)
 class Slot:
@@ -27,6 +26,9 @@ class Slot:
     device: torch.device
     requires_grad: bool
     is_leaf: bool
+
+
+PLAIN = (Slot, torch.Tensor, int, float, str)
 
 
 def parameter_names(function: Callable[..., Any], count: int) -> list[str]:
@@ -43,13 +45,16 @@ def parameter_names(function: Callable[..., Any], count: int) -> list[str]:
 def _items(value: Any) -> list[tuple[Any, Any]] | None:
     if isinstance(value, PLAIN):
         return None
+    if isinstance(value, (list, tuple)):
+        return list(enumerate(value))
     if isinstance(value, Mapping):
         return list(value.items())
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return [(field.name, getattr(value, field.name)) for field in dataclasses.fields(value)]
-    return list(enumerate(value)) if isinstance(value, (list, tuple)) else None
+    return None
 
 
+@functools.lru_cache(1024)
 def _plain_key(key: str) -> str:
     """Two keys must not get one name, or one of their values would go unchecked."""
     plain = re.sub(r"[^A-Za-z0-9_.]", "_", key)
@@ -81,7 +86,7 @@ def structure_of(value: Any) -> str:
 
 def _rebuilt(value: Any, change: Callable[[Any], Any]) -> Any:
     def leaf(own: Any) -> Any:
-        items = None if isinstance(own, Slot) else _items(own)
+        items = _items(own)
         if items is None or not dataclasses.is_dataclass(own):
             return change(own)
         return dataclasses.replace(own, **{key: _rebuilt(item, change) for key, item in items})  # type: ignore[type-var]
@@ -91,7 +96,7 @@ def _rebuilt(value: Any, change: Callable[[Any], Any]) -> Any:
         return tuple([_rebuilt(own, change) for own in value])
     if type(value) is dict:
         return {key: _rebuilt(own, change) for key, own in value.items()}
-    return change(value) if isinstance(value, (Slot, *PLAIN)) else tree_map(leaf, value)
+    return change(value) if isinstance(value, PLAIN) else tree_map(leaf, value)
 
 
 class Filled(NamedTuple):

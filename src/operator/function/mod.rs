@@ -48,7 +48,7 @@ pub(crate) trait Subject: Sync {
 /// A reference whose results are all that a call does: what it returns, what it writes, and its gradients.
 pub(crate) trait Observed: Function {
     /// Once it has run: what it did, and the upstream gradient of each result.
-    fn effects(&self) -> Result<(Effects, Vec<(String, Tensor<'static>)>)>;
+    fn effects(&self) -> (Effects, Vec<(String, Tensor<'static>)>);
 }
 
 #[derive(Clone)]
@@ -190,7 +190,7 @@ impl<'a> FunctionOperator<'a> {
                 (ErrorKind::External, error) => Rejection::Fatal(error),
                 (kind, error) => Rejection::Formula(kind, error),
             })?;
-        let (effects, upstream) = function.effects().map_err(Rejection::Fatal)?;
+        let (effects, upstream) = function.effects();
         reference
             .arguments
             .extend(upstream.iter().map(|(name, own)| (format!("grad_{name}"), Argument::Tensor(own.clone()))));

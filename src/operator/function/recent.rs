@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 const MAX_KEPT: usize = 16;
-/// A result with more elements is kept only until the next one comes.
+/// A result with more elements is kept only until two more such results have come.
 pub(super) const MAX_SMALL: u64 = 1 << 16;
 
 /// The last to be used is at the end. Each has its number of elements.
@@ -23,7 +23,9 @@ impl<Key: PartialEq, Value: Clone> Recent<Key, Value> {
 
     pub(super) fn put(&self, key: Key, value: Value, elements: u64) {
         let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        kept.retain(|own| own.2 <= MAX_SMALL);
+        let last_large = kept.iter().rposition(|own| own.2 > MAX_SMALL);
+        let mut places = 0..;
+        kept.retain(|own| places.next() == last_large || own.2 <= MAX_SMALL);
         if kept.len() == MAX_KEPT {
             kept.remove(0);
         }
