@@ -52,6 +52,8 @@ pub(crate) enum Finding {
     },
     /// The name of the result.
     OverwroteResult(String),
+    /// The name of the result whose gradient it is.
+    OverwroteUpstream(String),
     OtherStructure {
         given: String,
         expected: String,
@@ -107,7 +109,7 @@ impl Finding {
             Self::Refused(_) | Self::NoRoom => Reason::Refused,
             Self::RefusedExample(_) => Reason::RejectedValidInput,
             Self::WroteOutside { .. } => Reason::OutOfBoundsWrite,
-            Self::Overwrote { .. } => Reason::InputOverwritten,
+            Self::Overwrote { .. } | Self::OverwroteUpstream(_) => Reason::InputOverwritten,
             Self::OverwroteResult(_) => Reason::ResultOverwritten,
             Self::OtherStructure { .. } => Reason::StructureMismatch,
             Self::LostGraph { .. } => Reason::NoGradient,
@@ -171,6 +173,11 @@ impl Finding {
                     counted(*count, "element")
                 )
             }
+            Self::OverwroteUpstream(name) => format!(
+                "the backward pass changed the gradient of `{name}` that it was given; autograd may give that tensor to \
+                 another branch too, as after a residual connection; if it never does in your model, pass {}",
+                by_front_end("--may-overwrite grad_output", "may_overwrite=[\"grad_output\"]")
+            ),
             Self::OverwroteResult(name) => format!("the kernel changed the `{name}` that the call before had returned"),
             Self::OtherStructure { given, expected } => {
                 format!("the kernel returns {given}, and the reference returns {expected}")

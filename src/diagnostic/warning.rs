@@ -118,9 +118,6 @@ codes! { WarningCode:
          shapes are legal, give `inputs` as a function of the sizes."
     ExampleLeftOut "example_left_out"
         "The reference would need too much time or memory for the example, so the kernel was tested at smaller sizes only."
-    UpstreamOverwritten "upstream_overwritten"
-        "The kernel's backward pass writes to the gradient that it is given. Autograd may hand that tensor to another \
-         branch too, as after a residual connection, and that branch then gets a wrong gradient."
     NotDiagnosed "not_diagnosed"
         "The output failed, and the second look that explains failures could not read or copy it."
 }

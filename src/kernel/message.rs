@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Launch;
-use crate::diagnostic::{Error, Finding, Reason, Result, Warning, WarningCode};
+use crate::diagnostic::{Error, Finding, Reason, Result};
 use crate::discover::{Entry, Listing};
 use crate::dtype::Dtype;
 use crate::formula::Argument;
@@ -82,8 +82,6 @@ struct Reply {
     /// `None` if the time was spent on something that is done once.
     seconds: Option<f64>,
     traceback: Option<String>,
-    /// A result whose upstream gradient the kernel has changed.
-    changed_upstream: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -97,6 +95,7 @@ enum Ending {
     WroteOutside(String, i64),
     Overwrote(String, u64),
     OverwroteResult(String),
+    OverwroteUpstream(String),
     OtherStructure(String, String),
     LostGraph(String),
     NoRoom(()),
@@ -134,20 +133,15 @@ pub(crate) fn reply(Message { header, blocks }: Message) -> Result<Launch> {
         Ending::BrokeDevice(exception) => Answer::Failed(Finding::BrokeDevice(exception)),
         Ending::WroteOutside(tensor, distance) => Answer::Failed(Finding::WroteOutside { tensor, distance }),
         Ending::Overwrote(input, count) => Answer::Failed(Finding::Overwrote { input, count }),
+        Ending::OverwroteUpstream(name) => Answer::Failed(Finding::OverwroteUpstream(name)),
         Ending::OverwroteResult(name) => Answer::Failed(Finding::OverwroteResult(name)),
         Ending::OtherStructure(given, expected) => Answer::Failed(Finding::OtherStructure { given, expected }),
         Ending::LostGraph(output) => Answer::Failed(Finding::LostGraph { output }),
         Ending::NoRoom(()) => Answer::Failed(Finding::NoRoom),
         Ending::Error(message, fix) => return Err(Error::usage(message).with_fix(fix)),
     };
-    let warning = reply.changed_upstream.map(|name| {
-        Warning::new(
-            WarningCode::UpstreamOverwritten,
-            format!("the backward pass changed the gradient of `{name}` that it was given"),
-        )
-    });
     let elapsed = Some(reply.seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or_default());
-    Ok(Launch { answer, stderr: reply.traceback, scratch: None, elapsed, warning })
+    Ok(Launch { answer, stderr: reply.traceback, scratch: None, elapsed })
 }
 
 fn entry(name: &str, output: Output, blocks: &mut impl Iterator<Item = Vec<u8>>) -> Result<Entry> {

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 use crate::context::Context;
-use crate::diagnostic::{Error, Reason, Result, Warning};
+use crate::diagnostic::{Error, Reason, Result};
 use crate::operator::{Answer, Call, OutputSignature};
 pub(crate) use error_file::read_error_file;
 pub(crate) use program::{Program, Protocol};
@@ -55,12 +55,11 @@ pub(crate) struct Launch {
     pub scratch: Option<TempDir>,
     /// How long it took. It is zero if that says nothing of the next call, as when the kernel was compiled in it.
     pub elapsed: Option<Duration>,
-    pub warning: Option<Warning>,
 }
 
 impl From<Answer> for Launch {
     fn from(answer: Answer) -> Self {
-        Self { answer, stderr: None, scratch: None, elapsed: None, warning: None }
+        Self { answer, stderr: None, scratch: None, elapsed: None }
     }
 }
 

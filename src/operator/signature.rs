@@ -7,6 +7,9 @@ use crate::dtype::Dtype;
 use crate::formula::IntegerUse;
 use crate::rule::Literal;
 
+/// What `may_overwrite` calls all the gradients that a backward pass is given.
+pub(crate) const UPSTREAM: &str = "grad_output";
+
 #[derive(Default)]
 pub(crate) struct Signature {
     pub inputs: Vec<Input>,
@@ -24,6 +27,8 @@ pub(crate) struct Signature {
     pub constants: Vec<String>,
     /// Whether a call has a backward pass.
     pub has_gradients: bool,
+    /// The backward pass may write to the gradients that it is given.
+    pub may_overwrite_upstream: bool,
 }
 
 pub(crate) struct Input {
@@ -139,7 +144,8 @@ impl Signature {
     }
 
     pub(crate) fn overwritable_inputs(&self) -> Vec<String> {
-        self.inputs.iter().filter(|input| input.may_be_overwritten).map(|input| input.name.clone()).collect()
+        let inputs = self.inputs.iter().filter(|input| input.may_be_overwritten).map(|input| input.name.clone());
+        inputs.chain(self.may_overwrite_upstream.then(|| UPSTREAM.to_owned())).collect()
     }
 
     /// Each input, with the dtypes that it can have.

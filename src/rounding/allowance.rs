@@ -22,6 +22,8 @@ pub(super) struct Allowances {
     one_rounding: f64,
     /// The least standard error of a value that was rounded: a share of it, and a fixed size.
     least: (f64, f64),
+    /// That share for a value which is exact in the samples, as `a + w * (a - a)` is. `(1 - w) * a + w * a` is not.
+    where_exact: f64,
     /// For each group of elements in rising order: its largest error, and the least that its elements may have.
     floors: Vec<(f64, f64)>,
     is_sampled: bool,
@@ -55,6 +57,7 @@ impl Allowances {
             sigmas: model.sigmas,
             one_rounding,
             least,
+            where_exact: share / 4.0,
             floors: floors(sizes),
             is_sampled,
         }
@@ -70,8 +73,8 @@ impl Allowances {
 
     #[inline(always)]
     fn above_floor(&self, value: f64, spread: f64, floor: f64) -> f64 {
-        let own = if (spread > 0.0) | !self.is_sampled { larger(spread, self.least.0 * value.abs()) } else { 0.0 };
-        larger(own, larger(floor, self.least.1))
+        let share = if (spread > 0.0) | !self.is_sampled { self.least.0 } else { self.where_exact };
+        larger(larger(spread, share * value.abs()), larger(floor, self.least.1))
     }
 
     /// [`Self::of`] without a branch, for finite values, if the output is of floats and has at most one floor.

@@ -75,8 +75,8 @@ pub(super) fn find<'a>(
         }
     }
     if let Some(first) = bugs.first() {
-        let keeps = |cause: &Cause| first.agrees_with(cause, tester.shares_memory());
-        tried.iter_mut().flat_map(|own| &mut own.outputs).for_each(|output| output.causes.retain(keeps));
+        let outputs = tried.iter_mut().flat_map(|own| &mut own.outputs);
+        outputs.for_each(|output| first.drop_other_causes(output, tester.shares_memory()));
     }
     Ok(bugs)
 }
@@ -155,8 +155,14 @@ impl<'a> Bug<'a> {
             || is_of_values(ours) && theirs > Some(Trigger::SpecialValue) && (!is_by_sizes || ours == Some(Trigger::Indices))
     }
 
+    /// A later cause only adds to the one before it, so it goes with that one.
+    pub(super) fn drop_other_causes(&self, output: &mut OutputReport, is_poisoned: bool) {
+        let agreeing = output.causes.iter().take_while(|cause| self.agrees_with(cause, is_poisoned)).count();
+        output.causes.truncate(agreeing);
+    }
+
     /// Whether the experiments leave room for a cause that was found in one output.
-    pub(super) fn agrees_with(&self, cause: &Cause, is_poisoned: bool) -> bool {
+    fn agrees_with(&self, cause: &Cause, is_poisoned: bool) -> bool {
         let is_unwritten = cause.suspects_no_write();
         let mechanism = self.evidence.iter().map(|own| own.trigger).find(|trigger| trigger.is_a_mechanism());
         match mechanism {

@@ -9,9 +9,9 @@ use super::trial::Trial;
 use super::triggers::Experiments;
 use super::{misreadings, steadiness, unless_fatal};
 use crate::cases::{Prepared, SizeClass};
-use crate::diagnostic::{Reason, Result, Verdict};
+use crate::diagnostic::{Finding, Reason, Result, Verdict};
 use crate::dtype::Dtype;
-use crate::operator::{Case, Poison};
+use crate::operator::{Answer, Call, Case, Poison};
 use crate::results::{Evidence, Mismatch, OutputReport, Trigger};
 
 /// The most elements in a case that confirms a proof.
@@ -35,7 +35,7 @@ struct Smallest<'a> {
     neighbour: Option<Case>,
     /// See [`Experiments`].
     trusts_sizes: bool,
-    is_by_chance: bool,
+    lucky: Option<Call>,
 }
 
 impl<'a> Investigation<'_, '_, '_, 'a> {
@@ -75,7 +75,8 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
                 Smallest { failure, trusts_sizes: unsteadiness.is_none(), ..Smallest::default() }
             }
         };
-        let Smallest { mut failure, neighbour, trusts_sizes, is_by_chance } = smallest;
+        let Smallest { mut failure, neighbour, trusts_sizes, lucky } = smallest;
+        let is_by_chance = lucky.is_some();
         // The trials were judged in haste, and the one that is reported must fail with all its samples.
         failure.iter_mut().try_for_each(|trial| self.lab.tester.diagnose(trial))?;
         let failure = failure.filter(|trial| self.lab.fails_alike(trial));
@@ -95,7 +96,7 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
             }
             None => {
                 let (lab, run, has_pattern) = (&mut *self.lab, self.run, pattern.is_some() && trusts_sizes);
-                Experiments { lab, failure: &failure, run, trusts_sizes, is_by_chance, has_pattern, found }.make()?
+                Experiments { lab, failure: &failure, run, trusts_sizes, lucky, has_pattern, found }.make()?
             }
         };
         if self.earlier.iter().any(|bug| bug.explains(&evidence, self.lab.reason, trusts_sizes && !is_by_chance)) {
@@ -135,7 +136,7 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
             for case in smallest.neighbour.iter().chain(&least) {
                 smallest.trusts_sizes = smallest.trusts_sizes && !steadiness::fails_with_other_values(self.lab, case)?;
             }
-            smallest.is_by_chance = steadiness::fails_by_chance(self.lab, &best)?;
+            smallest.lucky = steadiness::lucky_call(self.lab, &best)?;
         }
         let failure = match best_trial.filter(|trial| trial.prepared.call.case == best) {
             None => self.fails_again(&best)?,
@@ -164,7 +165,7 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
         let bug = Bug::new(failure.prepared, Vec::new(), evidence, self.lab.launches);
         let bug = Bug { launch: Some(failure.launch), proof, script, ..bug };
         for output in &mut outputs {
-            output.causes.retain(|cause| bug.agrees_with(cause, self.lab.tester.shares_memory()));
+            bug.drop_other_causes(output, self.lab.tester.shares_memory());
         }
         Ok(Bug { outputs, ..bug })
     }
@@ -206,7 +207,9 @@ fn script<'a>(lab: &mut Lab<'_, '_, 'a>, failure: &Trial<'a>, evidence: &[Eviden
     };
     let (Prepared { call, expected }, maker) = (&failure.prepared, lab.maker);
     let failed = failure.outcomes.each.iter().find(|own| own.verdict() == Verdict::Fail).map_or("*", |own| &own.name);
-    let made = (!evidence.iter().any(needs_our_memory)).then(|| maker.operator.script(call, &expected.outputs, failed));
+    let is_unseen = matches!(failure.launch.answer, Answer::Failed(Finding::OverwroteUpstream(_)));
+    let made = (!is_unseen && !evidence.iter().any(needs_our_memory))
+        .then(|| maker.operator.script(call, &expected.outputs, failed));
     let Some((text, inputs)) = made.flatten() else { return Ok(None) };
     let trial = lab.launch(maker.unhurried().prepare_with(call, inputs).ok())?;
     let Some(mut trial) = trial.filter(|trial| lab.fails_alike(trial)) else { return Ok(None) };

@@ -6,7 +6,7 @@ use super::lab::Lab;
 use super::trial::Trial;
 use crate::cases::{Maker, SizeClass};
 use crate::diagnostic::{Reason, Result, Verdict};
-use crate::operator::{Case, Earlier, Fill};
+use crate::operator::{Call, Case, Earlier, Fill};
 use crate::results::{Evidence, Trigger};
 
 const REPEATS: usize = 4;
@@ -174,15 +174,26 @@ fn needs_earlier_call(lab: &mut Lab, case: &Case, known: &[&Case]) -> Result<Opt
     Ok(None)
 }
 
-/// Whether a case that failed passes with some other random values.
-pub(super) fn fails_by_chance(lab: &mut Lab, case: &Case) -> Result<bool> {
-    let mut passes = 0;
-    for draw in 0..if lab.is_costly() { 0 } else { 3 } {
+/// A call of the same case that passes with other random values. With floats alone, two must pass.
+pub(super) fn lucky_call(lab: &mut Lab, case: &Case) -> Result<Option<Call>> {
+    // A few flags or lengths often decide a small case, and then each draw is a toss of a coin.
+    let has_integers = case.inputs.iter().any(|input| input.dtype.is_integer());
+    let mut passed = Vec::new();
+    for draw in 0..if lab.is_costly() {
+        0
+    } else if has_integers {
+        8
+    } else {
+        3
+    } {
         let other = Case { name: format!("{} {draw}", case.name), ..case.clone() };
         let trial = lab.launch(lab.maker.prepare(other).ok())?;
-        passes += usize::from(trial.is_some_and(|trial| trial.outcomes.verdict() == Verdict::Pass));
+        passed.extend(trial.filter(|trial| trial.outcomes.verdict() == Verdict::Pass).map(|trial| trial.prepared.call));
+        if passed.len() > usize::from(!has_integers) {
+            return Ok(passed.pop());
+        }
     }
-    Ok(passes > 1)
+    Ok(None)
 }
 
 /// Whether a case that passed fails in the same way with other ordinary values, or with those of one sign.

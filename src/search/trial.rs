@@ -131,7 +131,6 @@ impl<'s> Tester<'s> {
         let mut outcomes = expected.judge(self.context, &launch.answer, depth, self.launches_for(expected) > 1);
         self.context.check_cancelled()?;
         outcomes.stderr = launch.stderr.clone().filter(|_| outcomes.verdict() > Verdict::Pass);
-        outcomes.each.iter_mut().take(1).for_each(|first| first.details.warnings.extend(launch.warning.clone()));
         let scratch = launch.scratch.as_ref().map(|scratch| scratch.path().display_escaped());
         for outcome in &mut outcomes.each {
             // The scratch folder is about to go, so its path would only make two reports differ.

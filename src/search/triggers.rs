@@ -1,12 +1,15 @@
 //! Changes one thing in the smallest failing call, and calls again. A change that ends the failure is a trigger.
 
 use super::lab::Lab;
+use super::steadiness;
 use super::trial::Trial;
 use crate::cases::SizeClass;
 use crate::diagnostic::{Finding, Reason, Result, Verdict};
-use crate::operator::{Answer, Case, Conditions, Layout, Poison};
+use crate::dtype::{Dtype, Scalar};
+use crate::formula::Argument;
+use crate::operator::{Answer, Call, Case, Conditions, Layout, Poison};
 use crate::results::{Evidence, Trigger};
-use crate::words::{series, with_commas};
+use crate::words::{comma_list, series, with_commas};
 
 /// An axis up to this long is an ordinary one.
 const MAX_USUAL_SIZE: u64 = 1023;
@@ -22,8 +25,8 @@ pub(super) struct Experiments<'l, 'm, 's, 'a> {
     pub run: &'l [(&'l Case, bool)],
     /// Whether a size that passes does so with any values.
     pub trusts_sizes: bool,
-    /// The failing case passes with most other random values, so one changed call that passes proves little.
-    pub is_by_chance: bool,
+    /// The failing case passes with these other random values. So one changed call that passes proves little.
+    pub lucky: Option<Call>,
     /// The sizes alone tell the failing cases of the run from the others.
     pub has_pattern: bool,
     pub found: Vec<Evidence>,
@@ -58,8 +61,11 @@ impl Experiments<'_, '_, '_, '_> {
             self.choices(case)?;
             self.sizes(case)?;
         }
-        if self.is_by_chance && self.found.iter().all(|own| matches!(own.trigger, Trigger::Gradient | Trigger::Dtype)) {
-            let message = "fails on some random values, and passes on others of the same shapes".to_owned();
+        if self.lucky.is_some()
+            && self.found.iter().all(|own| matches!(own.trigger, Trigger::Gradient | Trigger::Dtype))
+        {
+            let any = || "fails on some random values, and passes on others of the same shapes".to_owned();
+            let message = self.deciding_input()?.unwrap_or_else(any);
             self.add(Trigger::SpecialValue, message, None);
         }
         self.found.sort_by_key(|evidence| evidence.trigger);
@@ -96,6 +102,11 @@ impl Experiments<'_, '_, '_, '_> {
             Some(Reason::OutOfBoundsWrite) => {
                 self.add(Trigger::OutOfBounds, "writes to memory that is not its own".to_owned(), None)
             }
+            _ if matches!(self.failure.launch.answer, Answer::Failed(Finding::OverwroteUpstream(_))) => self.add(
+                Trigger::OverwrittenInput,
+                "writes to the upstream gradient in its backward pass".to_owned(),
+                None,
+            ),
             Some(Reason::InputOverwritten) => {
                 self.add(Trigger::OverwrittenInput, "changes an input that the reference leaves alone".to_owned(), None)
             }
@@ -204,6 +215,30 @@ impl Experiments<'_, '_, '_, '_> {
         Ok(())
     }
 
+    /// Swaps each input between the failing call and the lucky one. It decides if both verdicts go with it.
+    fn deciding_input(&mut self) -> Result<Option<String>> {
+        let (failing, mut deciding) = (&self.failure.prepared.call, Vec::new());
+        let Some(lucky) = self.lucky.as_ref().filter(|_| failing.inputs.len() > 1) else { return Ok(None) };
+        for (at, ((name, bad), (_, good))) in failing.inputs.iter().zip(&lucky.inputs).enumerate() {
+            let mut verdict = |call: &Call, other: &Argument<'static>| {
+                let mut inputs = call.inputs.clone();
+                inputs[at].1 = other.clone();
+                let trial = self.lab.launch(self.lab.maker.prepare_with(call, inputs).ok())?;
+                Result::<_>::Ok(trial.map(|trial| trial.outcomes.verdict()))
+            };
+            if verdict(failing, good)? == Some(Verdict::Pass) && verdict(lucky, bad)? == Some(Verdict::Fail) {
+                deciding.push((name, listed(bad).zip(listed(good))));
+            }
+        }
+        Ok(match &deciding[..] {
+            [(name, Some((bad, good)))] => {
+                Some(format!("fails when `{name}` is {bad}, and passes when only that is changed, to {good}"))
+            }
+            [(name, None)] => Some(format!("fails on some random values of `{name}`, and passes on others")),
+            _ => None,
+        })
+    }
+
     /// A result that changes with memory which the kernel should never read shows that it does read it.
     fn poisons(&mut self, case: &Case) -> Result<()> {
         let bits = |lab: &Lab, trial: &Trial| trial.launch.answer.fingerprint(lab.maker.context);
@@ -284,7 +319,7 @@ impl Experiments<'_, '_, '_, '_> {
                     .fold((0, 0), |(failed, all), own| (failed + u64::from(own.1), all + 1))
             };
             let ((failed, all), (others_failed, other_calls)) = (alike(&failing), alike(&passing));
-            let may_be_chance = self.is_by_chance || attribute.is_some() && self.needs_special_values();
+            let may_be_chance = self.lucky.is_some() || attribute.is_some() && self.needs_special_values();
             if others_failed == 0 && (failed > 2 || !may_be_chance) {
                 let counts = format!(
                     " ({} of {} calls fail {failing}, and none of {other_calls} {passing})",
@@ -302,7 +337,7 @@ impl Experiments<'_, '_, '_, '_> {
         let (maker, classes) = (self.lab.maker, SizeClass::all(case));
         if self.has(Trigger::Race)
             || self.has(Trigger::State)
-            || self.is_by_chance && !self.has_pattern && case.longest_axis() <= MAX_USUAL_SIZE
+            || self.lucky.is_some() && !self.has_pattern && case.longest_axis() <= MAX_USUAL_SIZE
         {
             return Ok(());
         }
@@ -331,6 +366,13 @@ impl Experiments<'_, '_, '_, '_> {
             if let Some(size) = given.filter(|_| passing.is_empty() && self.found.is_empty()) {
                 passing.extend(self.lab.passes(class.resized(case, size), case)?.map(|passes| (size, passes)));
             }
+            // Where the run has failures at that size too, one pass may have been luck.
+            let has_failed_at = |size| self.run.iter().any(|&(own, fails)| fails && class.size_in(own) == Some(size));
+            if let Some((_, passes)) = passing.iter().find(|own| Some(own.0) != below && has_failed_at(own.0))
+                && steadiness::fails_with_other_values(self.lab, passes)?
+            {
+                passing.retain(|own| Some(own.0) == below);
+            }
             passing.sort_by_key(|(size, _)| *size);
             passing.dedup_by_key(|(size, _)| *size);
             let Some((_, passes)) = passing.first().cloned() else { continue };
@@ -352,4 +394,16 @@ impl Experiments<'_, '_, '_, '_> {
         }
         Ok(())
     }
+}
+
+/// The values of a few integers or flags.
+fn listed(argument: &Argument) -> Option<String> {
+    let [tensor] = argument.tensors() else { return None };
+    let values =
+        (tensor.dtype.is_integer() && tensor.len() <= 8).then(|| tensor.values_at(0, tensor.len() as usize))?;
+    let text = |value: Scalar| match tensor.dtype {
+        Dtype::Bool => (value.to_f64() != 0.0).to_string(),
+        dtype => dtype.display(value),
+    };
+    Some(format!("[{}]", comma_list(values.ok()?.into_iter().map(text))))
 }

@@ -804,3 +804,81 @@ def test_axes_of_size_2_do_not_part_where_the_reference_takes_only_a_smaller_one
 
 def test_there_is_no_script_that_would_pass():
     assert bug_of(lambda x: x * 1e-8, lambda x: x * 2e-8, matrix(), count=1).script is None
+
+
+def test_a_backward_pass_may_not_write_to_its_upstream_gradient():
+    kernel = with_backward(double, lambda x, upstream: upstream.mul_(2))
+    bug = bug_of(kernel, double, with_gradient, count=4)
+    assert bug.triggers[0] == "overwritten_input" and "upstream gradient" in bug.evidence[0].message
+    specchk.assert_correct(kernel, double, with_gradient, count=4, may_overwrite="grad_output")
+
+
+def log_softmax(x, dim):
+    wide = x.float() - x.float().amax(dim, keepdim=True)
+    return (wide - wide.exp().sum(dim, keepdim=True).log()).to(x.dtype)
+
+
+@pytest.mark.parametrize("dtypes", [[torch.float16, torch.float32], [torch.float32, torch.bfloat16, torch.float16]])
+def test_a_sum_that_overflows_float16_is_found_along_a_chosen_axis(dtypes):
+    def inputs(rows=4, columns=6, dim=[-1, 0], dtype=dtypes):  # noqa: B006
+        return torch.randn(rows, columns, dtype=dtype), dim
+
+    def kernel(x, dim):
+        wide = x.float() - x.float().amax(dim, keepdim=True)
+        total = wide.exp().sum(dim, keepdim=True)
+        return (wide - total.masked_fill(total.to(x.dtype).isinf(), torch.inf).log()).to(x.dtype)
+
+    assert reasons(kernel, log_softmax, inputs, **only("long_axes")) == {"nonfinite_mismatch"}
+
+
+def test_a_gradient_may_come_from_a_rounded_logarithm():
+    def inputs():
+        return (torch.randn(64, 3000, dtype=torch.bfloat16).mul(0.01).requires_grad_(),)
+
+    def loss(x):
+        return log_softmax(x, -1).mean(-1)
+
+    def with_factor(factor):
+        return with_backward(
+            loss, lambda x, upstream: upstream[:, None] * (1 / 3000 - factor * log_softmax(x, -1).exp())
+        )
+
+    assert not reasons(with_factor(1), loss, inputs)
+    assert reasons(with_factor(1.5), loss, inputs)
+
+
+def test_a_tile_that_is_masked_throughout_is_tried():
+    def inputs(rows=4, columns=16):
+        return torch.randn(rows, columns), torch.randn(rows, columns)
+
+    def reference(x, bias):
+        return (x + bias).logsumexp(-1)
+
+    def kernel(x, bias):
+        top = (x + bias)[:, :256].amax(-1)
+        has_only_a_first_tile_masked = top.isinf() & (x + bias).amax(-1).isfinite()
+        return reference(x, bias).masked_fill(has_only_a_first_tile_masked, torch.nan)
+
+    assert reasons(kernel, reference, inputs, **only("non_finite")) == {"nonfinite_mismatch"}
+
+
+def test_other_algebra_passes_where_the_reference_is_exact_by_chance():
+    low, high, weight = 1e-3 * torch.rand(3, 4096)
+    low[:1000] = high[:1000] = 1 + torch.rand(1000)
+    inputs = (low, high, 1e3 * weight)
+
+    def reference(low, high, weight):
+        return low + weight * (high - low)
+
+    specchk.assert_close((1 - inputs[2]) * low + inputs[2] * high, reference=reference, inputs=inputs)
+
+
+def test_a_random_flag_that_decides_a_failure_is_named_and_no_size_is():
+    def inputs(rows=4, columns=16):
+        return torch.randn(rows, columns), torch.randn(rows, columns), torch.rand(rows) < 0.5
+
+    def reference(x, state, is_kept):
+        return x + state * is_kept[:, None]
+
+    bug = bug_of(lambda x, state, is_kept: x + state, reference, inputs, count=8)
+    assert "`is_kept` is [false]" in bug.evidence[0].message.lower() and "shape" not in bug.triggers

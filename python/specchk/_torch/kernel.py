@@ -149,6 +149,6 @@ class _Call:
             for name, buffer in buffers.items() if self.request["guards"] else ():
                 if (distance := buffer.stray_write()) is not None:
                     raise Ended(wrote_outside=(f"the upstream gradient of `{name}`", distance))
-                if buffer.changed_elements():
-                    self.launcher.reply["changed_upstream"] = name
+                if "grad_output" not in self.request["may_overwrite"] and buffer.changed_elements():
+                    raise Ended(overwrote_upstream=name)
         return outputs

@@ -153,5 +153,7 @@ class Shadows:
     ) -> tuple[torch.Tensor, Shadow]:
         """A real tensor for these values, which nothing else may hold."""
         tensor = values.to(device, dtype, False, True)
-        shadow = self._shadows[tensor.untyped_storage()] = Shadow(laid_out_like(values, tensor), dtype, provenance, True)
+        shadow = self._shadows[tensor.untyped_storage()] = Shadow(
+            laid_out_like(values, tensor), dtype, provenance, True
+        )
         return tensor, shadow

@@ -5,6 +5,7 @@ use super::{FunctionOperator, Made, Run};
 use crate::diagnostic::{Error, did_you_mean};
 use crate::formula::Limits;
 use crate::operator::signature::Symbol;
+use crate::operator::signature::UPSTREAM;
 use crate::operator::{Attribute, Call, Case, Domain, EXAMPLE, Input, Integers, Rejection};
 
 impl FunctionOperator<'_> {
@@ -143,6 +144,10 @@ impl FunctionOperator<'_> {
     /// A name stands for an argument with all the tensors that are nested in it.
     fn mark_writable(&mut self) -> Result<(), Error> {
         for name in &self.description.may_overwrite {
+            if name == UPSTREAM && self.signature.input(name).is_none() {
+                self.signature.may_overwrite_upstream = true;
+                continue;
+            }
             let is_named = |input: &&mut Input| {
                 input.name.strip_prefix(name.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
             };

@@ -1,0 +1,80 @@
+"""A reference's steps are replayed in place of calling it. That must save calls, and must change no report."""
+
+import ctypes
+from unittest import mock
+
+import numpy as np
+import pytest
+import specchk
+
+torch = pytest.importorskip("torch")
+F = torch.nn.functional
+
+# These have many cases of the same shapes.
+PROBES = {"filter": ["*/example", "*/special_values_*", "*/non_finite_*"], "shrink": False}
+
+
+def matrix(rows=4, columns=6):
+    return (torch.randn(rows, columns),)
+
+
+def layer(rows=4, columns=6, dtype=[torch.bfloat16, torch.float32]):  # noqa: B006
+    return tuple(torch.randn(shape, dtype=dtype, requires_grad=True) for shape in [(rows, columns), (columns, 3)])
+
+
+def layer_in_float32(x, w):
+    return F.gelu(x.float() @ w.float()).log_softmax(-1).to(x.dtype)
+
+
+def largest_two(x, w):
+    return (x @ w).topk(2)
+
+
+def positive_part(x, w):
+    return x[x > 0].sum() * w
+
+
+@pytest.mark.parametrize(
+    ("reference", "kernel"),
+    [
+        (layer_in_float32, lambda x, w: F.gelu(x @ w).log_softmax(-1)),
+        (layer_in_float32, lambda x, w: F.gelu(x @ w, approximate="tanh").log_softmax(-1)),
+        (largest_two, largest_two),
+        (positive_part, positive_part),
+    ],
+)
+def test_a_replay_gives_the_same_report_with_fewer_calls(reference, kernel):
+    def run():
+        counted = mock.Mock(side_effect=reference)
+        report = specchk.run(lambda x, w: counted(x, w), kernel, inputs=layer, **PROBES)
+        return counted.call_count, report.to_dict()["outputs"]
+
+    calls, outputs = run()
+    with mock.patch("specchk._torch.mode.MAX_RECORDED", 0):
+        all_calls, right_outputs = run()
+    assert outputs == right_outputs and calls < all_calls
+
+
+def through_a_list(x):
+    return x * 0.5 if max((x.abs().flatten() > 500).tolist()) else x * 2
+
+
+def through_numpy(x):
+    return x * 0.5 if np.any((x.abs() > 500).numpy()) else x * 2
+
+
+def through_a_number(x):
+    return x * 0.5 if (x.abs() > 500).any() else x * 2
+
+
+def through_a_pointer(x):
+    copy = torch.zeros(x.shape)
+    ctypes.memmove(copy.data_ptr(), x.contiguous().data_ptr(), x.nbytes)
+    return copy * 2
+
+
+@pytest.mark.parametrize("reference", [through_a_list, through_numpy, through_a_number, through_a_pointer])
+def test_a_reference_that_reads_values_itself_is_called_for_each_case(reference):
+    assert specchk.run(reference, reference, inputs=matrix, **PROBES).ok
+    if reference is not through_a_pointer:
+        assert not specchk.run(reference, lambda x: x * 2, inputs=matrix, **PROBES).ok
