@@ -37,9 +37,13 @@ class Again(Exception):
     """The call must be made again, with fewer guards."""
 
 
+def _special_float(value: dict[str, Any]) -> Any:
+    return float(value["float"]) if "float" in value else value
+
+
 def read_request(header: str, blocks: list[bytearray]) -> Request:
     """Each tensor becomes its layout and its bytes."""
-    request: Request = json.loads(header, object_hook=lambda own: float(own["float"]) if "float" in own else own)
+    request: Request = json.loads(header, object_hook=_special_float if '"float"' in header else None)
     rest = iter(blocks[1:])
 
     def tensor(own: dict[str, Any]) -> tuple[Placement, bytearray]:

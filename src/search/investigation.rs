@@ -134,7 +134,8 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
             let passing = self.alike(&best).into_iter().filter(|(case, fails)| !fails && case.elements() > 0);
             let least = passing.map(|own| own.0).min_by_key(Case::elements).filter(|_| best.conditions.count() == 0);
             for case in smallest.neighbour.iter().chain(&least) {
-                smallest.trusts_sizes = smallest.trusts_sizes && !steadiness::fails_with_other_values(self.lab, case)?;
+                smallest.trusts_sizes =
+                    smallest.trusts_sizes && !steadiness::fails_with_other_values(self.lab, case, 8)?;
             }
             smallest.lucky = steadiness::lucky_call(self.lab, &best)?;
         }

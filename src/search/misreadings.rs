@@ -37,6 +37,12 @@ pub(super) fn prove(lab: &mut Lab, failure: &Trial, larger: Option<&Case>) -> Re
     Ok(proof.or_else(|| unmasked_tail(lab, failure)))
 }
 
+/// What a proof calls it. "The output" would deny that only a gradient is wrong.
+fn failed_output(failure: &Trial) -> String {
+    let failed = failure.outcomes.each.iter().find(|own| own.verdict() == Verdict::Fail);
+    failed.filter(|own| own.name.ends_with(".grad")).map_or("the output".to_owned(), |own| format!("`{}`", own.name))
+}
+
 fn gives_the_answer(lab: &Lab, changed: Option<Prepared>, failure: &Trial) -> bool {
     let judge = |own: Prepared| own.expected.judge(lab.maker.context, &failure.launch.answer, Depth::Hasty, false);
     // An answer of NaN fits any reference that gives NaN.
@@ -72,7 +78,8 @@ fn ignored_attribute(lab: &Lab, failure: &Trial) -> Option<String> {
         gives_the_answer(lab, lab.maker.prepare(other).ok(), failure)
     })?;
     let (name, given) = (&attribute.name, call.case.attribute(&attribute.name)?.to_text());
-    Some(format!("the output is the reference's with {name}={}, so {name}={given} has no effect", value.to_text()))
+    let (output, value) = (failed_output(failure), value.to_text());
+    Some(format!("{output} is the reference's with {name}={value}, as if {name}={given} had no effect"))
 }
 
 fn ignored_strides(lab: &Lab, failure: &Trial) -> Option<String> {
@@ -99,8 +106,9 @@ fn ignored_strides(lab: &Lab, failure: &Trial) -> Option<String> {
             } else {
                 "from offset 0".to_owned()
             };
-            gives_the_answer(lab, lab.maker.prepare_with(call, inputs).ok(), failure)
-                .then(|| format!("the output is the reference's for `{name}` read {how}, so {what} ignored"))
+            gives_the_answer(lab, lab.maker.prepare_with(call, inputs).ok(), failure).then(|| {
+                format!("{} is the reference's for `{name}` read {how}, so {what} ignored", failed_output(failure))
+            })
         })
     })
 }
@@ -182,7 +190,8 @@ fn unmasked_tail(lab: &Lab, failure: &Trial) -> Option<String> {
     let others =
         candidates[first + 1..].iter().filter(|own| own.2 == size && own.1 != candidates[first].1).filter(fits);
     let names = series([&candidates[first]].into_iter().chain(others).map(|own| format!("`{}`", own.1)), "or");
+    let output = failed_output(failure);
     Some(format!(
-        "the output is the reference's with {names} padded by zeros to {size}, so a maximum, a sum or a count takes in places past its end"
+        "{output} is the reference's with {names} padded by zeros to {size}, so places past its end take part in it"
     ))
 }

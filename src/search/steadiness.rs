@@ -197,10 +197,9 @@ pub(super) fn lucky_call(lab: &mut Lab, case: &Case) -> Result<Option<Call>> {
 }
 
 /// Whether a case that passed fails in the same way with other ordinary values, or with those of one sign.
-pub(super) fn fails_with_other_values(lab: &mut Lab, case: &Case) -> Result<bool> {
-    const DRAWS: usize = 8;
+pub(super) fn fails_with_other_values(lab: &mut Lab, case: &Case, draws: usize) -> Result<bool> {
     let has_fills = lab.maker.signature.example.is_none();
-    for draw in 0..if lab.is_costly() { 2 } else { DRAWS } {
+    for draw in 0..if lab.is_costly() { 2 } else { draws } {
         let mut other = Case { name: format!("{} {draw}", case.name), ..case.clone() };
         match draw {
             0 if has_fills && other.values.fill == Fill::Unit && !other.values.is_positive => {

@@ -357,8 +357,13 @@ impl Experiments<'_, '_, '_, '_> {
             let even =
                 Some(class.size.next_power_of_two()).filter(|&size| size > class.size.max(2) && size <= MAX_USUAL_SIZE);
             for size in [below, even, round, usual].into_iter().flatten() {
-                if size >= class.size || passing.is_empty() {
-                    passing.extend(self.lab.passes(class.resized(case, size), case)?.map(|passes| (size, passes)));
+                if (size >= class.size || passing.is_empty())
+                    && passing.iter().all(|own: &(u64, Case)| own.0 != size)
+                    && let Some(passes) = self.lab.passes(class.resized(case, size), case)?
+                    // One pass may be luck. Shrinking has tried the next smaller size with other values.
+                    && (Some(size) == below || !steadiness::fails_with_other_values(self.lab, &passes, 4)?)
+                {
+                    passing.push((size, passes));
                 }
             }
             // The example may be the only size that the kernel gets right.
@@ -366,15 +371,7 @@ impl Experiments<'_, '_, '_, '_> {
             if let Some(size) = given.filter(|_| passing.is_empty() && self.found.is_empty()) {
                 passing.extend(self.lab.passes(class.resized(case, size), case)?.map(|passes| (size, passes)));
             }
-            // Where the run has failures at that size too, one pass may have been luck.
-            let has_failed_at = |size| self.run.iter().any(|&(own, fails)| fails && class.size_in(own) == Some(size));
-            if let Some((_, passes)) = passing.iter().find(|own| Some(own.0) != below && has_failed_at(own.0))
-                && steadiness::fails_with_other_values(self.lab, passes)?
-            {
-                passing.retain(|own| Some(own.0) == below);
-            }
             passing.sort_by_key(|(size, _)| *size);
-            passing.dedup_by_key(|(size, _)| *size);
             let Some((_, passes)) = passing.first().cloned() else { continue };
             let (name, sizes) =
                 (maker.size_name(case, class), series(passing.iter().map(|own| with_commas(own.0)), "or"));

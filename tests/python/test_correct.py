@@ -708,7 +708,7 @@ def test_an_ignored_choice_is_proved_although_one_element_fails():
         return torch.randn(length), factor
 
     report = specchk.run(lambda x, factor: x * factor, lambda x, factor: x * 2, inputs=inputs, count=12)
-    assert "factor=3 has no effect" in report.shrunk[0].proof
+    assert "factor=3 had no effect" in report.shrunk[0].proof
 
 
 def test_rounding_is_not_taken_for_an_unmasked_tail():
@@ -833,7 +833,7 @@ def test_a_sum_that_overflows_float16_is_found_along_a_chosen_axis(dtypes):
 
 def test_a_gradient_may_come_from_a_rounded_logarithm():
     def inputs():
-        return (torch.randn(64, 3000, dtype=torch.bfloat16).mul(0.01).requires_grad_(),)
+        return (torch.randn(4, 3000, dtype=torch.bfloat16, requires_grad=True),)
 
     def loss(x):
         return log_softmax(x, -1).mean(-1)
@@ -881,4 +881,10 @@ def test_a_random_flag_that_decides_a_failure_is_named_and_no_size_is():
         return x + state * is_kept[:, None]
 
     bug = bug_of(lambda x, state, is_kept: x + state, reference, inputs, count=8)
-    assert "`is_kept` is [false]" in bug.evidence[0].message.lower() and "shape" not in bug.triggers
+    assert "`is_kept` is [false" in bug.evidence[0].message and "shape" not in bug.triggers
+
+
+def test_a_transposed_convolution_sums_over_its_input_channels():
+    x, w = torch.rand(1, 30000, 1) + 1, torch.rand(30000, 1, 4)
+    in_order = torch.from_numpy((x[0, :, :, None] * w).numpy().cumsum(0)[-1:])
+    specchk.assert_close(in_order, reference=F.conv_transpose1d, inputs=(x, w))

@@ -61,7 +61,10 @@ def without_compiling() -> Any:
 
 
 def _as_array(values: torch.Tensor) -> Array:
-    return to_array(values.contiguous(), "the reference's result")
+    values = values.contiguous()
+    if values.dtype is torch.float64 and not values.is_neg():
+        return Array("float64", values.numpy(), values)
+    return to_array(values, "the reference's result")
 
 
 def result_of(mode: Steps, name: str, value: Any) -> Result:

@@ -44,7 +44,7 @@ RANKINGS = {"argmax": True, "argmin": True, "max": True, "min": True, "kthvalue"
 
 
 class Rule(NamedTuple):
-    operator: Any
+    operator: Callable[..., Any]
     name: str
     kind: str
     parameters: tuple[str, ...]
@@ -74,7 +74,7 @@ def rule_of(operator: Any) -> Rule:
     makes_from_nothing = not any("Tensor" in str(own.type) for own in schema.arguments)
     is_whole = name in KINDS or written or only_views or only_makes or makes_from_nothing
     return Rule(
-        operator,
+        operator._op,
         name,
         KINDS.get(name, "other"),
         tuple(own.name for own in schema.arguments),
@@ -119,8 +119,14 @@ def terms_of(rule: Rule, kind: str, named: dict[str, Any], tensors: list[torch.T
     if kind == "sum":
         return math.prod(first.shape[axis] for axis in summed_axes(first, named))
     if kind == "product" and "weight" in named:
-        of_filter = math.prod(named["weight"].shape[1:])
-        return int(of_filter if rule.name == "convolution" else max(of_filter, first.numel() // max(first.shape[1], 1)))
+        weight = named["weight"]
+        outputs, inputs = (
+            size * math.prod(weight.shape[2:]) for size in (len(weight) // named["groups"], weight.shape[1])
+        )
+        if rule.name == "convolution":
+            # A transposed filter has those two axes the other way round.
+            return int(outputs if named["transposed"] else inputs)
+        return int(max(outputs, inputs, first.numel() // max(first.shape[1], 1)))
     if kind == "product":
         return int(first.shape[-1])
     if kind == "accumulation":
