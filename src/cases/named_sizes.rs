@@ -48,6 +48,8 @@ impl Draw<'_, '_> {
                 Sizes::Long { size, .. } if at == chosen => size,
                 // Each other axis of 2 doubles the cost, so beside the longest axes only one has that.
                 Sizes::Long { size, .. } if attempt == 0 && size > 8192 && at != (chosen + 1) % base.len() => 1,
+                // The shortest can afford odd sizes beside it, and a path for long axes may need even ones.
+                Sizes::Long { size, .. } if attempt == 0 && size < 2048 => own.min(3),
                 Sizes::Long { .. } => [own.min(2), own.min(1), own.min(4), own][attempt.min(3)],
                 Sizes::Large if at == chosen => own * (16 >> attempt.min(4)) + 1,
                 Sizes::Awkward if attempt < 6 && own > 8 => rules.moved(at, own, self.any(&[-5, -3, -1, -1, 1, 3])),

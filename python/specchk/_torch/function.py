@@ -18,14 +18,14 @@ from specchk._arrays import Array, dtype_name, to_array, to_torch
 from specchk._errors import Error
 from specchk._native import Provenance, Run
 from specchk._torch.mode import MAX_RECORDED, DrawsRandomNumbers, Steps, TooLarge
-from specchk._torch.record import Record
+from specchk._torch.record import Record, watching_lists
 from specchk._torch.shadows import HiddenWrite, is_dense, view_like, widened
 from specchk._torch.template import Filled, Template, parameter_names, restoring_buffers
 
 Replaced = list[tuple[str, list[int], bytearray]]
-# Most outputs pass after this many samples, which are replayed from a record of the steps. The later ones decide a
-# close verdict, so the function runs for those. They then show what it does with values that it has read by `tolist`.
-MAX_REPLAYS = 6
+# Most outputs pass within this many samples. Before more are replayed, one run shows whether the function reads values
+# unseen. A replay cannot round those, and so would be too strict for a close verdict.
+UNCHECKED_REPLAYS = 6
 
 
 class Result(NamedTuple):
@@ -100,7 +100,7 @@ class Function:
         """Of the run for the true values."""
         self.inputs: list[torch.Tensor] = []
         """Its own values for a record that other calls replay too."""
-        self.replays = 0
+        self.samples = 0
 
     @classmethod
     def of(cls, function: Callable[..., Any], inputs: Any) -> Function:
@@ -123,11 +123,16 @@ class Function:
 
     def __call__(self, run: Run, replaced: Replaced | None) -> Any:
         """`replaced` has other values for the tensors."""
-        if self.record and run.is_sample and replaced is None and self.replays < MAX_REPLAYS:
-            self.replays += 1
-            if replayed := self.replay(self.record, run, self.inputs):
-                return replayed
-        return self.call(run, replaced)
+        if not (self.record and run.is_sample and replaced is None):
+            return self.call(run, replaced)
+        self.samples += 1
+        if self.samples != UNCHECKED_REPLAYS + 1:
+            return self.replay(self.record, run, self.inputs) or self.call(run, None)
+        with watching_lists() as read:
+            results = self.call(run, None)
+        if read or self.record.has_lent_memory():
+            self.record = None
+        return results
 
     def replay(self, record: Record, run: Run, inputs: list[torch.Tensor]) -> Results | Failure | None:
         with contextlib.suppress(HiddenWrite, IndexError), warnings.catch_warnings():
@@ -152,7 +157,7 @@ class Function:
                 if run.is_sample or run.variant or self.is_quiet:
                     warnings.simplefilter("ignore")
                 returned = self.invoke(filled, mode, replaced)
-            if mode.record and mode.shadows.bytes() <= 16 * MAX_RECORDED:
+            if mode.record and mode.shadows.bytes() <= 16 * MAX_RECORDED and not mode.shadows.has_reread:
                 self.record = Record(mode, returned)
             return self.results(mode, returned)
         except HiddenWrite:

@@ -20,8 +20,9 @@ SMALL = 1 << 20
 # What one step costs beside its elements, in the engine's operations.
 STEP_OVERHEAD = 1 << 15
 TERMS_PER_OPERATION = 64
-# A record keeps the result of every step. Past this many elements, that costs more than it saves.
-MAX_RECORDED = 1 << 18
+# A record keeps the result of every step. It pays only while those are small, and it must not take much memory.
+RECORDED_PER_STEP = 1 << 14
+MAX_RECORDED = 1 << 20
 # Measuring a step takes longer than most steps do.
 NEVER_GROW = {"copy", "_to_copy", "sum", "mean", "amax", "amin", "cumsum", "slice_scatter", "select_scatter"}
 
@@ -90,7 +91,7 @@ class Steps(Mode):
         if self.record is not None:
             self.record.append(step)
             self.recorded_elements += size
-            if not step.made or self.recorded_elements > MAX_RECORDED:
+            if not step.made or self.recorded_elements > min(MAX_RECORDED, RECORDED_PER_STEP * (len(self.record) + 16)):
                 self.record = None
         if step.is_flowing:
             self.shadows.flowing.update(own.untyped_storage() for own in tensors_in(result) if is_dense(own))

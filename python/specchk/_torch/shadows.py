@@ -97,6 +97,8 @@ class Shadows:
     def __init__(self) -> None:
         self._shadows: weakref.WeakKeyDictionary[Any, Shadow] = weakref.WeakKeyDictionary()
         self._adopted: weakref.WeakKeyDictionary[Any, Provenance] = weakref.WeakKeyDictionary()
+        self.has_reread = False
+        """Whether values have gone through a real tensor, since its memory was read as another dtype."""
         self.written: weakref.WeakSet[Any] = weakref.WeakSet()
         self.flowing: weakref.WeakSet[Any] = weakref.WeakSet()
         """In a run for the sizes of a gradient's terms: what is made from an upstream gradient."""
@@ -124,6 +126,7 @@ class Shadows:
         shadow = self._shadows.get(storage)
         if shadow is None or shadow.dtype is not tensor.dtype and shadow.dtype.to_real() != tensor.dtype.to_real():
             provenance = shadow is None and self._adopted.get(storage) or Provenance(dtype_name(tensor.dtype))
+            self.has_reread |= shadow is not None
             whole, is_own = tensor.detach(), shadow.is_own if shadow else storage in self._adopted
             if not whole.is_contiguous() or whole.nbytes != storage.nbytes() or whole.is_conj() or whole.is_neg():
                 whole = torch.empty(0, dtype=tensor.dtype, device=tensor.device).set_(storage)

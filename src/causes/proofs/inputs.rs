@@ -74,7 +74,7 @@ fn tensor_changes(tensor: &Tensor) -> Vec<Change> {
         let mut read_at = |indices: &str, words: String| {
             changes.push((MISREAD, format!("i = np.arange({length})\nnp.take(x, {indices}, axis={axis})"), words));
         };
-        read_at("i * 0", format!("read from index 0 of axis {axis} only, as if an offset were missing"));
+        read_at("i * 0", format!("read from index 0 of axis {axis} only, as if a loop or an offset were missing"));
         read_at("i[::-1]", format!("flipped along axis {axis}"));
         read_at("i // 2", format!("read at half of each index on axis {axis}, as if a group's size were doubled"));
         if length.is_multiple_of(2) {
@@ -87,7 +87,7 @@ fn tensor_changes(tensor: &Tensor) -> Vec<Change> {
             read_at(
                 &format!("i % {tile}"),
                 format!(
-                    "read from its first {tile} indices of axis {axis} again and again, as if a tile's offset were missing"
+                    "read only at its first {tile} indices of axis {axis}, as if later tiles were dropped or had no offset"
                 ),
             );
         }
