@@ -101,7 +101,7 @@ class Launcher:
     ) -> None:
         self.kernel, self.device = kernel, device
         self.load_template, self.has_guard_pages = load_template, has_guard_pages
-        self.guards_allocations, self.keeps_devices = True, False
+        self.guards_allocations, self.keeps_devices, self.calls = True, False, 0
         self.buffers: dict[Any, Buffer] = {}
         """Those of the last call."""
         self.lasting: dict[str, Any] = {}

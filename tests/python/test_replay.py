@@ -67,14 +67,48 @@ def through_a_number(x):
     return x * 0.5 if (x.abs() > 500).any() else x * 2
 
 
+def through_a_literal(x):
+    return x * (2 - 1.5 * torch.tensor([(x.abs() > 500).any()]))
+
+
+def through_a_split(x):
+    return torch.cat(
+        [own * factor for own, factor in zip(x.tensor_split((x.abs() > 500).any().long()[None]), [0.5, 2])]
+    )
+
+
 def through_a_pointer(x):
     copy = torch.zeros(x.shape)
     ctypes.memmove(copy.data_ptr(), x.contiguous().data_ptr(), x.nbytes)
     return copy * 2
 
 
-@pytest.mark.parametrize("reference", [through_a_list, through_numpy, through_a_number, through_a_pointer])
+@pytest.mark.parametrize(
+    "reference",
+    [through_a_list, through_numpy, through_a_number, through_a_literal, through_a_split, through_a_pointer],
+)
 def test_a_reference_that_reads_values_itself_is_called_for_each_case(reference):
     assert specchk.run(reference, reference, inputs=matrix, **PROBES).ok
     if reference is not through_a_pointer:
         assert not specchk.run(reference, lambda x: x * 2, inputs=matrix, **PROBES).ok
+
+
+def test_a_choice_that_reads_values_is_not_covered_by_one_that_does_not():
+    def reference(x, is_careful):
+        is_finite = x.isfinite().all()
+        return x * (0.5 if is_careful and not is_finite.tolist() else 2.0)
+
+    def inputs(rows=4, columns=6, is_careful=[False, True]):  # noqa: B006
+        return torch.randn(rows, columns), is_careful
+
+    assert not specchk.run(reference, lambda x, is_careful: x * 2, inputs=inputs, **PROBES).ok
+
+
+def test_a_kernel_gets_the_same_random_numbers_in_every_run():
+    def draws():
+        drawn = []
+        specchk.run(lambda x: x * 2, lambda x: (drawn.append(torch.rand(()).item()), x * 2)[1], inputs=matrix, **PROBES)
+        return drawn
+
+    first = draws()
+    assert first == draws() and len(set(first)) == len(first)

@@ -23,9 +23,9 @@ from specchk._torch.shadows import HiddenWrite, is_dense, view_like, widened
 from specchk._torch.template import Filled, Template, parameter_names, restoring_buffers
 
 Replaced = list[tuple[str, list[int], bytearray]]
-# Most outputs pass within this many samples. Before more are replayed, one run shows whether the function reads values
-# unseen. A replay cannot round those, and so would be too strict for a close verdict.
-UNCHECKED_REPLAYS = 6
+# Most outputs pass within this many samples. A replay cannot round a value that the function has read unseen, and so
+# would be too strict for a close verdict. Such a function is called for the later samples.
+MAX_PARTIAL_REPLAYS = 6
 
 
 class Result(NamedTuple):
@@ -123,16 +123,11 @@ class Function:
 
     def __call__(self, run: Run, replaced: Replaced | None) -> Any:
         """`replaced` has other values for the tensors."""
-        if not (self.record and run.is_sample and replaced is None):
-            return self.call(run, replaced)
-        self.samples += 1
-        if self.samples != UNCHECKED_REPLAYS + 1:
-            return self.replay(self.record, run, self.inputs) or self.call(run, None)
-        with watching_lists() as read:
-            results = self.call(run, None)
-        if read or self.record.has_lent_memory():
-            self.record = None
-        return results
+        if self.record and run.is_sample and replaced is None:
+            self.samples += 1
+            if self.record.is_whole or self.samples <= MAX_PARTIAL_REPLAYS:
+                return self.replay(self.record, run, self.inputs) or self.call(run, None)
+        return self.call(run, replaced)
 
     def replay(self, record: Record, run: Run, inputs: list[torch.Tensor]) -> Results | Failure | None:
         with contextlib.suppress(HiddenWrite, IndexError), warnings.catch_warnings():
@@ -154,11 +149,12 @@ class Function:
                     # The steps of fused attention can be seen only in its plain back end.
                     stack.enter_context(sdpa_kernel(SDPBackend.MATH))
                     stack.enter_context(mode)
+                listed = [] if mode.record is None else stack.enter_context(watching_lists())
                 if run.is_sample or run.variant or self.is_quiet:
                     warnings.simplefilter("ignore")
                 returned = self.invoke(filled, mode, replaced)
-            if mode.record and mode.shadows.bytes() <= 16 * MAX_RECORDED and not mode.shadows.has_reread:
-                self.record = Record(mode, returned)
+            if mode.record and mode.shadows.bytes() <= 16 * MAX_RECORDED:
+                self.record = Record(mode, returned, bool(listed))
             return self.results(mode, returned)
         except HiddenWrite:
             message = "the reference changes a tensor without PyTorch's operators, so its steps cannot be seen"

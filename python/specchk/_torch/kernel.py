@@ -18,6 +18,7 @@ from specchk._torch import compiled
 from specchk._torch.allocations import watching_allocations
 from specchk._torch.base import OutsideModes
 from specchk._torch.shadows import is_plain
+from specchk._torch.subject import seed_all
 from specchk._torch.template import Template, gradients, parameters_of, restoring_buffers, structure_of
 from specchk._torch.tiles import Tiles
 
@@ -29,6 +30,10 @@ def call_with_torch(
     launcher: Launcher, request: Request, template: Template | None, tensors: dict[str, Any]
 ) -> tuple[list[tuple[str, Leaf]], list[Buffer]]:
     """The outputs, and the memory that the kernel has allocated."""
+    if template:
+        # Inputs are made at any time, and seed the same generators. A kernel that draws from them must not notice.
+        launcher.calls += 1
+        seed_all(launcher.calls)
     devices = {buffer.device for buffer in launcher.buffers.values()}
     tiles = None
     if request["tiled_rows"]:

@@ -48,6 +48,8 @@ class Steps(Mode):
         self.record: list[Step] | None = [] if is_recorded else None
         """The steps so far, as long as each has only made new tensors."""
         self.recorded_elements, self.is_replayed = 0, False
+        self.has_literal_tensors = False
+        """Whether it has called `torch.tensor`, which reads the tensors in its list unseen."""
         self.inputs: list[torch.Tensor] = []
         """The arguments, and then the upstream gradients."""
 
@@ -69,6 +71,7 @@ class Steps(Mode):
         if rule.only_views:
             if rule.name == "lift_fresh":
                 self.shadows.adopt(args[0], is_input=True)
+                self.has_literal_tensors = True
             elif rule.name.startswith("resize"):
                 self.shadows.forget(args[0])
             return operator(*args, **kwargs)

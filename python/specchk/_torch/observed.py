@@ -11,7 +11,7 @@ from specchk._native import Run
 from specchk._torch.base import OutsideModes
 from specchk._torch.function import Failure, Function, Replaced, Results, result_of
 from specchk._torch.mode import Steps
-from specchk._torch.record import Earlier, Records, as_inputs, watching_lists
+from specchk._torch.record import Earlier, Records, as_inputs
 from specchk._torch.shadows import is_dense
 from specchk._torch.template import Filled, Template, gradients, is_numeric, leaves, parameters_of, structure_of
 
@@ -61,7 +61,7 @@ class Observed(Function):
         if earlier := self.records.get(key):
             return self.call_like(earlier, run)
         results = self.call_itself(run, replaced)
-        if key and self.record and self.first and isinstance(results, Results):
+        if key and self.record and self.record.is_whole and self.first and isinstance(results, Results):
             self.inputs = [self.record.mode.shadows.values(own) for own in self.record.mode.inputs]
             self.records.put(key, Earlier(self.record, self.inputs, self.upstream, self.first))
         return results
@@ -71,7 +71,9 @@ class Observed(Function):
             return super().call(run, replaced)
 
     def call_like(self, earlier: Earlier, run: Run) -> Any:
-        """That call differed only in its floats. The first such call is made both ways, to test the replay."""
+        """That call differed only in its floats. The first such call is made both ways, since compiled code may
+        have filled a tensor through its address.
+        """
         is_right = self.records.is_right.get(earlier.record.operators)
         if is_right is False:
             return self.call_itself(run, None)
@@ -82,12 +84,10 @@ class Observed(Function):
             self.record, self.inputs, self.first = earlier.record, inputs, earlier.effects
             return replayed
         self.upstream = {}
-        with watching_lists() as read:
-            results = self.call_itself(run, None)
+        results = self.call_itself(run, None)
         is_new = not all(map(torch.equal, inputs[: len(self.tensors)], earlier.inputs))
         if replayed and is_new:
-            is_seen = self.record is not None and not read and not self.record.has_lent_memory()
-            self.records.is_right[earlier.record.operators] = is_seen and _bits_of(replayed) == _bits_of(results)
+            self.records.is_right[earlier.record.operators] = _bits_of(replayed) == _bits_of(results)
         return results
 
     def arguments(self, mode: Steps, replaced: Replaced | None) -> Filled:

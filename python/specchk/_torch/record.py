@@ -23,9 +23,11 @@ LITERALS = {Slot, bool, int, float, str, type(None), torch.dtype, torch.device}
 
 
 class Record:
-    def __init__(self, mode: Steps, returned: Any) -> None:
+    def __init__(self, mode: Steps, returned: Any, has_listed: bool) -> None:
         self.mode, self.returned = mode, returned
         self.operators = tuple(step.rule.name for step in mode.record or ())
+        self.is_whole = not has_listed and not _may_read_unseen(mode)
+        """Whether all that the function has done with the values is in the steps."""
 
     def replay(self, run: Run, inputs: Sequence[torch.Tensor]) -> bool:
         """`inputs` has the values of all the inputs and upstream gradients, or is empty if they stay."""
@@ -35,10 +37,20 @@ class Record:
         mode.run, mode.is_replayed = run, True
         return mode.operations <= run.operations and all(step.take_again(run) for step in mode.record or ())
 
-    def has_lent_memory(self) -> bool:
-        """A tensor that numpy has seen cannot grow any more."""
-        made = [tensor for step in self.mode.record or () for tensor, _ in step.made]
-        return not all(own.untyped_storage().resizable() for own in [*self.mode.inputs, *made])
+
+def _may_read_unseen(mode: Steps) -> bool:
+    if mode.has_literal_tensors or mode.shadows.has_reread:
+        return True
+    for step in mode.record or ():
+        for tensor, _ in step.made:
+            # An operator such as `tensor_split` reads integers itself. Those that floats decide differ from call to call.
+            is_index = not (is_float(tensor.dtype) or tensor.dtype is torch.bool)
+            if is_index and any(is_float(own.dtype) or own.dtype is torch.bool for own in step.tensors):
+                return True
+            # A tensor that numpy has seen cannot grow any more.
+            if not tensor.untyped_storage().resizable():
+                return True
+    return not all(own.untyped_storage().resizable() for own in mode.inputs)
 
 
 def as_inputs(tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
