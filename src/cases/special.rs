@@ -30,6 +30,9 @@ pub(super) fn with_special(
         true => change_indices(&mut values, special, (length, case), random)?,
         false => change_floats(&mut values, special, (length, dtype.bits()), random),
     }
+    if let (Special::Infinity, [_, .., rows, _]) = (special, &shape[..]) {
+        scatter_infinities(&mut values, (*rows as usize, length), random);
+    }
     let domain = if special.is_of_indices() { Domain { sign: 0, ..*domain } } else { *domain };
     domain.impose(&mut values, length).then(|| Tensor::of_floats(&label, dtype, shape, &values))?
 }
@@ -67,6 +70,15 @@ fn change_floats(values: &mut [f64], special: Special, (length, bits): (usize, u
         Special::MinusInfinityLast => values[length / 2..length].fill(f64::NEG_INFINITY),
         Special::MinusInfinityRow => values[..length].fill(f64::NEG_INFINITY),
         Special::LargeIntegers | Special::RepeatedIndices | Special::EdgeIndices => {}
+    }
+}
+
+/// A kernel may read rows that the reference leaves out, such as those before a window, and multiply them by 0. To hit
+/// such a row, each column of a few matrices gets an infinity in a row of its own. Most matrices stay as they are.
+fn scatter_infinities(values: &mut [f64], (rows, length): (usize, usize), random: &mut Rng) {
+    const MAX_MATRICES: usize = 4;
+    for matrix in values.chunks_mut(rows * length).skip(2).step_by(3).take(MAX_MATRICES) {
+        (0..length).for_each(|column| matrix[random.usize(..rows) * length + column] = f64::INFINITY);
     }
 }
 
