@@ -22,12 +22,13 @@ use crate::words::with_commas;
 
 /// It wraps `Function` in `python/specchk/_torch/function.py`.
 pub(super) struct TorchFunction {
-    function: Arc<dyn Fn(Python) -> PyResult<Py<PyAny>> + Send + Sync>,
+    function: Arc<LazyObject>,
     caller: Caller,
     /// The names of its results and its effects, from the first run that has given results.
     first: OnceLock<(Vec<String>, Option<Observation>)>,
 }
 
+type LazyObject = dyn Fn(Python) -> PyResult<Py<PyAny>> + Send + Sync;
 type Observation = (Effects, Vec<(String, Tensor<'static>)>);
 
 impl TorchFunction {
