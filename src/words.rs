@@ -30,6 +30,11 @@ pub(crate) fn bracketed(items: impl IntoIterator<Item = impl Display>) -> String
     format!("[{}]", comma_list(items))
 }
 
+/// What a proof calls the output of this name. "The output" would deny that only a gradient is wrong.
+pub(crate) fn output_noun(name: &str) -> String {
+    if name.ends_with(".grad") { format!("`{name}`") } else { "the output".to_owned() }
+}
+
 /// `a, b or c`, cut short when the list is long.
 pub(crate) fn series(items: impl IntoIterator<Item = impl Display>, conjunction: &str) -> String {
     series_of_at_most(12, items, conjunction)

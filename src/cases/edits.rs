@@ -21,6 +21,12 @@ impl SizeClass {
         resized
     }
 
+    /// The next size, and some at and between the multiples of the tile that this size may have passed.
+    pub(crate) fn larger_sizes(&self) -> [u64; 5] {
+        let tile = 1 << self.size.max(1).ilog2();
+        [self.size + 1, tile + tile / 2, 2 * tile, 3 * tile, 2 * tile + 1]
+    }
+
     /// `None` for a size that has no name.
     pub(crate) fn size_in(&self, other: &Case) -> Option<u64> {
         Some(other.sizes.get(self.named?)?.1)

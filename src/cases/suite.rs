@@ -96,10 +96,14 @@ impl Planned<'_> {
         if let Sizes::Long { turn, size } = recipe.sizes { Some((turn, size)) } else { None }
     }
 
+    pub(crate) fn is_risky(&self) -> bool {
+        matches!(&self.source, Source::Probed(.., recipe) if recipe.is_risky())
+    }
+
     /// Cases run in the order of this.
     pub(crate) fn rank(&self) -> impl Ord + use<> {
         match &self.source {
-            Source::Probed(place, number, recipe) => (recipe.is_risky(), *place, *number),
+            Source::Probed(place, number, _) => (self.is_risky(), *place, *number),
             Source::Declared(_) | Source::Saved(_) => (false, 0, 0),
         }
     }

@@ -7,6 +7,13 @@ use crate::dtype::Scalar;
 
 pub(crate) type Metrics = BTreeMap<String, Option<Scalar>>;
 
+/// The largest error as a share of the golden's root mean square, if a misplaced value would be far larger.
+pub(crate) fn small_error_share(metrics: &Metrics) -> Option<f64> {
+    let [largest, rmse, relative] =
+        ["max_abs_error", "rmse", "rel_l2"].map(|name| Some(metrics.get(name)?.as_ref()?.to_f64()));
+    Some(largest? * relative? / rmse?).filter(|&share| share <= 1.0 / 16.0)
+}
+
 pub(super) fn common(record: &Record, test: Test) -> Metrics {
     let mut metrics = Metrics::from([("max_abs_error".to_owned(), Some(record.max_abs_error()))]);
     let mut add = |name: &str, value: Option<f64>| metrics.insert(name.to_owned(), value.map(Scalar::Float));

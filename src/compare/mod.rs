@@ -26,7 +26,7 @@ use crate::words::{bracketed, counted, with_commas};
 pub(crate) use bias::Lean;
 pub(crate) use criterion::{Criterion, Distance};
 pub(crate) use exact::{Block, OperandBlock};
-pub(crate) use metrics::Metrics;
+pub(crate) use metrics::{Metrics, small_error_share};
 pub use padding::Padding;
 pub(crate) use pair::Pair;
 pub(crate) use pass_checks::{Cluster, PassChecks};

@@ -135,13 +135,16 @@ impl<'a> Answers<'a> {
         };
         let step = self.dtype.gap(1.0).unwrap_or(0.0);
         let fine = step.min(f32::EPSILON.into());
+        let largest = terms.iter().copied().filter(|own| own.is_finite()).fold(0.0, f64::max);
         let is_rounding = |&at: &usize| {
             let (size, error) =
                 (self.truth[at].abs() / terms[at], (self.actual[at] - self.truth[at]).abs() / terms[at]);
             let has_cancelled =
                 size < fine && error <= 4.0 * step || size < 1.0 / 64.0 && error <= (step / 4.0).max(4.0 * fine);
             // A backward pass that works its activations out again, as from a saved log-sum-exp, loses digits on large ones.
-            let recomputed = f64::max(1024.0 * fine * (1.0 + 64.0 * size), 8.0 * step * size);
+            // A tiny probability that comes from its rounded logarithm loses as many steps as that is large.
+            let steps = (largest / terms[at]).ln().clamp(8.0, 128.0);
+            let recomputed = f64::max(1024.0 * fine * (1.0 + 64.0 * size), steps * step * size);
             let is_recomputed = self.reference.leeway.is_extreme && error <= recomputed;
             terms[at].is_finite() && (has_cancelled || is_recomputed)
         };

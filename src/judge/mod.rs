@@ -33,7 +33,7 @@ use claims::NamedClaim;
 pub(crate) use expectation::third_party_missing;
 pub(crate) use formula::{FormulaTask, golden_from_formula};
 use leeway::Answers;
-pub(crate) use outcome::{Conclusion, Details, OperandInfo, Outcome};
+pub(crate) use outcome::{Conclusion, Details, OperandInfo, Outcome, Statistics};
 pub(crate) use outcomes::Outcomes;
 pub(crate) use rules::{SpecRules, Strictness};
 

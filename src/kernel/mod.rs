@@ -34,6 +34,11 @@ pub(crate) trait Kernel: Sync {
         false
     }
 
+    /// Whether it runs in another process, which a broken device does not harm for good.
+    fn can_start_again(&self) -> bool {
+        true
+    }
+
     /// False once it has harmed this process for good.
     fn is_usable(&self) -> bool {
         true

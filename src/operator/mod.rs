@@ -98,7 +98,7 @@ pub(crate) trait Operator: Sync {
     }
 
     /// Lines of Python that make this call or one like it, and the inputs that they really make.
-    fn script(&self, _call: &Call, _outputs: &OutputSignature, _failed: &str) -> Option<(String, Arguments<'static>)> {
+    fn script(&self, _call: &Call, _outputs: &OutputSignature, _failed: &str) -> Option<Script> {
         None
     }
 
@@ -116,6 +116,15 @@ pub(crate) trait Operator: Sync {
     fn gaps(&self, _samples: &mut dyn Iterator<Item = Call>) -> Vec<Error> {
         Vec::new()
     }
+}
+
+/// Lines of Python that make a call again, with two endings, and the inputs that they make.
+pub(crate) struct Script {
+    /// It ends in `torch.testing.assert_close`.
+    pub asserting: String,
+    /// It prints both results, for an error that is within that function's tolerance.
+    pub printing: String,
+    pub inputs: Arguments<'static>,
 }
 
 /// One tensor of a case: an input, or a member of a list.

@@ -41,6 +41,10 @@ impl Kernel for InProcess<'_> {
         true
     }
 
+    fn can_start_again(&self) -> bool {
+        false
+    }
+
     fn is_usable(&self) -> bool {
         !self.has_broken_its_device.load(Relaxed)
     }

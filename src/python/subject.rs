@@ -11,10 +11,10 @@ use super::function::TorchFunction;
 use super::kernel::byte_arrays;
 use super::threads::Caller;
 use crate::diagnostic::{Error, Reason, Result};
-use crate::formula::{Argument, Arguments, ErrorKind};
+use crate::formula::{Argument, ErrorKind};
 use crate::kernel::message;
 use crate::operator::function::{Description, Made, MadeTensor, Observed, Subject};
-use crate::operator::{Call, Integers, OutputSignature, Rejection};
+use crate::operator::{Call, Integers, OutputSignature, Rejection, Script};
 use crate::rule::Literal;
 
 pub(super) struct TorchSubject<'a> {
@@ -136,11 +136,11 @@ impl Subject for TorchSubject<'_> {
         Ok(uses.into_iter().map(|(name, used)| (name, read(&used))).collect())
     }
 
-    fn script(&self, call: &Call, outputs: &OutputSignature, failed: &str) -> Option<(String, Arguments<'static>)> {
-        let made: Option<(String, Vec<(String, Leaf)>)> =
+    fn script(&self, call: &Call, outputs: &OutputSignature, failed: &str) -> Option<Script> {
+        let made: Option<(String, String, Vec<(String, Leaf)>)> =
             self.ask("script", (call, outputs), failed.to_owned()).ok()?;
-        let (text, tensors) = made?;
+        let (asserting, printing, tensors) = made?;
         let read = |(name, leaf): (String, Leaf)| Some((name.clone(), Argument::Tensor(leaf.into_tensor(&name).ok()?)));
-        Some((text, tensors.into_iter().map(read).collect::<Option<_>>()?))
+        Some(Script { asserting, printing, inputs: tensors.into_iter().map(read).collect::<Option<_>>()? })
     }
 }

@@ -87,10 +87,7 @@ impl Allowances {
         let format = self.format?;
         Some(
             #[inline(always)]
-            move |value: f64, spread| {
-                let reach = self.sigmas * self.above_floor(value, spread, floor);
-                (reach, reach + format.ulp(value.abs() + reach) / 2.0)
-            },
+            move |value, spread| self.around(value, self.above_floor(value, spread, floor), |size| format.ulp(size)),
         )
     }
 
@@ -107,8 +104,13 @@ impl Allowances {
         if self.format.is_none() && self.stored.is_integer() || !value.is_finite() {
             return (0.0, 0.0);
         }
-        let reach = self.sigmas * self.standard_error(value, spread);
-        (reach, reach + self.gap(value.abs() + reach) / 2.0)
+        self.around(value, self.standard_error(value, spread), |size| self.gap(size))
+    }
+
+    #[inline(always)]
+    fn around(&self, value: f64, standard_error: f64, gap: impl Fn(f64) -> f64) -> (f64, f64) {
+        let reach = self.sigmas * standard_error;
+        (reach, reach + gap(value.abs() + reach) / 2.0)
     }
 
     /// The allowance for an element that some sample has moved this far.

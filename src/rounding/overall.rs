@@ -81,7 +81,8 @@ impl Figures {
     /// `looseness` is 1 by default.
     pub(super) fn violation(&self, looseness: f64) -> Option<String> {
         // One element has no common factor, and has had its own test.
-        if self.factor_sigmas > 6.0 * looseness && self.count > 1 {
+        // Values far below their errors can still decide which way a step rounds, and then seem many times too large.
+        if self.factor_sigmas > 6.0 * looseness && self.count > 1 && (self.factor - 1.0).abs() <= 4.0 {
             let change = round_to_digits(self.factor - 1.0, 2);
             let direction = if change > 0.0 { "large" } else { "small" };
             return Some(match change.abs() < 1.0 {

@@ -10,6 +10,7 @@ use crate::causes::Cause;
 use crate::diagnostic::Verdict;
 use crate::judge::{Depth, Outcomes};
 use crate::kernel::Kernel;
+use crate::rounding::Figures;
 
 /// A long axis is left out if the shorter ones show that it would take the kernel longer than this.
 const MAX_CALL: Duration = Duration::from_secs(2);
@@ -38,7 +39,7 @@ struct Spent {
     crashes: Vec<Option<&'static str>>,
     /// The probe of each call that failed.
     failures: Vec<Option<&'static str>>,
-    /// For each diagnosis, whether it was about precision.
+    /// For each diagnosis, whether it was about precision, or had too few elements to tell.
     diagnoses: Vec<bool>,
 }
 
@@ -64,7 +65,9 @@ impl Budget {
                 _ if failures(SWEEP) >= MAX_FAILURES_IN_THE_SWEEP => MAX_FAILURES_AFTER_THE_SWEEP_FAILED,
                 _ => MAX_FAILURES_IN_A_PROBE,
             };
-            if failures(planned.probe()?) >= most {
+            // A broken device would leave no way to explain the failures that have been found.
+            let is_too_risky = planned.is_risky() && !kernel.can_start_again() && !spent.failures.is_empty();
+            if failures(planned.probe()?) >= most || is_too_risky {
                 return Some(LeftOut::Failures);
             }
             let (axis, size) = planned.long_axis()?;
@@ -98,8 +101,9 @@ impl Budget {
     }
 
     pub(super) fn note_diagnosis(&self, planned: &Planned, outcomes: &Outcomes) {
-        let is_about_precision =
-            outcomes.each.iter().flat_map(|own| &own.details.diagnosis.causes).any(Cause::is_about_precision);
-        self.on(planned, |spent| spent.diagnoses.push(is_about_precision));
+        let mut failed = outcomes.each.iter().filter(|own| own.verdict() == Verdict::Fail).map(|own| &own.details);
+        let is_too_small = failed.clone().all(|own| own.statistics.compared < Figures::MIN_TELLING as u64);
+        let is_about_precision = failed.any(|own| own.diagnosis.causes.iter().any(Cause::is_about_precision));
+        self.on(planned, |spent| spent.diagnoses.push(is_about_precision || is_too_small));
     }
 }

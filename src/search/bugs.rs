@@ -25,6 +25,8 @@ pub(super) struct Bug<'a> {
     pub outputs: Vec<OutputReport>,
     pub evidence: Vec<Evidence>,
     pub proof: Option<String>,
+    /// Unlike a proof, it does not give the whole output, so it leaves room for a cause.
+    pub dependence: Option<String>,
     pub pattern: Option<String>,
     /// A case that is one smaller on some axis, and passes.
     pub passing_neighbour: Option<Case>,
@@ -124,8 +126,8 @@ impl<'a> Bug<'a> {
         evidence: Vec<Evidence>,
         launches: u64,
     ) -> Self {
-        let (launch, proof, pattern, passing_neighbour, script) = Default::default();
-        Self { prepared, launch, outputs, evidence, proof, pattern, passing_neighbour, script, launches }
+        let (launch, proof, dependence, pattern, passing_neighbour, script) = Default::default();
+        Self { prepared, launch, outputs, evidence, proof, dependence, pattern, passing_neighbour, script, launches }
     }
 
     fn has(&self, trigger: Trigger) -> bool {

@@ -7,11 +7,12 @@ use super::pattern::separating_pattern;
 use super::shrink::{MAX_TRIALS, Shrinker};
 use super::trial::Trial;
 use super::triggers::Experiments;
-use super::{misreadings, steadiness, unless_fatal};
+use super::{dependence, misreadings, steadiness, unless_fatal};
 use crate::cases::{Prepared, SizeClass};
+use crate::causes::Cause;
 use crate::diagnostic::{Finding, Reason, Result, Verdict};
 use crate::dtype::Dtype;
-use crate::operator::{Answer, Call, Case, Poison};
+use crate::operator::{Answer, Call, Case, Poison, Script};
 use crate::results::{Evidence, Mismatch, OutputReport, Trigger};
 
 /// The most elements in a case that confirms a proof.
@@ -82,6 +83,11 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
         let failure = failure.filter(|trial| self.lab.fails_alike(trial));
         let mut found = Vec::from_iter(unsteadiness);
         let Some(failure) = failure else {
+            if !self.lab.tester.is_usable() {
+                let message = "broke its device, so it could not be called again to find out more; \
+                    `specchk run --python` runs it in a process that can start again";
+                found = vec![Evidence { trigger: Trigger::Any, message: message.to_owned(), passes: None }];
+            }
             return if is_first && !self.are_saved { self.as_first_seen(start, outputs, found) } else { Ok(None) };
         };
 
@@ -162,9 +168,28 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
     /// Adds the proof, the script, and the guessed causes that agree with the experiments.
     fn explained(&mut self, failure: Trial<'a>, evidence: Vec<Evidence>) -> Result<Bug<'a>> {
         let (proof, script) = (self.proof(&failure, &evidence)?, script(self.lab, &failure, &evidence)?);
+        // These leave the kernel's value a matter of its inputs alone.
+        let is_of_the_call = |own: &Evidence| {
+            matches!(
+                own.trigger,
+                Trigger::Shape
+                    | Trigger::LongAxis
+                    | Trigger::Attribute
+                    | Trigger::Gradient
+                    | Trigger::Indices
+                    | Trigger::Dtype
+            )
+        };
+        let has_proved_cause =
+            failure.outcomes.each.iter().flat_map(|own| &own.details.diagnosis.causes).any(Cause::is_proved);
+        let is_open = proof.is_none() && !has_proved_cause && self.lab.reason == Some(Reason::ToleranceExceeded);
+        let dependence = match is_open && evidence.iter().all(is_of_the_call) {
+            true => dependence::wrong_dependence(self.lab, &failure)?,
+            false => None,
+        };
         let (mut outputs, _) = failure.outcomes.into_reports(Some(&failure.prepared.call.full_name()));
         let bug = Bug::new(failure.prepared, Vec::new(), evidence, self.lab.launches);
-        let bug = Bug { launch: Some(failure.launch), proof, script, ..bug };
+        let bug = Bug { launch: Some(failure.launch), proof, dependence, script, ..bug };
         for output in &mut outputs {
             bug.drop_other_causes(output, self.lab.tester.shares_memory());
         }
@@ -209,17 +234,17 @@ fn script<'a>(lab: &mut Lab<'_, '_, 'a>, failure: &Trial<'a>, evidence: &[Eviden
     let (Prepared { call, expected }, maker) = (&failure.prepared, lab.maker);
     let failed = failure.outcomes.each.iter().find(|own| own.verdict() == Verdict::Fail).map_or("*", |own| &own.name);
     let is_unseen = matches!(failure.launch.answer, Answer::Failed(Finding::OverwroteUpstream(_)));
-    let made = (!is_unseen && !evidence.iter().any(needs_our_memory))
+    let made = (!is_unseen && lab.tester.is_usable() && !evidence.iter().any(needs_our_memory))
         .then(|| maker.operator.script(call, &expected.outputs, failed));
-    let Some((text, inputs)) = made.flatten() else { return Ok(None) };
+    let Some(Script { asserting, printing, inputs }) = made.flatten() else { return Ok(None) };
     let trial = lab.launch(maker.unhurried().prepare_with(call, inputs).ok())?;
     let Some(mut trial) = trial.filter(|trial| lab.fails_alike(trial)) else { return Ok(None) };
     lab.tester.diagnose(&mut trial)?;
     let (outputs, _) = trial.outcomes.into_reports(None);
-    Ok(outputs.iter().any(fails_in_torch).then_some(text))
+    Ok(Some(if outputs.iter().any(fails_in_torch) { asserting } else { printing }))
 }
 
-/// The script ends in `torch.testing.assert_close`, which allows more than `derived` does for small values.
+/// `torch.testing.assert_close` allows more than `derived` does for small values.
 fn fails_in_torch(output: &OutputReport) -> bool {
     let rtol = match output.dtype {
         Some(Dtype::Float16) => 1e-3,

@@ -87,10 +87,14 @@ impl<'m, 's, 'a> Lab<'m, 's, 'a> {
         Ok(Some(trial))
     }
 
+    /// The case that an edit became, and whether it failed in any way.
+    pub(super) fn known_verdict(&self, edited: &Case) -> Option<(&Case, bool)> {
+        self.seen.get_key_value(self.edits.get(edited).unwrap_or(edited)).map(|(case, &fails)| (case, fails))
+    }
+
     /// The case that an edit became, if that is known to pass.
     pub(super) fn known_pass(&self, edited: &Case) -> Option<Case> {
-        let (case, fails) = self.seen.get_key_value(self.edits.get(edited).unwrap_or(edited))?;
-        (!fails).then(|| case.clone())
+        self.known_verdict(edited).filter(|(_, fails)| !fails).map(|(case, _)| case.clone())
     }
 
     /// The same, with a call if that is needed to know.

@@ -11,7 +11,7 @@ use crate::formula::Argument;
 use crate::judge::{Depth, Outcome};
 use crate::operator::{Answer, Case, Placement};
 use crate::tensor::{Tensor, unravel};
-use crate::words::{comma_list, series};
+use crate::words::{comma_list, output_noun, series};
 
 /// One element may agree by chance.
 pub(super) fn has_enough_elements(failure: &Trial) -> bool {
@@ -37,10 +37,9 @@ pub(super) fn prove(lab: &mut Lab, failure: &Trial, larger: Option<&Case>) -> Re
     Ok(proof.or_else(|| unmasked_tail(lab, failure)))
 }
 
-/// What a proof calls it. "The output" would deny that only a gradient is wrong.
 fn failed_output(failure: &Trial) -> String {
     let failed = failure.outcomes.each.iter().find(|own| own.verdict() == Verdict::Fail);
-    failed.filter(|own| own.name.ends_with(".grad")).map_or("the output".to_owned(), |own| format!("`{}`", own.name))
+    output_noun(failed.map_or("", |own| &own.name))
 }
 
 fn gives_the_answer(lab: &Lab, changed: Option<Prepared>, failure: &Trial) -> bool {

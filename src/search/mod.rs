@@ -3,12 +3,14 @@
 mod budget;
 mod bugs;
 mod coverage;
+mod dependence;
 mod failure_kind;
 mod investigation;
 mod keep;
 mod lab;
 mod misreadings;
 mod pattern;
+mod relation;
 mod shrink;
 mod steadiness;
 #[cfg(test)]

@@ -119,8 +119,7 @@ impl<'l, 'm, 's, 'a> Shrinker<'l, 'm, 's, 'a> {
     pub(super) fn try_larger_sizes(&mut self) -> Result<()> {
         self.max_trials += self.max_trials / 8;
         for class in SizeClass::all(&self.best).into_iter().filter(|class| (3..=1025).contains(&class.size)).take(2) {
-            let tile = 1 << class.size.ilog2();
-            for size in [class.size + 1, tile + tile / 2, 2 * tile, 3 * tile, 2 * tile + 1] {
+            for size in class.larger_sizes() {
                 self.fails(class.resized(&self.best, self.lab.maker.accepted_size(&class, size)))?;
             }
         }

@@ -14,8 +14,8 @@ const REPEATS: usize = 4;
 const MORE_REPEATS: usize = 12;
 /// Each trial of a failure that comes and goes makes its call this many times more.
 const REPEATS_IN_A_TRIAL: u32 = 7;
-/// A race could follow the pattern of one or two pairs by chance.
-const PAIRS: usize = 3;
+/// A race, or a failure that needs rare values, could follow the pattern of a few pairs by chance.
+const PAIRS: usize = 5;
 
 /// The case to shrink, and what was found. There is no case if the failure never came again.
 pub(super) fn examine(lab: &mut Lab, start: &Case, known: &[&Case]) -> Result<(Option<Case>, Option<Evidence>)> {
@@ -29,10 +29,11 @@ pub(super) fn examine(lab: &mut Lab, start: &Case, known: &[&Case]) -> Result<(O
     if let Some((case, evidence)) = needs_earlier_call(lab, &case, known)? {
         return Ok((Some(case), Some(evidence)));
     }
-    let mut extents = Vec::new();
+    let (mut extents, mut are_small) = (Vec::new(), true);
     while extents.len() < if extents.iter().all(Option::is_none) { REPEATS + MORE_REPEATS } else { REPEATS } {
         let Some(trial) = lab.again(&case)? else { break };
         extents.push(lab.fails_alike(&trial).then(|| extent(&trial)));
+        are_small &= !lab.fails_alike(&trial) || trial.has_small_errors();
         if lab.is_costly() {
             break;
         }
@@ -52,15 +53,17 @@ pub(super) fn examine(lab: &mut Lab, start: &Case, known: &[&Case]) -> Result<(O
             autotuner whose trial runs write to the real tensors, or a cache that is read before it is filled";
         return Ok((None, Some(Evidence { trigger: Trigger::State, message: message.to_owned(), passes: None })));
     }
+    let suspect =
+        if are_small { "its errors are small, so suspect the order of atomic additions" } else { "suspect a race" };
     let message = match (failed.len(), extents.len()) {
         (0, all) => format!(
             "failed once, and passed the same call {all} times after that; suspect a race, or state that an earlier call left"
         ),
         (some, all) if some < all => {
-            format!("has a failure that comes and goes: the same call failed {some} of {all} times; suspect a race")
+            format!("has a failure that comes and goes: the same call failed {some} of {all} times; {suspect}")
         }
         _ => format!(
-            "has a failure that comes and goes: the same call had from {least} to {most} wrong elements; suspect a race"
+            "has a failure that comes and goes: the same call had from {least} to {most} wrong elements; {suspect}"
         ),
     };
     case.conditions.repeats = REPEATS_IN_A_TRIAL;
@@ -174,22 +177,20 @@ fn needs_earlier_call(lab: &mut Lab, case: &Case, known: &[&Case]) -> Result<Opt
     Ok(None)
 }
 
+/// The same case with other random values.
+fn redrawn(case: &Case, draw: usize) -> Case {
+    Case { name: format!("{} {draw}", case.name), ..case.clone() }
+}
+
 /// A call of the same case that passes with other random values. With floats alone, two must pass.
 pub(super) fn lucky_call(lab: &mut Lab, case: &Case) -> Result<Option<Call>> {
     // A few flags or lengths often decide a small case, and then each draw is a toss of a coin.
-    let has_integers = case.inputs.iter().any(|input| input.dtype.is_integer());
+    let (draws, needed) = if case.inputs.iter().any(|input| input.dtype.is_integer()) { (8, 1) } else { (3, 2) };
     let mut passed = Vec::new();
-    for draw in 0..if lab.is_costly() {
-        0
-    } else if has_integers {
-        8
-    } else {
-        3
-    } {
-        let other = Case { name: format!("{} {draw}", case.name), ..case.clone() };
-        let trial = lab.launch(lab.maker.prepare(other).ok())?;
+    for draw in 0..if lab.is_costly() { 0 } else { draws } {
+        let trial = lab.launch(lab.maker.prepare(redrawn(case, draw)).ok())?;
         passed.extend(trial.filter(|trial| trial.outcomes.verdict() == Verdict::Pass).map(|trial| trial.prepared.call));
-        if passed.len() > usize::from(!has_integers) {
+        if passed.len() == needed {
             return Ok(passed.pop());
         }
     }
@@ -200,7 +201,7 @@ pub(super) fn lucky_call(lab: &mut Lab, case: &Case) -> Result<Option<Call>> {
 pub(super) fn fails_with_other_values(lab: &mut Lab, case: &Case, draws: usize) -> Result<bool> {
     let has_fills = lab.maker.signature.example.is_none();
     for draw in 0..if lab.is_costly() { 2 } else { draws } {
-        let mut other = Case { name: format!("{} {draw}", case.name), ..case.clone() };
+        let mut other = redrawn(case, draw);
         match draw {
             0 if has_fills && other.values.fill == Fill::Unit && !other.values.is_positive => {
                 other.values.fill = Fill::Negative

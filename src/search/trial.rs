@@ -2,9 +2,10 @@
 
 use super::{Search, Tried};
 use crate::cases::{Prepared, SWEEP};
+use crate::compare::small_error_share;
 use crate::context::Context;
 use crate::diagnostic::{Finding, Reason, Result, Verdict, Warning, WarningCode};
-use crate::judge::{Conclusion, Depth, Outcomes};
+use crate::judge::{Conclusion, Depth, Outcomes, Statistics};
 use crate::kernel::{Launch, Runner};
 use crate::operator::{Answer, Expected};
 use crate::words::DisplayEscaped;
@@ -24,6 +25,17 @@ pub(super) struct Trial<'a> {
     pub launch: Launch,
     pub launches: u64,
     pub outcomes: Outcomes,
+}
+
+impl Trial<'_> {
+    /// Whether it has failed, by errors that are all far below the typical value.
+    pub(super) fn has_small_errors(&self) -> bool {
+        let mut failed = self.outcomes.each.iter().filter(|own| own.verdict() == Verdict::Fail).peekable();
+        let is_small = |Statistics { metrics, nonfinite_mismatches, .. }: &Statistics| {
+            *nonfinite_mismatches == 0 && small_error_share(metrics).is_some()
+        };
+        failed.peek().is_some() && failed.all(|own| is_small(&own.details.statistics))
+    }
 }
 
 impl<'s> Tester<'s> {

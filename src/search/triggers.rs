@@ -1,14 +1,17 @@
 //! Changes one thing in the smallest failing call, and calls again. A change that ends the failure is a trigger.
 
+use std::collections::BTreeSet;
+
 use super::lab::Lab;
-use super::steadiness;
 use super::trial::Trial;
+use super::{relation, steadiness};
 use crate::cases::SizeClass;
 use crate::diagnostic::{Finding, Reason, Result, Verdict};
 use crate::dtype::{Dtype, Scalar};
 use crate::formula::Argument;
-use crate::operator::{Answer, Call, Case, Conditions, Layout, Poison};
+use crate::operator::{Answer, Attribute, Call, Case, Conditions, Layout, Poison};
 use crate::results::{Evidence, Trigger};
+use crate::rule::Literal;
 use crate::words::{comma_list, series, with_commas};
 
 /// An axis up to this long is an ordinary one.
@@ -67,6 +70,10 @@ impl Experiments<'_, '_, '_, '_> {
             let any = || "fails on some random values, and passes on others of the same shapes".to_owned();
             let message = self.deciding_input()?.unwrap_or_else(any);
             self.add(Trigger::SpecialValue, message, None);
+        }
+        // With no trigger, a report says that ordinary calls fail.
+        if self.found.is_empty() && case.conditions.count() > 0 {
+            self.add(Trigger::Any, "fails on this case, and no single change to it was seen to pass".to_owned(), None);
         }
         self.found.sort_by_key(|evidence| evidence.trigger);
         self.found.dedup_by_key(|evidence| evidence.trigger);
@@ -169,8 +176,11 @@ impl Experiments<'_, '_, '_, '_> {
         if conditions.is_tiled
             && let Some(passes) = self.passes_with(case, |case| case.conditions.is_tiled = false)?
         {
-            let message = "fails when a tensor has over 2^31 elements, and passes on the same rows alone; suspect a 32-bit offset";
-            self.add(Trigger::Huge, message.to_owned(), Some(passes));
+            // A library may choose another method for so large a call.
+            let advice = if self.failure.has_small_errors() { "" } else { "; suspect a 32-bit offset" };
+            let message =
+                format!("fails when a tensor has over 2^31 elements, and passes on the same rows alone{advice}");
+            self.add(Trigger::Huge, message, Some(passes));
         }
         Ok(())
     }
@@ -297,40 +307,58 @@ impl Experiments<'_, '_, '_, '_> {
             .sort_by_key(|(_, attribute)| attribute.is_none_or(|own| case.attribute(&own.name) == Some(&own.default)));
         others.truncate(MAX_OTHER_CHOICES);
         others.extend(maker.other_dtypes(case).into_iter().take(3).map(|other| (other, None)));
+        // Each choice that the failure needs, the choice that ends it, and the case with that one.
+        let mut needed: Vec<(&Attribute, String, String, Case)> = Vec::new();
         for (other, attribute) in others {
-            let trigger = if attribute.is_some() { Trigger::Attribute } else { Trigger::Dtype };
-            let Some(passes) = (if self.has(trigger) { None } else { self.lab.passes(other, case)? }) else { continue };
+            let is_known = match attribute {
+                Some(attribute) => needed.iter().any(|own| own.0.name == attribute.name),
+                None => self.has(Trigger::Dtype),
+            };
+            let Some(passes) = (if is_known { None } else { self.lab.passes(other, case)? }) else { continue };
             let changed =
                 case.inputs.iter().find(|own| passes.input(&own.name).is_some_and(|new| new.dtype != own.dtype));
             let choice = |of: &Case| match attribute {
-                Some(attribute) => {
-                    Some(format!("with {}={}", attribute.name, of.attribute(&attribute.name)?.to_text()))
-                }
-                None => Some(format!("in {}", of.input(&changed?.name)?.dtype)),
+                Some(attribute) => setting(of, attribute),
+                None => Some(of.input(&changed?.name)?.dtype.to_string()),
             };
             let Some((failing, passing)) = choice(case).zip(choice(&passes)) else { continue };
-            let alike = |words: &String| {
-                let is_alike = |own: &Case| {
-                    own.conditions.count() <= case.conditions.count() && choice(own).as_ref() == Some(words)
-                };
-                self.run
-                    .iter()
-                    .filter(|(own, _)| is_alike(own))
-                    .fold((0, 0), |(failed, all), own| (failed + u64::from(own.1), all + 1))
-            };
-            let ((failed, all), (others_failed, other_calls)) = (alike(&failing), alike(&passing));
-            let may_be_chance = self.lucky.is_some() || attribute.is_some() && self.needs_special_values();
-            if others_failed == 0 && (failed > 2 || !may_be_chance) {
-                let counts = format!(
-                    " ({} of {} calls fail {failing}, and none of {other_calls} {passing})",
-                    with_commas(failed),
-                    with_commas(all)
-                );
-                let counts = if failed > 2 && other_calls > 2 { counts } else { String::new() };
-                self.add(trigger, format!("fails {failing}, and passes {passing}{counts}"), Some(passes));
+            let [ours, theirs] =
+                [&failing, &passing].map(|words| self.tally(case, |own| choice(own).as_ref() == Some(words)));
+            let may_be_axis = |own: &Attribute| matches!(case.attribute(&own.name), Some(Literal::Int(-4..=4)));
+            let may_be_chance =
+                self.lucky.is_some() || attribute.is_some_and(may_be_axis) && self.needs_special_values();
+            match attribute {
+                _ if theirs.0 > 0 || ours.0 <= 2 && may_be_chance => {}
+                Some(attribute) => needed.push((attribute, failing, passing, passes)),
+                None => {
+                    let (failing, passing) = (format!("in {failing}"), format!("in {passing}"));
+                    let counts = counts((ours, &failing), (theirs, &passing));
+                    self.add(Trigger::Dtype, format!("fails {failing}, and passes {passing}{counts}"), Some(passes));
+                }
             }
         }
+        let Some((_, _, other, passes)) = needed.first() else { return Ok(()) };
+        let has_all =
+            |own: &Case| needed.iter().all(|(attribute, words, ..)| setting(own, attribute).as_ref() == Some(words));
+        let ours = self.tally(case, has_all);
+        let failing = format!("with {}", series(needed.iter().map(|own| &own.1), "and"));
+        let message = if let [(attribute, ..)] = needed[..] {
+            let (theirs, passing) =
+                (self.tally(case, |own| setting(own, attribute).as_ref() == Some(other)), format!("with {other}"));
+            format!("fails {failing}, and passes {passing}{}", counts((ours, &failing), (theirs, &passing)))
+        } else {
+            let passing = series(needed.iter().map(|own| &own.2), "or");
+            format!("fails {failing} together, and passes with any one of {passing}")
+        };
+        self.add(Trigger::Attribute, message, Some(passes.clone()));
         Ok(())
+    }
+
+    /// Among the cases of the run that are no more special than this one: how many fail, and how many there are.
+    fn tally(&self, case: &Case, is_counted: impl Fn(&Case) -> bool) -> Tally {
+        let alike =
+            self.run.iter().filter(|(own, _)| own.conditions.count() <= case.conditions.count() && is_counted(own));
+        alike.fold((0, 0), |(failed, all), own| (failed + u64::from(own.1), all + 1))
     }
 
     fn sizes(&mut self, case: &Case) -> Result<()> {
@@ -339,6 +367,14 @@ impl Experiments<'_, '_, '_, '_> {
             || self.has(Trigger::State)
             || self.lucky.is_some() && !self.has_pattern && case.longest_axis() <= MAX_USUAL_SIZE
         {
+            return Ok(());
+        }
+        if case.conditions.count() == 0
+            && case.longest_axis() <= MAX_USUAL_SIZE
+            && !self.lab.is_costly()
+            && let Some(evidence) = relation::deciding_relation(self.lab, case, self.run)?
+        {
+            self.found.push(evidence);
             return Ok(());
         }
         // At the least sizes, a view may be no different from its copy.
@@ -376,11 +412,11 @@ impl Experiments<'_, '_, '_, '_> {
             let (name, sizes) =
                 (maker.size_name(case, class), series(passing.iter().map(|own| with_commas(own.0)), "or"));
             let trigger = if class.size > MAX_USUAL_SIZE { Trigger::LongAxis } else { Trigger::Shape };
-            self.add(
-                trigger,
-                format!("fails when `{name}` is {}, and passes when it is {sizes}", with_commas(class.size)),
-                Some(passes),
-            );
+            // The larger sizes that shrinking has tried tell a threshold from a remainder.
+            let fails_at = |&size: &u64| self.lab.known_verdict(&class.resized(case, size)).is_some_and(|own| own.1);
+            let larger = class.larger_sizes().into_iter().map(|size| maker.accepted_size(class, size)).filter(fails_at);
+            let failing = series(BTreeSet::from_iter(larger.chain([class.size])).into_iter().map(with_commas), "or");
+            self.add(trigger, format!("fails when `{name}` is {failing}, and passes when it is {sizes}"), Some(passes));
             break;
         }
         if let Some((example, _)) = passed_example.filter(|_| self.found.is_empty())
@@ -390,6 +426,22 @@ impl Experiments<'_, '_, '_, '_> {
             self.add(Trigger::Shape, message, Some(passes));
         }
         Ok(())
+    }
+}
+
+type Tally = (u64, u64);
+
+fn setting(case: &Case, attribute: &Attribute) -> Option<String> {
+    Some(format!("{}={}", attribute.name, case.attribute(&attribute.name)?.to_text()))
+}
+
+/// Nothing, unless there were enough calls on both sides for the counts to say something.
+fn counts(((failed, all), failing): (Tally, &str), ((_, others), passing): (Tally, &str)) -> String {
+    let [some, all, none] = [failed, all, others].map(with_commas);
+    if failed > 2 && others > 2 {
+        format!(" ({some} of {all} calls fail {failing}, and none of {none} {passing})")
+    } else {
+        String::new()
     }
 }
 

@@ -73,6 +73,28 @@ def test_an_illegal_address_fails_one_case_and_the_worker_starts_again():
     assert code == 1 and ("pass", None) in verdicts[verdicts.index(("fail", "crashed")) :], verdicts
 
 
+def in_a_process(code):
+    """What it prints. It may break its device."""
+    lines = f"import specchk, torch\nfrom kernels import *\n{code}"
+    return subprocess.run([sys.executable, "-c", lines], cwd=HERE, capture_output=True, text=True, check=True).stdout
+
+
+@needs_gpu("a report on a kernel that breaks the device of its own process")
+def test_a_broken_device_ends_the_run_with_a_report():
+    text = in_a_process("print(specchk.run(reference, wild_address, inputs=inputs))")
+    assert text.startswith("FAIL") and "illegal memory access" in text and "ordinary" not in text, text
+
+
+@needs_gpu("an index out of range in a reference, which would break the device")
+def test_a_wrong_index_in_the_reference_leaves_the_device_whole():
+    code = """
+def pick(x):
+    return x.gather(1, torch.full((len(x), 1), 20, device="cuda"))
+print(specchk.run(pick, lambda x: x[:, 20:21].clone(), inputs=inputs, count=30).verdict)
+"""
+    assert in_a_process(code) == "pass\n"
+
+
 @needs_gpu("cuBLAS in each dtype, with split-K and float8, and each back end of attention, on large inputs")
 def test_library_kernels_are_within_the_tolerance():
     script = HERE.parent / "scripts" / "score_libraries.py"

@@ -490,7 +490,7 @@ def test_a_window_that_is_one_too_long_is_not_called_ignored():
         return torch.randn(M, N), window
 
     bug = bug_of(lambda x, window: reference(x, window + 1), reference, inputs, count=30)
-    assert bug.title.startswith("x float32[1, 9]") and bug.proof is None
+    assert bug.title.startswith("x float32[1, 9]") and bug.proof.endswith("changes with `x[0, 8]`, and should not")
 
 
 def test_a_padded_area_names_both_of_its_axes():
@@ -802,8 +802,9 @@ def test_axes_of_size_2_do_not_part_where_the_reference_takes_only_a_smaller_one
     assert all(len(x) == len(index) for x, index in calls)
 
 
-def test_there_is_no_script_that_would_pass():
-    assert bug_of(lambda x: x * 1e-8, lambda x: x * 2e-8, matrix(), count=1).script is None
+def test_a_script_prints_an_error_that_its_assertion_would_pass():
+    script = bug_of(lambda x: x * 1e-8, lambda x: x * 2e-8, matrix(), count=1).script
+    assert "assert_close" not in script and script.endswith("print(kernel(x), reference(x))")
 
 
 def test_a_backward_pass_may_not_write_to_its_upstream_gradient():
@@ -888,3 +889,47 @@ def test_a_transposed_convolution_sums_over_its_input_channels():
     x, w = torch.rand(1, 30000, 1) + 1, torch.rand(30000, 1, 4)
     in_order = torch.from_numpy((x[0, :, :, None] * w).numpy().cumsum(0)[-1:])
     specchk.assert_close(in_order, reference=F.conv_transpose1d, inputs=(x, w))
+
+
+@pytest.mark.parametrize(("columns", "kept"), [(129, 129), (28, 1)])
+def test_a_gradient_may_come_from_rounded_log_probabilities(columns, kept):
+    """So does that of PyTorch's `log_softmax` on a GPU."""
+
+    def plain(x):
+        shifted = x.float() - x.float().amax(-1, keepdim=True)
+        return (shifted - shifted.exp().sum(-1, keepdim=True).log()).to(x.dtype)
+
+    def with_factor(factor):
+        def gradient(x, upstream):
+            return (upstream.float() - factor * plain(x).float().exp() * upstream.float().sum(-1, keepdim=True)).to(
+                x.dtype
+            )
+
+        return with_backward(plain, gradient)
+
+    def inputs():
+        return (torch.randn(5, columns, dtype=torch.bfloat16, requires_grad=True),)
+
+    def loss(function):
+        return lambda x: function(x)[:, :kept]
+
+    assert not reasons(loss(with_factor(1)), loss(plain), inputs, **only("special_values"))
+    assert reasons(loss(with_factor(1.5)), loss(plain), inputs, **only("special_values"))
+
+
+@pytest.mark.parametrize(("status", "reason"), [("NOT_SUPPORTED", "refused"), ("EXECUTION_FAILED", "crashed")])
+def test_a_library_that_does_not_support_a_call_has_refused_it(status, reason):
+    def kernel(x):
+        if len(x) != 4:
+            raise RuntimeError(f"CUDA error: CUBLAS_STATUS_{status} when calling cublasLtMatmul")
+        return x * 2
+
+    report = specchk.run(double, kernel, inputs=matrix, count=8, shrink=False)
+    assert {own.reason for own in report.outputs if own.verdict != "pass"} == {reason}
+
+
+def test_a_fifth_size_is_tried_past_the_range_of_float16():
+    def inputs(A=2, B=2, C=2, D=2, E=2):
+        return (torch.randn(A, B, C, D, E),)
+
+    assert any(x.shape[4] == 70_001 for (x,) in calls_of(double, inputs, **only("long_axes")))

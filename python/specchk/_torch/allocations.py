@@ -40,9 +40,8 @@ class Allocations(Mode):
         first = args[0] if name is None and args and type(args[0]) is torch.Tensor else None
         if first is not None and first.device.type in ("cpu", "cuda") and not types:
             # The allocations of a custom operator are inside it.
-            with self:
-                keys = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, first.device.type.upper()))
-                return operator.redispatch(keys, *args, **kwargs)
+            keys = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, first.device.type.upper()))
+            return self.inside(operator.redispatch, (keys, *args), kwargs)
         result = operator(*args, **kwargs)
         if not name or len(self.buffers) == MAX_GUARDED or "out" in kwargs or kwargs.get("pin_memory"):
             return result

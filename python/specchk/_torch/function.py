@@ -107,10 +107,10 @@ class Function:
         return cls(function, *Template.of(inputs, lambda count: parameter_names(function, count), lambda _: True))
 
     def arguments(self, mode: Steps, replaced: Replaced | None) -> Filled:
-        copies = {
-            name: tensor.detach().clone() if replaced is None else to_torch(*replaced[number], tensor.device)
-            for number, (name, tensor) in enumerate(self.tensors.items())
-        }
+        copies = {}
+        for number, (name, tensor) in enumerate(self.tensors.items()):
+            device = self.template.slots[name].device
+            copies[name] = to_torch(*replaced[number], device) if replaced else tensor.detach().to(device, copy=True)
         filled = self.template.fill(copies)
         for name, copy in filled.tensors.items():
             if (own := self.tensors[name]).is_leaf and own.grad is not None and replaced is None:

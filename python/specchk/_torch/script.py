@@ -16,6 +16,9 @@ from specchk._torch.template import Slot, Template, leaves
 # Larger tensors are drawn at random, and the engine checks that those values fail too.
 MAX_WRITTEN_OUT = 24
 
+# The lines with an assertion at their end, the same with a `print`, and the inputs that they make.
+Script = tuple[str, str, list[tuple[str, Array]]]
+
 
 class Code(str):
     def __repr__(self) -> str:
@@ -63,7 +66,7 @@ def _values(name: str, tensor: torch.Tensor) -> list[str]:
 
 
 def _tensor(name: str, tensor: torch.Tensor, layout: Placement, device: torch.device) -> list[str]:
-    lines = _values(name, tensor.cpu())
+    lines = _values(name, tensor)
     lines += [f"{name} = {name}.to({str(device)!r})"] * (device.type != "cpu")
     _, _, shape, strides, offset = layout
     if 0 in strides:
@@ -79,8 +82,8 @@ def _tensor(name: str, tensor: torch.Tensor, layout: Placement, device: torch.de
 
 def script_for(
     request: Request, template: Template, tensors: dict[str, torch.Tensor], functions: tuple[str, str], failed: str
-) -> tuple[str, list[tuple[str, Array]]] | None:
-    """The lines, and the inputs that they make. `failed` names the first wrong output."""
+) -> Script | None:
+    """`failed` names the first wrong output."""
     plain = (Slot, bool, int, float, str, type(None), torch.dtype)
     arguments = [own for _, own in leaves("", template.substitute(dict.fromkeys(template.slots)))]
     variables = {
@@ -124,12 +127,13 @@ def script_for(
         lines += [
             f"{source}.requires_grad_()",
             f"ours, theirs = (torch.autograd.grad(f({listed}){path}, {source}, upstream) for f in ({kernel}, {reference}))",
-            f"torch.testing.assert_close(ours, theirs{options})",
         ]
+        pair = "ours, theirs"
     elif failed == "*" or request["effects"]["written"] or request["may_overwrite"]:
         tensors_too = f"return f({listed}), {', '.join(own for name, own in variables.items() if name not in request['may_overwrite'])}"
         lines = ["def call(f):", *(f"    {line}" for line in [*lines, tensors_too])]
-        lines.append(f"torch.testing.assert_close(call({kernel}), call({reference}){options})")
+        pair = f"call({kernel}), call({reference})"
     else:
-        lines.append(f"torch.testing.assert_close({kernel}({listed}), {reference}({listed}){options})")
-    return "\n".join(lines), made
+        pair = f"{kernel}({listed}), {reference}({listed})"
+    printing = [*lines, "torch.set_printoptions(precision=9)", f"print({pair})"]
+    return "\n".join([*lines, f"torch.testing.assert_close({pair}{options})"]), "\n".join(printing), made

@@ -191,7 +191,10 @@ class Step:
             result = self.ranked(wide) if self.rule.gives_ranks and self.is_ranking() else self.call(wide)
             if leaks is not None:
                 result.masked_fill_(leaks, math.nan)
-        except (RuntimeError, ValueError, TypeError, AssertionError):
+        except (RuntimeError, ValueError, TypeError, AssertionError) as error:
+            # A device would meet a wrong index with an assertion, which breaks it for the whole process.
+            if not self.made and self.device() != CPU and self.has_wrong_arguments(error):
+                raise
             # It has no version for float64 on a CPU. If the arguments are wrong, it fails again.
             return None
         is_widened = True
@@ -203,6 +206,21 @@ class Step:
             # Integers have become floats of torch's default dtype.
             result = self.call({name: mapped(value, self.as_float) for name, value in wide.items()})
         return result, wide
+
+    def has_wrong_arguments(self, error: Exception) -> bool:
+        """Whether the CPU has this operator, and gives the same error in the real dtypes."""
+        if isinstance(error, NotImplementedError) or self.rule.operator.namespace != "aten":
+            return False
+
+        def on_cpu(value: Any) -> Any:
+            is_tensor = isinstance(value, torch.Tensor)
+            return value.to(CPU, copy=True) if is_tensor else CPU if type(value) is torch.device else value
+
+        try:
+            self.call({name: mapped(value, on_cpu) for name, value in self.named.items()})
+        except (RuntimeError, ValueError, TypeError, AssertionError) as again:
+            return str(again) == str(error)
+        return False
 
     def magnitudes(self, wide: dict[str, Any]) -> dict[str, Any]:
         """Operands whose terms all add up. A gradient is linear in the upstream one, so this bounds each of its terms."""

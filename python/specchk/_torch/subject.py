@@ -23,7 +23,7 @@ from specchk._torch.integers import Uses
 from specchk._torch.mode import Bounded, TooLarge
 from specchk._torch.observed import Observed
 from specchk._torch.record import Records
-from specchk._torch.script import script_for
+from specchk._torch.script import Script, script_for
 from specchk._torch.shadows import is_float, is_plain
 from specchk._torch.template import Template, leaves, parameter_names, parameters_of, restoring_buffers
 
@@ -185,29 +185,25 @@ class Subject:
         return template
 
     def read(self, header: str, blocks: list[bytearray]) -> tuple[Request, Template, dict[str, torch.Tensor]]:
-        """With each input as a contiguous tensor."""
+        """With each input as a contiguous tensor on the CPU, since a kernel may break its device at any time."""
         request = read_request(header, blocks)
         template, tensors = self.template(request["template"]), {}
         for given in request["inputs"]:
             ((layout, values),) = given["members"]
-            tensors[given["name"]] = to_torch(layout.dtype, layout.shape, values, template.slots[given["name"]].device)
+            tensors[given["name"]] = to_torch(layout.dtype, layout.shape, values, "cpu")
         return request, template, tensors
 
     def bound(self, template: Template) -> Callable[..., Any]:
         return template.bind(self.function, None)
 
     def reference(self, header: str, blocks: list[bytearray], upstream: tuple[int, bool]) -> Callable[..., Any]:
-        try:
-            _, template, tensors = self.read(header, blocks)
-        except RuntimeError as error:
-            # Cases are made ahead of their turn, and a kernel may have broken the device since.
-            failure = Failure(f"the inputs cannot be put on their device: {error}", "check the device")
-            return lambda *_: failure
+        _, template, tensors = self.read(header, blocks)
         shared = None if self.kernel is None else set(parameters_of(self.kernel))
         return Observed(self.bound(template), template, tensors, upstream, shared, self.records)
 
     def integer_uses(self, header: str, blocks: list[bytearray], _: object) -> list[tuple[str, str]]:
         _, template, tensors = self.read(header, blocks)
+        tensors = {name: own.to(template.slots[name].device) for name, own in tensors.items()}
         function, (args, kwargs), mode = self.bound(template), template.substitute(tensors), Uses(tensors)
         versions = {name: own._version for name, own in tensors.items()}
         try:
@@ -219,7 +215,7 @@ class Subject:
         written = [own for name, own in tensors.items() if own._version > versions[name]]
         return mode.conclude([*(own for _, own in leaves("", returned)), *written])
 
-    def script(self, header: str, blocks: list[bytearray], failed: str) -> tuple[str, list[tuple[str, Array]]] | None:
+    def script(self, header: str, blocks: list[bytearray], failed: str) -> Script | None:
         request, template, tensors = self.read(header, blocks)
         names = [name_of(own) for own in (self.kernel, self.function)]
         is_plain_call = all(inspect.isfunction(own) for own in (self.kernel, self.function)) and names[0] != names[1]

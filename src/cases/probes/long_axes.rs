@@ -5,7 +5,7 @@ use crate::cases::Sizes;
 use crate::dtype::Dtype;
 use crate::operator::{Attribute, Conditions, Layout, Special};
 
-pub(super) const PROBE: Probe = Probe { name: "long_axes", prefix: "long_axes", share: 28, recipes };
+pub(super) const PROBE: Probe = Probe { name: "long_axes", prefix: "long_axes", share: 5 * ROUNDS.len(), recipes };
 
 /// Each size, and the turn of its dtype. Terms of one sign do not cancel, and the exponentials of tiny values are nearly 1,
 /// so a narrow accumulator stalls or overflows on those. For that their sum must be past the range of float16.

@@ -5,7 +5,7 @@ use crate::compare::{Block, Criterion, MismatchFlagger, OperandBlock, Test, coun
 use crate::formula::{Argument, Dialect, Formula, Settings};
 use crate::rule::Literal;
 use crate::tensor::{Blocks, Tensor};
-use crate::words::{bracketed, short};
+use crate::words::{bracketed, output_noun, short};
 
 const CHANGED: &str = "input_changed";
 const MISREAD: &str = "input_misread";
@@ -130,7 +130,7 @@ fn attribute_changes(value: &Literal) -> Vec<(Literal, String)> {
 
 pub(super) fn prove(trials: &Trials) -> Option<(&'static str, String)> {
     let (reference, context) = (trials.failure.reference, trials.failure.pair.context);
-    let noun = reference.noun();
+    let (noun, output) = (reference.noun(), output_noun(&reference.name_of(trials.failure.output)));
     let read = || reference.arguments.iter().enumerate().filter(|(_, (name, _))| reference.reads(name));
     let reproduces = |replaced: &[(usize, Argument<'static>)]| {
         let mut arguments = reference.arguments.clone();
@@ -143,7 +143,7 @@ pub(super) fn prove(trials: &Trials) -> Option<(&'static str, String)> {
             .into_iter()
             .find(|(other, _)| reproduces(&[(position, Argument::Literal(other.clone()))]))
         {
-            return Some((CHANGED, format!("the output is the {noun} with `{name}` = {words}")));
+            return Some((CHANGED, format!("{output} is the {noun} with `{name}` = {words}")));
         }
     }
     if trials.failure.mismatches < MIN_TELLING_MISMATCHES {
@@ -170,7 +170,7 @@ pub(super) fn prove(trials: &Trials) -> Option<(&'static str, String)> {
         let Ok(changed) = changed else { continue };
         let changed = changed.to_tensor_of(name, tensor.dtype).unwrap_or_else(|_| changed.tensor().clone());
         if reproduces(&[(position, Argument::Tensor(changed))]) {
-            return Some((kind, format!("the output is the {noun} with `{name}` {words}")));
+            return Some((kind, format!("{output} is the {noun} with `{name}` {words}")));
         }
     }
     let pairs =
@@ -179,7 +179,7 @@ pub(super) fn prove(trials: &Trials) -> Option<(&'static str, String)> {
     let (first, second) = alike.find(|(first, second)| {
         reproduces(&[(first.0, Argument::Tensor(second.2.clone())), (second.0, Argument::Tensor(first.2.clone()))])
     })?;
-    Some((MISREAD, format!("the output is the {noun} with `{}` and `{}` exchanged", first.1, second.1)))
+    Some((MISREAD, format!("{output} is the {noun} with `{}` and `{}` exchanged", first.1, second.1)))
 }
 
 /// An input that the output equals wherever it is wrong.

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use super::call::OutputTensor;
 use super::{
     Call, Case, CaseInput, EXAMPLE, Effects, Expected, GoldenSource, Integers, Layout, Operator, OutputSignature,
-    OwnInputs, Rejection, Signature, random_stream,
+    OwnInputs, Rejection, Script, Signature, random_stream,
 };
 use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result};
@@ -23,10 +23,12 @@ use crate::rule::Literal;
 use crate::tensor::Tensor;
 use crate::tolerance::{Tolerance, TolerancePolicy};
 use example::Example;
-use recent::{MAX_SMALL, Recent};
+use recent::Recent;
 
 /// A case may have one element in its inputs for this many operations of the reference.
 const OPERATIONS_PER_ELEMENT: u64 = 8;
+/// A run on more elements is not kept. Its key would be a copy of its inputs.
+const MAX_KEPT_RUN: u64 = 1 << 16;
 
 /// The user's reference and inputs. Python holds them, and does what needs torch.
 pub(crate) trait Subject: Sync {
@@ -42,7 +44,7 @@ pub(crate) trait Subject: Sync {
     fn integer_uses(&self, call: &Call) -> Result<Vec<(String, Integers)>>;
 
     /// See [`Operator::script`].
-    fn script(&self, call: &Call, outputs: &OutputSignature, failed: &str) -> Option<(String, Arguments<'static>)>;
+    fn script(&self, call: &Call, outputs: &OutputSignature, failed: &str) -> Option<Script>;
 }
 
 /// A reference whose results are all that a call does: what it returns, what it writes, and its gradients.
@@ -110,11 +112,15 @@ pub(crate) struct FunctionOperator<'a> {
     limits: Limits,
     signature: Signature,
     example: Option<Example>,
+    /// See [`Case::arguments`].
+    arguments: Vec<usize>,
     /// By what they depend on. Designing one case asks for its inputs several times.
     made: Recent<String, Made>,
     /// By the same, and by the bytes of the call.
-    runs: Recent<(String, Vec<Vec<u8>>), Run>,
+    runs: Recent<RunKey, Run>,
 }
+
+type RunKey = (String, Vec<Vec<u8>>);
 
 /// The function has run on a call.
 #[derive(Clone)]
@@ -141,6 +147,7 @@ impl<'a> FunctionOperator<'a> {
             limits,
             signature: Signature::default(),
             example: None,
+            arguments: Vec::new(),
             made: Recent::new(),
             runs: Recent::new(),
         };
@@ -174,13 +181,7 @@ impl<'a> FunctionOperator<'a> {
         let seed = random_stream(call.case.seed, &[&call.case.name, "upstream"]).u64(..1 << 63);
         // An experiment lays the values of an expanded gradient out one by one.
         let is_constant = matches!(call.case.conditions.upstream, Some(Layout::Constant | Layout::Contiguous));
-        let key = (call.case.elements() <= MAX_SMALL).then(|| {
-            let kinds = Vec::from_iter(call.tensors().map(|(_, own)| (own.dtype, &own.shape)));
-            let bytes = call.tensors().map(|(_, own)| own.bytes_at(0, own.len() as usize).ok());
-            let bytes = bytes.chain([call.template.as_deref().map(<[u8]>::to_vec)]).collect::<Option<_>>()?;
-            Some((format!("{kinds:?} {seed} {is_constant} {limits:?}"), bytes))
-        });
-        let key = key.flatten();
+        let key = run_key(call, &format!("{seed} {is_constant} {limits:?}"));
         if let Some(run) = key.as_ref().and_then(|key| self.runs.get(key)) {
             return Ok(run);
         }
@@ -198,11 +199,20 @@ impl<'a> FunctionOperator<'a> {
         let results = reference.evaluate(self.context).map_err(Rejection::Fatal)?;
         let (run, elements) =
             (Run { reference, effects, upstream }, results.results().map(|own| own.len() as u64).sum());
-        if let Some(key) = key.filter(|_| elements <= MAX_SMALL) {
+        if let Some(key) = key.filter(|_| elements <= MAX_KEPT_RUN) {
             self.runs.put(key, run.clone(), elements);
         }
         Ok(run)
     }
+}
+
+/// All that a run depends on: the `settings`, and the call's tensors and other arguments.
+fn run_key(call: &Call, settings: &str) -> Option<RunKey> {
+    (call.case.elements() <= MAX_KEPT_RUN).then_some(())?;
+    let kinds = Vec::from_iter(call.tensors().map(|(_, own)| (own.dtype, &own.shape)));
+    let bytes = call.tensors().map(|(_, own)| own.bytes_at(0, own.len() as usize).ok());
+    let bytes = bytes.chain([call.template.as_deref().map(<[u8]>::to_vec)]).collect::<Option<_>>()?;
+    Some((format!("{kinds:?} {settings}"), bytes))
 }
 
 fn illegal(message: &str) -> Rejection {
@@ -227,7 +237,7 @@ impl Operator for FunctionOperator<'_> {
     }
 
     fn complete(&self, case: Case, limits: Limits) -> Result<Case, Rejection> {
-        Ok(Case { inputs: self.make(&case, limits)?.inputs(), ..case })
+        Ok(Case { inputs: self.make(&case, limits)?.inputs(), arguments: self.arguments.clone(), ..case })
     }
 
     fn own_inputs(&self, case: &Case, limits: Limits) -> Result<Option<OwnInputs>, Rejection> {
@@ -263,7 +273,7 @@ impl Operator for FunctionOperator<'_> {
         Ok(expected.under(conditions))
     }
 
-    fn script(&self, call: &Call, outputs: &OutputSignature, failed: &str) -> Option<(String, Arguments<'static>)> {
+    fn script(&self, call: &Call, outputs: &OutputSignature, failed: &str) -> Option<Script> {
         self.subject.script(call, outputs, failed)
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::{Mutex, PoisonError};
 
 const MAX_KEPT: usize = 16;
-/// A result with more elements is kept only until two more such results have come.
-pub(super) const MAX_SMALL: u64 = 1 << 16;
+/// In all that is kept. The last two results stay in any case, since two threads make cases.
+const MAX_ELEMENTS: u64 = 1 << 20;
 
 /// The last to be used is at the end. Each has its number of elements.
 pub(super) struct Recent<Key, Value>(Mutex<Vec<(Key, Value, u64)>>);
@@ -23,12 +23,9 @@ impl<Key: PartialEq, Value: Clone> Recent<Key, Value> {
 
     pub(super) fn put(&self, key: Key, value: Value, elements: u64) {
         let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let last_large = kept.iter().rposition(|own| own.2 > MAX_SMALL);
-        let mut places = 0..;
-        kept.retain(|own| places.next() == last_large || own.2 <= MAX_SMALL);
-        if kept.len() == MAX_KEPT {
+        kept.push((key, value, elements));
+        while kept.len() > MAX_KEPT || kept.len() > 2 && kept.iter().map(|own| own.2).sum::<u64>() > MAX_ELEMENTS {
             kept.remove(0);
         }
-        kept.push((key, value, elements));
     }
 }

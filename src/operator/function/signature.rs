@@ -106,6 +106,7 @@ impl FunctionOperator<'_> {
         let (call, Run { effects, reference, upstream }) = self.try_within(&made, case, limits)?;
         if self.signature.dtypes.is_empty() {
             reference.require_same_again(self.context).map_err(Rejection::Fatal)?;
+            self.arguments = (0..case.sizes.len()).filter(|&at| !call.case.has_axis_of(case.sizes[at].1)).collect();
         }
         let has_integers = made.tensors.iter().any(|own| own.tensor.dtype.is_integer());
         let uses = if has_integers { self.subject.integer_uses(&call).map_err(Rejection::Fatal)? } else { Vec::new() };

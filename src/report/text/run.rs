@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::page::{BOLD, Columns, DIM, MAX_DIAGNOSTICS, PLAIN, Page, TextStyle, YELLOW};
 use crate::cases::{LeftOut, PROBES};
+use crate::compare::small_error_share;
 use crate::diagnostic::{Id, Reason, Verdict, WarningCode, by_front_end};
 use crate::report::{detail, digest};
 use crate::results::{
@@ -206,6 +207,11 @@ pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport])
         lines.push((BOLD, "the kernel fails on ordinary contiguous inputs, at round sizes too".to_owned()));
     }
     lines.extend(shrunk.pattern.as_ref().map(|pattern| (PLAIN, format!("every failing case has {pattern}"))));
+    let is_said = shrunk.triggers.contains(&Trigger::Precision) || !shrunk.case.ends_with("/shrunk");
+    let small = largest_small_error(shrunk, all).filter(|_| !is_said).map(percent);
+    lines.extend(
+        small.map(|share| (PLAIN, format!("every error of the run is small: at most {share} of a typical value"))),
+    );
     lines.push((BOLD, format!("smallest failing case: {}", shrunk.title)));
     let passes = shrunk.evidence.iter().find_map(|own| own.passes.as_ref()).or(shrunk.passing_neighbour.as_ref());
     lines.extend(passes.map(|title| (PLAIN, format!("      this one passes: {title}"))));
@@ -218,7 +224,11 @@ pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport])
             let golden = if dtype.is_integer() { worst.golden } else { dtype.round_scalar(worst.golden) };
             let (actual, golden) = (dtype.display(worst.actual), dtype.display(golden));
             let place = if worst.index.is_empty() { String::new() } else { bracketed(&worst.index) };
-            lines.push((PLAIN, format!("  {}{place} is {actual}, and should be {golden}", output.name)));
+            // Zeros and integers are often equal by chance.
+            let is_telling = !dtype.is_integer() && worst.golden.to_f64().is_normal();
+            let moved = output.worst[1..].iter().find(|other| is_telling && dtype.display(other.actual) == golden);
+            let moved = moved.map_or(String::new(), |other| format!(", which is at {}", bracketed(&other.index)));
+            lines.push((PLAIN, format!("  {}{place} is {actual}, and should be {golden}{moved}", output.name)));
         }
         lines.extend(detail::causes(output).filter(is_new).map(|cause| (BOLD, format!("  cause: {cause}"))));
         lines.extend(detail::stderr_lines(output).into_iter().map(|line| (PLAIN, line)));
@@ -238,6 +248,16 @@ pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport])
         lines.extend(script.lines().map(|line| (PLAIN, format!("    {line}"))));
     }
     lines
+}
+
+/// `None` unless the operator's failures are all of small errors, and some have many elements.
+fn largest_small_error(shrunk: &ShrunkCase, all: &[OutputReport]) -> Option<f64> {
+    const MIN_ELEMENTS: u64 = 64;
+    let failed = all.iter().filter(|own| own.operator() == Some(&shrunk.op) && own.verdict == Verdict::Fail);
+    failed.clone().any(|own| own.compared >= MIN_ELEMENTS).then_some(())?;
+    let share =
+        |own: &OutputReport| small_error_share(&own.metrics).filter(|_| own.reason == Some(Reason::ToleranceExceeded));
+    failed.map(share).try_fold(0.0, |largest, share| Some(share?.max(largest)))
 }
 
 /// The smallest of the operator's outputs that have its most frequent cause.

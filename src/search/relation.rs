@@ -1,0 +1,116 @@
+//! Finds a relation between two sizes that decides a failure, such as one that does not divide the other.
+
+use super::lab::Lab;
+use crate::cases::SizeClass;
+use crate::diagnostic::Result;
+use crate::operator::Case;
+use crate::results::{Evidence, Trigger};
+use crate::words::series;
+
+type Relation = (&'static str, fn(u64, u64) -> bool);
+
+const RELATIONS: [Relation; 5] = [
+    ("is greater than", |first, second| first > second),
+    ("is at least", |first, second| first >= second),
+    ("differs from", |first, second| first != second),
+    ("is equal to", |first, second| first == second),
+    ("is not a multiple of", |first, second| second != 0 && first % second != 0),
+];
+
+/// No two relations agree on these pairs. Nor does any agree with a rule about one size, or about odd and even sizes.
+const PAIRS: [(u64, u64); 12] =
+    [(6, 3), (6, 6), (3, 6), (7, 7), (4, 3), (3, 3), (6, 7), (14, 7), (9, 3), (5, 9), (32, 32), (40, 16)];
+
+/// Only this many relations are tested by calls.
+const MAX_SUSPECTS: usize = 3;
+
+/// `run` has the cases of the run, and whether each failed.
+pub(super) fn deciding_relation(lab: &mut Lab, case: &Case, run: &[(&Case, bool)]) -> Result<Option<Evidence>> {
+    let classes = Vec::from_iter(SizeClass::all(case).into_iter().filter(|class| class.size_in(case).is_some()));
+    let is_alike = |own: &Case| own.conditions.count() == 0 && !own.conditions.is_long;
+    let mut suspects = Vec::new();
+    for (at, first) in classes.iter().enumerate() {
+        for (other, second) in classes.iter().enumerate().filter(|own| own.0 != at) {
+            for &(words, holds) in &RELATIONS {
+                // A relation that is the same both ways is tried once.
+                if !holds(first.size, second.size) || other < at && holds(3, 6) == holds(6, 3) {
+                    continue;
+                }
+                let share_that_fails = |side: bool| {
+                    let is_on_side = |own: &Case| {
+                        first
+                            .size_in(own)
+                            .zip(second.size_in(own))
+                            .is_some_and(|(first, second)| holds(first, second) == side)
+                    };
+                    let verdicts =
+                        Vec::from_iter(run.iter().filter(|own| is_alike(own.0) && is_on_side(own.0)).map(|own| own.1));
+                    verdicts.iter().filter(|&&fails| fails).count() as f64 / verdicts.len().max(1) as f64
+                };
+                suspects.push((share_that_fails(true) - share_that_fails(false), first, second, (words, holds)));
+            }
+        }
+    }
+    suspects.sort_by(|left, right| right.0.total_cmp(&left.0));
+    let mut refuted = 0;
+    for (_, first, second, relation) in suspects.into_iter().filter(|own| own.0 > 0.0) {
+        let before = lab.launches;
+        if let Some(evidence) = test(lab, case, [first, second], relation)? {
+            return Ok(Some(evidence));
+        }
+        refuted += usize::from(lab.launches > before);
+        if refuted == MAX_SUSPECTS {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+/// The relation must foretell the verdict on every pair.
+fn test(
+    lab: &mut Lab,
+    case: &Case,
+    [first, second]: [&SizeClass; 2],
+    (words, holds): Relation,
+) -> Result<Option<Evidence>> {
+    let maker = lab.maker;
+    let unit = maker.accepted_size(first, 1).max(maker.accepted_size(second, 1));
+    let (mut sides, mut passes) = ([Vec::new(), Vec::new()], None);
+    for (one, other) in PAIRS.map(|(one, other)| (one * unit, other * unit)) {
+        let edited = second.resized(&first.resized(case, one), other);
+        lab.try_new(edited.clone(), case)?;
+        match lab.known_verdict(&edited) {
+            Some((_, fails)) if fails != holds(one, other) => return Ok(None),
+            Some((case, fails)) => {
+                sides[usize::from(fails)].push(format!("({one}, {other})"));
+                passes = passes.or((!fails).then(|| case.to_string()));
+            }
+            None => {}
+        }
+    }
+    if sides.iter().any(|side| side.len() < 2) || sides.iter().map(Vec::len).sum::<usize>() < PAIRS.len() - 2 {
+        return Ok(None);
+    }
+    let [passing, failing] = sides.map(|side| series(side.iter().take(3), "and"));
+    let [first, second] = [first, second].map(|class| maker.size_name(case, class));
+    let message = format!("fails when `{first}` {words} `{second}`: it fails at {failing}, and passes at {passing}");
+    Ok(Some(Evidence { trigger: Trigger::Shape, message, passes }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{PAIRS, RELATIONS};
+
+    #[test]
+    fn the_pairs_tell_each_relation_from_the_others_and_from_any_rule_about_one_size() {
+        let verdicts = RELATIONS.map(|(_, holds)| PAIRS.map(|(first, second)| holds(first, second)));
+        for (at, own) in verdicts.iter().enumerate() {
+            assert!(!verdicts[..at].contains(own), "{}", RELATIONS[at].0);
+            let parities = PAIRS.map(|(first, second)| first % 2 * 2 + second % 2);
+            for sizes in [PAIRS.map(|pair| pair.0), PAIRS.map(|pair| pair.1), parities] {
+                let splits = |one: usize| (0..one).any(|other| sizes[one] == sizes[other] && own[one] != own[other]);
+                assert!((0..PAIRS.len()).any(splits), "{}", RELATIONS[at].0);
+            }
+        }
+    }
+}

@@ -1,0 +1,93 @@
+"""What a report says about a failure, beside its verdict."""
+
+import random
+
+import pytest
+import specchk
+
+torch = pytest.importorskip("torch")
+F = torch.nn.functional
+
+
+def failure(kernel, reference, inputs, count=40, **options):
+    report = specchk.run(reference, kernel, inputs=inputs, count=count, **options)
+    assert report.verdict == "fail"
+    return report.shrunk[0], str(report)
+
+
+def test_a_size_that_does_not_divide_another_is_named_with_it():
+    def inputs(W=32, OW=8):
+        return torch.randn(2, W), OW
+
+    bug, _ = failure(
+        lambda x, size: F.adaptive_avg_pool1d(x, size) + bool(x.shape[1] % size), F.adaptive_avg_pool1d, inputs
+    )
+    assert bug.evidence[0].message.startswith("fails when `W` is not a multiple of `OW`: it fails at (3, 6)")
+    assert "OW=" in bug.title
+
+
+def test_odd_and_even_sizes_are_not_taken_for_a_relation():
+    bug, _ = failure(lambda x: x + (len(x) + x.shape[1]) % 2, lambda x: x + 0, lambda H=8, W=8: (torch.randn(H, W),))
+    assert not any("differs from" in own.message for own in bug.evidence)
+
+
+def test_the_larger_sizes_that_fail_tell_a_threshold_from_a_remainder():
+    def message(is_wrong):
+        bug, _ = failure(lambda x: x + is_wrong(len(x)), lambda x: x + 0, lambda N=16: (torch.randn(N),))
+        return bug.evidence[0].message
+
+    assert message(lambda size: size > 32).startswith("fails when `N` is 33, 34, 48, 64, 65 or 96,")
+    assert message(lambda size: size > 32 and size % 32 > 0).startswith("fails when `N` is 33, 34, 48 or 65,")
+
+
+def test_every_choice_that_a_failure_needs_is_named():
+    def inputs(N=8, scale=[1.0, 3.0], unused=["a", "b"], is_shifted=[False, True]):  # noqa: B006
+        return torch.randn(N), scale, unused, is_shifted
+
+    bug, _ = failure(lambda x, s, _, shift: x * s + shift * s, lambda x, s, _, shift: x * s + shift, inputs)
+    assert "with scale=3 and is_shifted=true together" in bug.evidence[0].message
+
+
+@pytest.mark.parametrize(
+    ("kernel", "proof"),
+    [
+        (lambda x, w: x * w[0], "`output[1]` should change with `w[1]`, and changes with `w[0]` instead"),
+        (lambda x, w: x * w + F.pad(w[:-1], (1, 0)), "`output[1]` changes with `w[0]`, and should not"),
+        (
+            lambda x, w: x * F.pad(w[:1], (0, len(w) - 1), value=3),
+            "`output[1]` should change with `w[1]`, and does not",
+        ),
+        # It uses the right elements, so there is nothing to say.
+        (lambda x, w: x * w * (1 + (len(x) > 1) * x.sin()), None),
+    ],
+)
+def test_the_elements_that_a_wrong_one_is_made_from(kernel, proof):
+    assert failure(kernel, torch.mul, lambda N=8: (torch.randn(N), torch.randn(N)))[0].proof == proof
+
+
+def test_a_value_in_the_wrong_place_is_pointed_out():
+    assert ", which is at [" in failure(lambda x: x.flip(0) * 2, lambda x: x * 2, lambda N=8: (torch.randn(N),))[1]
+
+
+@pytest.mark.parametrize(("error", "is_small"), [(1e-3, True), (1.0, False)])
+def test_small_errors_that_come_and_go_are_not_put_down_to_a_race(error, is_small):
+    chance = random.Random(0)
+
+    def kernel(x):
+        return x * (2 + error * (chance.random() < 0.5))
+
+    bug, text = failure(kernel, lambda x: x * 2, lambda N=128: (torch.randn(N),))
+    assert bug.triggers[0] == "race"
+    assert ("atomic additions" in text, "every error of the run is small" in text) == (is_small, is_small)
+    assert ("suspect a race" in text) != is_small
+
+
+def test_calls_that_may_break_a_device_are_left_out_after_a_failure():
+    def huge_calls(kernel):
+        own = specchk.run(torch.neg, kernel, inputs=lambda M=4, N=6: (torch.randn(M, N),), shrink=False).coverage[
+            "huge"
+        ]
+        return own.get("pass", 0) + own.get("fail", 0)
+
+    assert huge_calls(torch.neg) > 0
+    assert huge_calls(lambda x: -x + (x.shape[1] == 1)) == 0
