@@ -138,11 +138,13 @@ def torch_dtype(dtype: str) -> Any:
 
 
 def to_torch(dtype: str, shape: Sequence[int], data: bytearray, device: Any) -> Any:
+    """Without a device, the tensor lies in `data` itself."""
     import torch
 
     if not data:
-        return torch.empty(shape, dtype=torch_dtype(dtype), device=device)
-    return torch.frombuffer(data, dtype=torch_dtype(dtype)).view(tuple(shape)).to(device, copy=True)
+        return torch.empty(shape, dtype=torch_dtype(dtype), device=device or "cpu")
+    tensor = torch.frombuffer(data, dtype=torch_dtype(dtype)).view(tuple(shape))
+    return tensor.to(device, copy=True) if device else tensor
 
 
 def saved_form(name: str, array: Array) -> tuple[str, NumpyArray]:

@@ -26,11 +26,11 @@ if TYPE_CHECKING:
     from specchk._torch.template import Template
 
 Request = dict[str, Any]
-# These come from a device, or from autograd about a wrong answer. The kernel has not chosen to raise them.
+# These come from a device, or from torch about a wrong answer or stride. The kernel has not chosen to raise them.
 # A library that does not support a call has refused it.
 NO_REFUSAL = re.compile(
     r"(CUDA|HIP|cuDNN) error(?!: \w+_STATUS_NOT_SUPPORTED)|Error \[(CUDA|HIP)\]|illegal memory access|device-side assert"
-    r"|invalid gradient|incorrect number of gradients|modified by an inplace operation"
+    r"|invalid gradient|incorrect number of gradients|modified by an inplace operation|out of bounds for storage"
 )
 
 

@@ -8,7 +8,7 @@ use super::Maker;
 use crate::cpu::Cpu;
 use crate::diagnostic::{Error, Reason};
 use crate::dtype::Dtype;
-use crate::formula::{IntegerUse, standard_normal};
+use crate::formula::{IntegerUse, normal_pair};
 use crate::operator::{Case, CaseInput, Fill, MAX_DAMPING, Rejection, Values};
 use crate::tensor::{BLOCK, element_count, unravel};
 
@@ -88,7 +88,7 @@ fn floats(values: Values, dtype: Dtype, count: usize, random: &mut Rng) -> Vec<u
     let (mut bytes, mut block) = (Vec::with_capacity(count * dtype.width()), vec![0.0; parts.min(BLOCK)]);
     for start in (0..parts).step_by(BLOCK) {
         let block = &mut block[..BLOCK.min(parts - start)];
-        block.fill_with(|| standard_normal(random));
+        block.chunks_mut(2).for_each(|pair| pair.copy_from_slice(&normal_pair(random)[..pair.len()]));
         match values.fill {
             _ if dtype == Dtype::Float8E8m0 => change(block, largest, f64::exp2),
             _ if values.is_positive => change(block, largest, move |value| (0.1 + value.abs()) * scale),

@@ -49,6 +49,11 @@ impl Cause {
         matches!(self.kind.as_str(), "unwritten" | "tail" | "block" | "border" | "periodic")
     }
 
+    /// Whether its usual reason is a step of a forward pass, such as a bias or the maximum of a row.
+    pub(crate) fn is_for_forward_passes(&self) -> bool {
+        matches!(self.kind.as_str(), "axis_scale" | "axis_offset" | "row_scale" | "row_affine" | "power" | "offset")
+    }
+
     pub(crate) fn is_about_range(&self) -> bool {
         matches!(self.kind.as_str(), "saturation" | "flush_to_zero" | "narrow_intermediate")
     }

@@ -22,7 +22,7 @@ use crate::tolerance::Tolerance;
 #[command(next_help_heading = "Cases")]
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject), pyo3(from_item_all))]
 pub(crate) struct CaseRequest {
-    /// How many cases to make, beside those that the spec declares; the sweep gets the first 60 [default: up to 223]
+    /// How many cases to make, beside those that the spec declares; the sweep gets the first 60 [default: up to 235]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1_000_000))]
     count: Option<u32>,
     /// Leave out this probe, such as non_finite or long_axes

@@ -293,7 +293,19 @@ fn literal_value(env: &Env, literal: &Literal) -> Result<Value> {
     })
 }
 
-/// One value of the standard normal distribution. `libm` gives the same bits on every machine.
+/// Two values of the standard normal distribution, by the polar method. `libm` gives the same bits on every machine.
+#[inline]
+pub(crate) fn normal_pair(random: &mut fastrand::Rng) -> [f64; 2] {
+    loop {
+        let point = [(); 2].map(|()| 2.0 * random.f64() - 1.0);
+        let square = point[0] * point[0] + point[1] * point[1];
+        if 0.0 < square && square < 1.0 {
+            let factor = (-2.0 * libm::log(square) / square).sqrt();
+            return point.map(|own| own * factor);
+        }
+    }
+}
+
 pub(crate) fn standard_normal(random: &mut fastrand::Rng) -> f64 {
-    (-2.0 * libm::log(1.0 - random.f64())).sqrt() * libm::cos(std::f64::consts::TAU * random.f64())
+    normal_pair(random)[0]
 }

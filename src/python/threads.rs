@@ -12,6 +12,7 @@ use rayon::{ThreadPoolBuildError, ThreadPoolBuilder};
 
 use crate::context::Context;
 use crate::diagnostic::{Error, Reason, Result};
+use crate::search;
 
 /// How long Ctrl-C may wait to be seen.
 const POLL: Duration = Duration::from_millis(20);
@@ -38,7 +39,11 @@ impl Add for Workload {
     }
 }
 
-type Request = Box<dyn FnOnce(Python) -> PyResult<()> + Send>;
+struct Request {
+    code: Box<dyn FnOnce(Python) -> PyResult<()> + Send>,
+    /// It is for a later case, so it can fill the time in which Rust judges this one.
+    can_wait: bool,
+}
 
 /// The thread that called into this module. A kernel must run there, since a device's context belongs to a thread.
 #[derive(Clone)]
@@ -52,7 +57,8 @@ impl Caller {
     ) -> Result<T> {
         let (reply, answer) = mpsc::channel();
         // A request that is not served is dropped with its `reply`, which ends the wait.
-        let _ = self.0.send(Box::new(move |py| code(py).map(|value| drop(reply.send(value)))));
+        let code = Box::new(move |py: Python| code(py).map(|value| drop(reply.send(value))));
+        let _ = self.0.send(Request { code, can_wait: search::is_working_ahead() });
         answer.recv().map_err(|_| Error::new(Reason::Incomplete, "the run was interrupted"))
     }
 }
@@ -103,10 +109,12 @@ pub(super) fn with_progress<T: Send>(
 
 /// Returns when the work has dropped every [`Caller`].
 fn serve(requests: Receiver<Request>, context: &Context, progress: Option<Py<PyAny>>) -> PyResult<()> {
-    let mut last_told = Instant::now();
+    let (mut last_told, mut waiting) = (Instant::now(), Vec::<Request>::new());
     loop {
-        match requests.recv_timeout(POLL) {
-            Ok(request) => Python::attach(request)?,
+        waiting.extend(requests.try_iter());
+        let next = (0..waiting.len()).min_by_key(|&at| waiting[at].can_wait).map(|at| waiting.remove(at));
+        match next.map_or_else(|| requests.recv_timeout(POLL), Ok) {
+            Ok(request) => Python::attach(request.code)?,
             Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())?,
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
         }

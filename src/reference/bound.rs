@@ -24,6 +24,7 @@ impl Reference {
         (model, is_hasty): (RoundingModel, bool),
         actual: &Tensor,
     ) -> Result<Bound> {
+        let model = RoundingModel { is_extreme: self.leeway.is_extreme, ..model };
         let (truth, exact) = (self.output(context, id)?.values, self.exact(context)?);
         let values_in = |evaluation: &Evaluation| output_in(evaluation, id).map(|computed| computed.values.clone());
         let tiling = &exact.tiling;

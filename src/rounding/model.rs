@@ -73,6 +73,8 @@ pub(crate) struct RoundingModel {
     pub output: Dtype,
     /// It is only a guess at the kernel. The question is then how well it fits, and not whether the output passes.
     pub is_guess: bool,
+    /// The call has special values or a long axis, which specchk chose.
+    pub is_extreme: bool,
     pub compute: Option<Precision>,
     pub accumulate: Option<Precision>,
     pub operands: Option<Precision>,
@@ -90,6 +92,7 @@ impl RoundingModel {
         Self {
             output,
             is_guess: false,
+            is_extreme: false,
             compute: None,
             accumulate: None,
             operands: None,

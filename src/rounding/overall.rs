@@ -27,6 +27,8 @@ pub(crate) struct Figures {
     pub factor: f64,
     /// How far that factor is from 1, in its own standard errors.
     pub factor_sigmas: f64,
+    /// The root mean square of the true values, in standard errors.
+    pub(super) signal: f64,
     /// The errors follow the values, as those of a wrong factor or a wrong constant do. Only a guess is tested for it.
     pub has_trend: bool,
     /// The most that `typical` may be.
@@ -68,9 +70,14 @@ impl Figures {
             evenness: median / typical,
             factor: 1.0 + along / whole,
             factor_sigmas: (along.abs() / usual_along.hypot(slack * whole)).max(0.0),
+            signal: (whole / count).sqrt(),
             has_trend: false,
             limit: 1.6 * least_typical.max(1.0) + 12.0 * variation + 4.0 / count.sqrt(),
         }
+    }
+
+    pub(super) fn without_factor(self) -> Self {
+        Self { factor_sigmas: 0.0, ..self }
     }
 
     /// Whether a few samples are enough to show that it passes.
@@ -81,8 +88,7 @@ impl Figures {
     /// `looseness` is 1 by default.
     pub(super) fn violation(&self, looseness: f64) -> Option<String> {
         // One element has no common factor, and has had its own test.
-        // Values far below their errors can still decide which way a step rounds, and then seem many times too large.
-        if self.factor_sigmas > 6.0 * looseness && self.count > 1 && (self.factor - 1.0).abs() <= 4.0 {
+        if self.factor_sigmas > 6.0 * looseness && self.count > 1 {
             let change = round_to_digits(self.factor - 1.0, 2);
             let direction = if change > 0.0 { "large" } else { "small" };
             return Some(match change.abs() < 1.0 {

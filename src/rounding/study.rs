@@ -354,6 +354,9 @@ impl<'a> Study<'a> {
     }
 
     fn violation(&self, figures: &Figures) -> Option<String> {
+        // One rounding may wipe out values that are hardly above their errors, or make them all far larger.
+        let is_drowned = self.model.is_extreme && figures.signal < 2.0;
+        let figures = if is_drowned { figures.without_factor() } else { *figures };
         figures.violation(self.model.sigmas / RoundingModel::SIGMAS).filter(|_| !self.model.is_worst_case)
     }
 

@@ -4,12 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use super::trial::Trial;
 use crate::cases::{LeftOut, Planned, SWEEP};
 use crate::causes::Cause;
 use crate::diagnostic::Verdict;
 use crate::judge::{Depth, Outcomes};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Launch};
 use crate::rounding::Figures;
 
 /// A long axis is left out if the shorter ones show that it would take the kernel longer than this.
@@ -82,14 +81,24 @@ impl Budget {
         if has_failed && planned.probe().is_some() { Depth::Hasty } else { Depth::VerdictOnly }
     }
 
-    pub(super) fn note(&self, kernel: &dyn Kernel, planned: &Planned, Trial { launch, outcomes, .. }: &Trial) {
+    /// Whether the verdict on the case before this one cannot give a reason to leave this one out.
+    pub(super) fn may_run_early(&self, kernel: &dyn Kernel, planned: &Planned) -> bool {
+        !planned.is_risky()
+            && self.on(planned, |spent| spent.failures.is_empty())
+            && self.excuse(kernel, planned).is_none()
+    }
+
+    pub(super) fn note_call(&self, kernel: &dyn Kernel, planned: &Planned, launch: &Launch) {
         let elapsed = launch.elapsed.unwrap_or_default();
         self.on(planned, |spent| {
             spent.crashes.extend((kernel.shares_memory() && launch.ends_the_session()).then(|| planned.probe()));
-            spent.failures.extend(outcomes.failure().map(|_| planned.probe()));
             let overhead = *spent.overhead.insert(spent.overhead.map_or(elapsed, |least| least.min(elapsed)));
             spent.long_axes.extend(planned.long_axis().map(|(axis, size)| (axis, (size, elapsed - overhead))));
         });
+    }
+
+    pub(super) fn note_verdict(&self, planned: &Planned, outcomes: &Outcomes) {
+        self.on(planned, |spent| spent.failures.extend(outcomes.failure().map(|_| planned.probe())));
     }
 
     pub(super) fn wants_diagnosis(&self, planned: &Planned, outcomes: &Outcomes) -> bool {

@@ -137,7 +137,8 @@ impl<'a> Bug<'a> {
     /// Whether another failure with these triggers is likely to be this bug again. `is_by_sizes` says that its sizes
     /// decide it, whatever its values.
     pub(super) fn explains(&self, later: &[Evidence], reason: Option<Reason>, is_by_sizes: bool) -> bool {
-        let (ours, theirs) = (self.evidence.first().map(|own| own.trigger), later.first().map(|own| own.trigger));
+        let first = |all: &[Evidence]| all.first().map(|own| own.trigger).filter(|&trigger| trigger != Trigger::Any);
+        let (ours, theirs) = (first(&self.evidence), first(later));
         let is_of_values = |trigger| matches!(trigger, Some(Trigger::SpecialValue | Trigger::Indices));
         let share_a_shape = self.has(Trigger::Shape) && later.iter().any(|own| own.trigger == Trigger::Shape);
         // A huge offset comes from a wide stride.
@@ -150,7 +151,7 @@ impl<'a> Bug<'a> {
         // A kernel that fails under every change passes only where its error is small by chance.
         ours.is_none()
             || ours == theirs
-            || later.iter().all(|own| self.has(own.trigger) || own.trigger == Trigger::Dtype)
+            || later.iter().all(|own| self.has(own.trigger) || own.trigger >= Trigger::Dtype)
             // A special value can show a mistake where ordinary ones hide it, and ordinary ones can be special by chance.
             || is_of_values(theirs) && (self.prepared.call.case.conditions.count() == 0 || is_of_values(ours))
             || theirs == Some(Trigger::NonFinite) && share_a_shape
@@ -159,7 +160,9 @@ impl<'a> Bug<'a> {
 
     /// A later cause only adds to the one before it, so it goes with that one.
     pub(super) fn drop_other_causes(&self, output: &mut OutputReport, is_poisoned: bool) {
-        let agreeing = output.causes.iter().take_while(|cause| self.agrees_with(cause, is_poisoned)).count();
+        let suits = |cause: &Cause| !(output.name.ends_with(".grad") && cause.is_for_forward_passes());
+        let agreeing =
+            output.causes.iter().take_while(|cause| suits(cause) && self.agrees_with(cause, is_poisoned)).count();
         output.causes.truncate(agreeing);
     }
 

@@ -79,7 +79,7 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
         let Smallest { mut failure, neighbour, trusts_sizes, lucky } = smallest;
         let is_by_chance = lucky.is_some();
         // The trials were judged in haste, and the one that is reported must fail with all its samples.
-        failure.iter_mut().try_for_each(|trial| self.lab.tester.diagnose(trial))?;
+        failure.iter_mut().try_for_each(|trial| self.lab.tester.examiner.diagnose(trial))?;
         let failure = failure.filter(|trial| self.lab.fails_alike(trial));
         let mut found = Vec::from_iter(unsteadiness);
         let Some(failure) = failure else {
@@ -239,7 +239,7 @@ fn script<'a>(lab: &mut Lab<'_, '_, 'a>, failure: &Trial<'a>, evidence: &[Eviden
     let Some(Script { asserting, printing, inputs }) = made.flatten() else { return Ok(None) };
     let trial = lab.launch(maker.unhurried().prepare_with(call, inputs).ok())?;
     let Some(mut trial) = trial.filter(|trial| lab.fails_alike(trial)) else { return Ok(None) };
-    lab.tester.diagnose(&mut trial)?;
+    lab.tester.examiner.diagnose(&mut trial)?;
     let (outputs, _) = trial.outcomes.into_reports(None);
     Ok(Some(if outputs.iter().any(fails_in_torch) { asserting } else { printing }))
 }

@@ -1,4 +1,4 @@
-//! Runs the cases of a suite on a kernel, and finds out what each failure needs. `trial.rs` has the way of one case.
+//! Runs the cases of a suite on a kernel, and finds out what each failure needs. `schedule.rs` has the way of one case.
 
 mod budget;
 mod bugs;
@@ -11,6 +11,7 @@ mod lab;
 mod misreadings;
 mod pattern;
 mod relation;
+mod schedule;
 mod shrink;
 mod steadiness;
 #[cfg(test)]
@@ -20,16 +21,15 @@ mod trial;
 mod triggers;
 
 use std::path::PathBuf;
-use std::sync::Mutex;
 
-use crate::cases::{LeftOut, Planned, Prepared, SWEEP, Suite};
-use crate::diagnostic::{Diagnostic, Finding, Result};
-use crate::judge::{Conclusion, Depth, Outcomes};
+use crate::cases::{LeftOut, Suite};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::kernel::Kernel;
-use crate::operator::{Answer, Case};
+use crate::operator::Case;
 use crate::results::{Coverage, OutputReport, Results, ShrunkCase};
-use budget::Budget;
-use threads::ahead_of;
+use schedule::Schedule;
+#[cfg(feature = "python")]
+pub(crate) use threads::is_working_ahead;
 pub(crate) use threads::{in_turn, unless_fatal};
 use trial::Tester;
 
@@ -60,8 +60,11 @@ struct Tried {
     diagnostics: Vec<Diagnostic>,
 }
 
-/// A case that has been made or left out, and what making it has shown.
-type Made<'a> = (Result<Result<Prepared<'a>, LeftOut>>, Vec<Diagnostic>);
+impl Tried {
+    fn left_out(probe: Option<&'static str>, why: LeftOut) -> Self {
+        Self { probe, left_out: Some(why), ..Self::default() }
+    }
+}
 
 pub(crate) struct Findings {
     /// The reports on every case.
@@ -73,18 +76,18 @@ pub(crate) struct Findings {
 
 impl Search<'_> {
     pub(crate) fn run(&self, suite: &Suite) -> Result<Findings> {
-        let (budget, mut tester) = (Budget::default(), Tester::new(suite.context, self));
+        let (schedule, mut tester) = (Schedule::new(self, suite), Tester::new(suite.context, self));
         let mut order = Vec::from_iter(suite.cases.iter().enumerate());
         order.sort_by_key(|(_, planned)| planned.rank());
         // A kernel may settle on the shapes of its first call, so the user's example comes before any other.
         let (examples, others): (Vec<_>, Vec<_>) = order.into_iter().partition(|(_, planned)| planned.is_example());
-        let mut tried = self.try_all(suite, (&mut tester, &budget), &examples, 1)?;
+        let mut tried = schedule.try_all(&mut tester, &examples, 1)?;
         // Only an operator that has an example learns its sizes, and a run has at most one of those.
         let mut failed_early = None;
         for &operator in suite.operators.iter().filter(|_| !others.is_empty()) {
             suite.learn_sizes(operator, &mut |prepared| tester.accepts(prepared, &mut failed_early))?;
         }
-        tried.extend(self.try_all(suite, (&mut tester, &budget), &others, self.parallel)?);
+        tried.extend(schedule.try_all(&mut tester, &others, self.parallel)?);
         tried.sort_by_key(|(at, _)| *at);
         let mut tried: Vec<Tried> = tried.into_iter().map(|(_, own)| own).chain(failed_early).collect();
 
@@ -105,75 +108,5 @@ impl Search<'_> {
         let (outputs, found): (Vec<_>, Vec<_>) = tried.into_iter().map(|own| (own.outputs, own.diagnostics)).unzip();
         diagnostics.extend(found.into_iter().flatten());
         Ok(Findings { results: (outputs.into_iter().flatten().collect(), diagnostics), shrunk, coverage })
-    }
-
-    /// Each case has its place in the suite.
-    fn try_all<'s, 'a: 's>(
-        &'s self,
-        suite: &Suite<'a>,
-        (tester, budget): (&mut Tester<'s>, &Budget),
-        cases: &[(usize, &Planned<'a>)],
-        parallel: usize,
-    ) -> Result<Vec<(usize, Tried)>> {
-        let make = |planned| {
-            let mut found = Vec::new();
-            (suite.prepare(planned, &mut found), found)
-        };
-        // Python does one thing at a time. With a queue of cases, it need not wait while Rust draws or judges one.
-        let is_of_python = parallel == 1 && suite.operators.iter().all(|own| own.outputs().spec.is_none());
-        let early = |&(_, planned): &_| budget.excuse(self.kernel, planned).is_none().then(|| make(planned));
-        ahead_of(if is_of_python { cases } else { &[] }, early, |queue| {
-            let queue = Mutex::new(queue);
-            let work = |tester: &mut Tester, &(at, planned): &(usize, _)| {
-                let early = queue.lock().ok().and_then(|mut queue| queue.next()).flatten();
-                let made = match budget.excuse(self.kernel, planned) {
-                    Some(why) => (Ok(Err(why)), Vec::new()),
-                    None => early.unwrap_or_else(|| make(planned)),
-                };
-                Ok((at, self.try_planned((tester, budget), planned, made)?))
-            };
-            in_turn(suite.context, cases, (tester, parallel, &|| Tester::new(suite.context, self)), work)
-        })
-    }
-
-    /// The way of a case, once it is designed and made and the reference has run: the kernel runs, and is judged.
-    fn try_planned(
-        &self,
-        (tester, budget): (&mut Tester, &Budget),
-        planned: &Planned,
-        (prepared, diagnostics): Made,
-    ) -> Result<Tried> {
-        let mut tried = Tried { probe: planned.probe(), diagnostics, ..Tried::default() };
-        // A spec's own cases and its sweep are diagnosed as they fail, and their passes are doubted.
-        let is_usual = planned.operator.outputs().spec.is_some() && planned.probe().is_none_or(|name| name == SWEEP);
-        let depth = if is_usual { Depth::Full { top: self.top } } else { budget.depth(planned) };
-        let trial = match prepared {
-            Ok(Err(why)) => return Ok(Tried { left_out: Some(why), ..tried }),
-            Ok(Ok(prepared)) => tester.try_case(prepared, depth),
-            Err(error) => Err(error),
-        };
-        let outcomes = match unless_fatal(trial)? {
-            Ok(trial) if matches!(trial.launch.answer, Answer::Failed(Finding::NoRoom)) => {
-                // Only a device is asked for room for a dense tensor.
-                let is_tiled = trial.prepared.call.case.conditions.is_tiled && trial.launch.stderr.is_none();
-                return Ok(Tried {
-                    left_out: Some(if is_tiled { LeftOut::Illegal } else { LeftOut::NoRoom }),
-                    ..tried
-                });
-            }
-            Ok(mut trial) => {
-                budget.note(self.kernel, planned, &trial);
-                if !is_usual && budget.wants_diagnosis(planned, &trial.outcomes) {
-                    tester.diagnose(&mut trial)?;
-                    budget.note_diagnosis(planned, &trial.outcomes);
-                }
-                tried.case = Some(trial.prepared.call.case);
-                trial.outcomes
-            }
-            Err(error) => Outcomes::of_whole(Conclusion::Error(error)),
-        };
-        let (outputs, found) = outcomes.into_reports(Some(&planned.name));
-        tried.diagnostics.extend(found);
-        Ok(Tried { outputs, ..tried })
     }
 }

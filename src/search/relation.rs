@@ -1,4 +1,4 @@
-//! Finds a relation between two sizes that decides a failure, such as one that does not divide the other.
+//! Finds out how several sizes together decide a failure, as when one does not divide another.
 
 use super::lab::Lab;
 use crate::cases::SizeClass;
@@ -95,6 +95,35 @@ fn test(
     let [first, second] = [first, second].map(|class| maker.size_name(case, class));
     let message = format!("fails when `{first}` {words} `{second}`: it fails at {failing}, and passes at {passing}");
     Ok(Some(Evidence { trigger: Trigger::Shape, message, passes }))
+}
+
+/// For a failure that needs only one size to be 2: which others would do as well. Those have the wrong offset.
+pub(super) fn axes_that_matter(lab: &mut Lab, case: &Case) -> Result<Option<String>> {
+    let (maker, classes) = (lab.maker, SizeClass::all(case));
+    let is_least = classes.iter().map(|class| class.size).sum::<u64>() == classes.len() as u64 + 1;
+    if !is_least || case.sizes.len() < 2 || case.conditions.count() > 0 {
+        return Ok(None);
+    }
+    let ones = classes[0].resized(case, 1);
+    if lab.passes(ones.clone(), case)?.is_none() {
+        return Ok(None);
+    }
+    let mut sides = [Vec::new(), vec![format!("`{}`", maker.size_name(case, &classes[0]))]];
+    for class in &classes[1..] {
+        let mut verdicts = Vec::new();
+        for edited in [2, 5].map(|size| class.resized(&ones, size)) {
+            lab.try_new(edited.clone(), case)?;
+            verdicts.extend(lab.known_verdict(&edited).map(|own| own.1));
+        }
+        if let [first, second] = verdicts[..]
+            && first == second
+        {
+            sides[usize::from(first)].push(format!("`{}`", maker.size_name(case, class)));
+        }
+    }
+    let is_telling = !sides[0].is_empty();
+    let [passing, failing] = sides.map(|side| series(side, "or"));
+    Ok(is_telling.then(|| format!("fails when only {failing} is above 1, and passes when only {passing} is")))
 }
 
 #[cfg(test)]

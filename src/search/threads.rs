@@ -54,17 +54,31 @@ pub(crate) fn in_turn<State, Item: Sync, Output: Send>(
     Ok(done.into_iter().map(|(_, output)| output).collect())
 }
 
+const AHEAD: &str = "specchk-ahead";
+
+/// Whether this is a thread of [`ahead_of`].
+#[cfg(feature = "python")]
+pub(crate) fn is_working_ahead() -> bool {
+    std::thread::current().name() == Some(AHEAD)
+}
+
 /// Makes something of each item on other threads, a little ahead of `work`, which gets them in order. It gets nothing
 /// if no thread can start.
 pub(super) fn ahead_of<Item: Sync, Made: Send, Output>(
     items: &[Item],
     make: impl Fn(&Item) -> Made + Send + Sync,
-    work: impl FnOnce(&mut (dyn Iterator<Item = Made> + Send)) -> Output,
+    work: impl FnOnce(&mut dyn Iterator<Item = Made>) -> Output,
 ) -> Output {
     // One can ask Python for something while the other works on its answer.
     const THREADS: usize = 2;
     // They have a pool of their own, since they wait most of the time, and the package never starts the global one.
-    let new_pool = || rayon::ThreadPoolBuilder::new().num_threads(THREADS).stack_size(8 << 20).build();
+    let new_pool = || {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(THREADS)
+            .thread_name(|_| AHEAD.to_owned())
+            .stack_size(8 << 20)
+            .build()
+    };
     let Some(Ok(pool)) = (items.len() > 1).then(new_pool) else { return work(&mut std::iter::empty()) };
     let (senders, queues): (Vec<_>, Vec<_>) = (0..THREADS).map(|_| sync_channel(1)).unzip();
     let senders = Mutex::new(Vec::from_iter(senders.into_iter().map(Some)));

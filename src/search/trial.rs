@@ -13,10 +13,16 @@ use crate::yaml::Node;
 
 /// Tries cases on one thread, with one session of each kernel.
 pub(super) struct Tester<'s> {
-    context: &'s Context,
-    search: &'s Search<'s>,
+    pub examiner: Examiner<'s>,
     kernel: Runner<'s>,
     golden: Option<Runner<'s>>,
+}
+
+/// The part of that work which needs no session, so that any thread can do it.
+#[derive(Clone, Copy)]
+pub(super) struct Examiner<'s> {
+    context: &'s Context,
+    search: &'s Search<'s>,
 }
 
 pub(super) struct Trial<'a> {
@@ -41,11 +47,16 @@ impl Trial<'_> {
 impl<'s> Tester<'s> {
     pub(super) fn new(context: &'s Context, search: &'s Search<'s>) -> Self {
         let golden = search.golden.map(|golden| Runner::new(context, golden));
-        Self { context, search, kernel: Runner::new(context, search.kernel), golden }
+        Self { examiner: Examiner { context, search }, kernel: Runner::new(context, search.kernel), golden }
     }
 
     /// The way of a case, once [`Maker::prepare`](crate::cases::Maker::prepare) has made its call and run the reference.
     pub(super) fn try_case<'a>(&mut self, prepared: Prepared<'a>, depth: Depth) -> Result<Trial<'a>> {
+        let called = self.call(prepared)?;
+        self.repeat(self.examiner.trial(called, depth)?, depth)
+    }
+
+    pub(super) fn call<'a>(&mut self, prepared: Prepared<'a>) -> Result<(Prepared<'a>, Launch)> {
         let prepared = self.with_goldens(prepared)?;
         let earlier = prepared.call.earlier.as_deref().map(|(call, outputs)| self.kernel.call(call, outputs));
         // The values of the earlier call are not judged, but a crash in it fails the case.
@@ -53,8 +64,7 @@ impl<'s> Tester<'s> {
             Some(failed) => failed,
             None => self.kernel.call(&prepared.call, &prepared.expected.outputs)?,
         };
-        let outcomes = self.judge(&prepared.expected, &launch, depth)?;
-        self.repeat(Trial { prepared, launch, launches: 1, outcomes }, depth)
+        Ok((prepared, launch))
     }
 
     /// Whether the kernel takes a call. One that crashes on it has not refused it, and `failure` gets the first such call.
@@ -68,7 +78,7 @@ impl<'s> Tester<'s> {
         }
         let launch = self.kernel.call(call, &expected.outputs)?;
         if has_failed(&launch) && failure.is_none() {
-            let outcomes = self.judge(expected, &launch, Depth::VerdictOnly)?;
+            let outcomes = self.examiner.judge(expected, &launch, Depth::VerdictOnly)?;
             let (outputs, diagnostics) = outcomes.into_reports(Some(&call.full_name()));
             let (probe, case) = (Some(SWEEP), Some(call.case.clone()));
             *failure = Some(Tried { probe, case, left_out: None, outputs, diagnostics });
@@ -77,11 +87,11 @@ impl<'s> Tester<'s> {
     }
 
     pub(super) fn is_usable(&self) -> bool {
-        self.search.kernel.is_usable()
+        self.examiner.search.kernel.is_usable()
     }
 
     pub(super) fn shares_memory(&self) -> bool {
-        self.search.kernel.shares_memory()
+        self.examiner.search.kernel.shares_memory()
     }
 
     pub(super) fn with_goldens<'a>(&mut self, mut prepared: Prepared<'a>) -> Result<Prepared<'a>> {
@@ -92,21 +102,21 @@ impl<'s> Tester<'s> {
     /// Calls the kernel again as often as is asked. The first call that does not pass decides.
     fn repeat<'a>(&mut self, mut trial: Trial<'a>, depth: Depth) -> Result<Trial<'a>> {
         let Prepared { call, expected } = &trial.prepared;
-        let launches = self.launches_for(expected).max(1 + u64::from(call.case.conditions.repeats));
-        let passed = (launches > 1).then(|| trial.launch.answer.fingerprint(self.context)).flatten();
+        let launches = self.examiner.launches(&trial.prepared);
+        let passed = (launches > 1).then(|| trial.launch.answer.fingerprint(self.examiner.context)).flatten();
         while trial.launches < launches && trial.outcomes.verdict() == Verdict::Pass {
             (trial.launch, trial.launches) = (self.kernel.call(call, &expected.outputs)?, trial.launches + 1);
-            if passed.is_some() && trial.launch.answer.fingerprint(self.context) == passed {
+            if passed.is_some() && trial.launch.answer.fingerprint(self.examiner.context) == passed {
                 continue;
             }
             // Only a call that it has never taken can be one that the kernel does not promise.
             if let (Answer::Rejected(text) | Answer::Refused(text), None) = (&trial.launch.answer, &expected.error) {
                 trial.launch.answer = Answer::Failed(Finding::Raised(text.clone()));
             }
-            let later = self.judge(expected, &trial.launch, Depth::VerdictOnly)?;
+            let later = self.examiner.judge(expected, &trial.launch, Depth::VerdictOnly)?;
             if later.verdict() > Verdict::Pass {
                 trial.outcomes =
-                    Outcomes { launch: Some(trial.launches), ..self.judge(expected, &trial.launch, depth)? };
+                    Outcomes { launch: Some(trial.launches), ..self.examiner.judge(expected, &trial.launch, depth)? };
                 break;
             }
             for (first, again) in trial.outcomes.each.iter_mut().zip(&later.each) {
@@ -123,6 +133,18 @@ impl<'s> Tester<'s> {
             }
         }
         Ok(trial)
+    }
+}
+
+impl Examiner<'_> {
+    pub(super) fn trial<'a>(&self, (prepared, launch): (Prepared<'a>, Launch), depth: Depth) -> Result<Trial<'a>> {
+        let outcomes = self.judge(&prepared.expected, &launch, depth)?;
+        Ok(Trial { prepared, launch, launches: 1, outcomes })
+    }
+
+    /// How often the kernel is called on a case that it passes.
+    pub(super) fn launches(&self, Prepared { call, expected }: &Prepared) -> u64 {
+        self.launches_for(expected).max(1 + u64::from(call.case.conditions.repeats))
     }
 
     /// How many launches must give the same bits. A probe's repeats need not, since atomics are legal.

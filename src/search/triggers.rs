@@ -67,9 +67,21 @@ impl Experiments<'_, '_, '_, '_> {
         if self.lucky.is_some()
             && self.found.iter().all(|own| matches!(own.trigger, Trigger::Gradient | Trigger::Dtype))
         {
-            let any = || "fails on some random values, and passes on others of the same shapes".to_owned();
-            let message = self.deciding_input()?.unwrap_or_else(any);
-            self.add(Trigger::SpecialValue, message, None);
+            // Where nearly every call fails, it is the pass that needs luck.
+            let (failed, all) = self.tally(case, |_| true);
+            let any = (4 * failed < 3 * all)
+                .then(|| "fails on some random values, and passes on others of the same shapes".to_owned());
+            if let Some(message) = self.deciding_input()?.or(any) {
+                self.add(Trigger::SpecialValue, message, None);
+            }
+        } else if self.trusts_sizes
+            && !self.lab.is_costly()
+            && self.found.iter().all(|own| own.trigger == Trigger::Gradient)
+        {
+            let trigger = if self.found.is_empty() { Trigger::Any } else { Trigger::Shape };
+            if let Some(message) = relation::axes_that_matter(self.lab, case)? {
+                self.add(trigger, message, None);
+            }
         }
         // With no trigger, a report says that ordinary calls fail.
         if self.found.is_empty() && case.conditions.count() > 0 {
@@ -126,7 +138,9 @@ impl Experiments<'_, '_, '_, '_> {
                 let verb = if failed.len() > 1 { "are" } else { "is" };
                 self.add(
                     Trigger::Gradient,
-                    format!("fails in the backward pass: the results are right, and {names} {verb} wrong"),
+                    format!(
+                        "fails in the backward pass: the results are right, and in the case below {names} {verb} wrong"
+                    ),
                     None,
                 )
             }
@@ -194,6 +208,12 @@ impl Experiments<'_, '_, '_, '_> {
     }
 
     fn values(&mut self, case: &Case) -> Result<()> {
+        // If both kinds of values fail only now and then, one ordinary call that passes shows nothing.
+        if self.lucky.is_some()
+            && self.run.iter().any(|&(own, fails)| fails && own.conditions.count() == 0 && own.has_ordinary_values())
+        {
+            return Ok(());
+        }
         if let Some((_, &special)) = case.conditions.values.first_key_value()
             && let Some(passes) = self.passes_with(case, |case| case.conditions.values.clear())?
         {

@@ -91,3 +91,44 @@ def test_calls_that_may_break_a_device_are_left_out_after_a_failure():
 
     assert huge_calls(torch.neg) > 0
     assert huge_calls(lambda x: -x + (x.shape[1] == 1)) == 0
+
+
+def test_the_axes_whose_offset_is_missing_are_named():
+    def inputs(batch=2, heads=3, length=8):
+        return (torch.randn(batch, heads, length),)
+
+    bug, _ = failure(lambda x: x + x[:1, :1], lambda x: x + x, inputs)
+    assert bug.triggers == ["any"] and bug.evidence[0].message.endswith("is above 1, and passes when only `length` is")
+    assert "`batch`" in bug.evidence[0].message and "`heads`" in bug.evidence[0].message
+
+
+def test_special_values_are_not_blamed_for_a_failure_that_any_values_have_now_and_then():
+    def kernel(x):
+        return -x * (1 + (x.flatten()[:1].frexp().mantissa.abs() > 0.9))
+
+    for seed in range(3):
+        _, text = failure(kernel, torch.neg, lambda M=4, N=8: (torch.randn(M, N),), count=None, seed=seed)
+        assert "passes with ordinary values" not in text.split("it also fails")[0], text
+
+
+def test_a_stride_that_leads_out_of_a_storage_is_no_refusal():
+    def kernel(x):
+        return -(x.as_strided(x.shape, (x.shape[1], 1)) if 0 in x.stride() else x)
+
+    report = specchk.run(torch.neg, kernel, inputs=(torch.randn(4, 6),), filter="*/layouts_*", shrink=False)
+    assert "crashed" in {own.reason for own in report.outputs}
+
+
+def test_a_broken_device_ends_the_run_and_no_other_call_is_blamed(monkeypatch):
+    is_broken = []
+    monkeypatch.setattr("specchk._launch._has_broken_its_device", lambda: bool(is_broken))
+
+    def kernel(x):
+        if is_broken or x.storage_offset():
+            is_broken.append(True)
+            raise RuntimeError("CUDA error: misaligned address")
+        return -x
+
+    bug, text = failure(kernel, torch.neg, lambda M=4, N=8: (torch.randn(M, N),), count=None)
+    assert len(is_broken) == 1 and "at storage offset 1" in bug.title
+    assert "broke its device, so it could not be called again" in text and "ordinary" not in text

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import operator
 import pickle
 import random
 import re
@@ -107,7 +108,7 @@ class Subject:
         self.path = Path(self.name)
         self.templates: list[Template] = []
         self.records = Records()
-        self.known_to_fit: set[tuple[int, ...]] = set()
+        self.known_to_fit: dict[tuple[int, ...], list[list[int]]] = {}
         self.argument_names = functools.cache(self._argument_names)
         self.is_example = not callable(inputs) or isinstance(inputs, torch.Tensor)
         self.sizes: list[tuple[str, int]] = []
@@ -157,13 +158,14 @@ class Subject:
         try:
             # The whole run gives the generators back, once.
             seed_all(seed)
-            # The same sizes and choices make tensors that are as large as before.
-            is_known = (key := (*sizes, *choices, max_elements)) in self.known_to_fit
+            # Watching each step is slow, and no larger sizes than before make no larger tensors.
+            fitting = self.known_to_fit.setdefault((*choices, max_elements), [])
+            is_known = any(all(map(operator.le, sizes, own)) for own in fitting)
             with contextlib.nullcontext() if is_known else Bounded(max_elements):
                 template, tensors = self.arguments(keywords)
             if (count := sum(own.numel() for own in tensors.values())) > max_elements:
                 raise TooLarge(count)
-            self.known_to_fit.add(key)
+            fitting += [sizes] * (not is_known)
             token = pickle.dumps(template) if self.kernel is None else b"%d" % len(self.templates)
             dense = {name: own.detach().clone(memory_format=torch.contiguous_format) for name, own in tensors.items()}
             made = [
@@ -190,7 +192,7 @@ class Subject:
         template, tensors = self.template(request["template"]), {}
         for given in request["inputs"]:
             ((layout, values),) = given["members"]
-            tensors[given["name"]] = to_torch(layout.dtype, layout.shape, values, "cpu")
+            tensors[given["name"]] = to_torch(layout.dtype, layout.shape, values, None)
         return request, template, tensors
 
     def bound(self, template: Template) -> Callable[..., Any]:
@@ -203,7 +205,7 @@ class Subject:
 
     def integer_uses(self, header: str, blocks: list[bytearray], _: object) -> list[tuple[str, str]]:
         _, template, tensors = self.read(header, blocks)
-        tensors = {name: own.to(template.slots[name].device) for name, own in tensors.items()}
+        tensors = {name: own.to(template.slots[name].device, copy=True) for name, own in tensors.items()}
         function, (args, kwargs), mode = self.bound(template), template.substitute(tensors), Uses(tensors)
         versions = {name: own._version for name, own in tensors.items()}
         try:

@@ -47,6 +47,7 @@ pub(super) const DEFINITION: Definition = Definition {
         let model = RoundingModel {
             output: dtype,
             is_guess: false,
+            is_extreme: false,
             compute: precision("compute"),
             accumulate: precision("accumulate"),
             operands: precision("operands"),

@@ -56,7 +56,12 @@ pub(super) fn text(report: &Report, style: TextStyle) -> String {
         }
     }
     page.diagnostics(&diagnostics, report.strict, MAX_DIAGNOSTICS);
-    page.conclude(report, &digest::comparison_tally(report))
+    // The first line counts cases.
+    let has_several = report.outputs.windows(2).any(|pair| pair[0].case == pair[1].case);
+    page.conclude(
+        report,
+        &format!("{}{}", if has_several { "outputs: " } else { "" }, digest::comparison_tally(report)),
+    )
 }
 
 fn operator_row(outputs: &[OutputReport]) -> (Verdict, Vec<String>) {
