@@ -126,6 +126,9 @@ class Launcher:
             ending = ended.ending
         return json.dumps({**self.reply, "ending": ending}), arrays
 
+    def uses_a_device(self) -> bool:
+        return not all(buffer.is_on_host for buffer in self.buffers.values())
+
     def launch(self, request: Request) -> list[tuple[str, Leaf]]:
         template = self.load_template(request["template"]) if self.load_template and request["template"] else None
         if not request["reuses_memory"]:

@@ -7,11 +7,13 @@ use crate::dtype::Scalar;
 
 pub(crate) type Metrics = BTreeMap<String, Option<Scalar>>;
 
-/// The largest error as a share of the golden's root mean square, if a misplaced value would be far larger.
+/// The largest error as a share of a typical value, if a misplaced value would be far larger.
 pub(crate) fn small_error_share(metrics: &Metrics) -> Option<f64> {
-    let [largest, rmse, relative] =
-        ["max_abs_error", "rmse", "rel_l2"].map(|name| Some(metrics.get(name)?.as_ref()?.to_f64()));
-    Some(largest? * relative? / rmse?).filter(|&share| share <= 1.0 / 16.0)
+    let metric = |name: &str| Some(metrics.get(name)?.as_ref()?.to_f64());
+    // A mask of -1e9 would decide the root mean square. The second ratio is near the values that have the errors.
+    let typical =
+        f64::min(metric("rmse")? / metric("rel_l2")?, 8.0 * metric("mean_abs_error")? / metric("mean_rel_error")?);
+    Some(metric("max_abs_error")? / typical).filter(|&share| share <= 1.0 / 16.0)
 }
 
 pub(super) fn common(record: &Record, test: Test) -> Metrics {

@@ -142,9 +142,9 @@ impl<'a> Answers<'a> {
             let has_cancelled =
                 size < fine && error <= 4.0 * step || size < 1.0 / 64.0 && error <= (step / 4.0).max(4.0 * fine);
             // A backward pass that works its activations out again, as from a saved log-sum-exp, loses digits on large ones.
-            // A tiny probability that comes from its rounded logarithm loses as many steps as that is large.
-            let steps = (largest / terms[at]).ln().clamp(8.0, 128.0);
-            let recomputed = f64::max(1024.0 * fine * (1.0 + 64.0 * size), steps * step * size);
+            // A tiny probability may come from its rounded logarithm. In bfloat16 that costs up to 28%.
+            let from_logarithm = (0.7 * step * (largest / terms[at]).ln()).min(0.3);
+            let recomputed = f64::max(1024.0 * fine * (1.0 + 64.0 * size), from_logarithm.max(8.0 * step) * size);
             let is_recomputed = self.reference.leeway.is_extreme && error <= recomputed;
             terms[at].is_finite() && (has_cancelled || is_recomputed)
         };

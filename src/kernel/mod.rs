@@ -34,9 +34,9 @@ pub(crate) trait Kernel: Sync {
         false
     }
 
-    /// Whether it runs in another process, which a broken device does not harm for good.
-    fn can_start_again(&self) -> bool {
-        true
+    /// Whether it runs on a device of this process, which cannot start again once it is broken.
+    fn may_become_unusable(&self) -> bool {
+        false
     }
 
     /// False once it has harmed this process for good.

@@ -23,12 +23,14 @@ pub(super) struct InProcess<'a> {
     launcher: Arc<Py<PyAny>>,
     caller: &'a Caller,
     guards: bool,
+    uses_a_device: AtomicBool,
     has_broken_its_device: AtomicBool,
 }
 
 impl<'a> InProcess<'a> {
     pub(super) fn new(launcher: Py<PyAny>, caller: &'a Caller, guards: bool) -> Self {
-        Self { launcher: Arc::new(launcher), caller, guards, has_broken_its_device: AtomicBool::new(false) }
+        let (uses_a_device, has_broken_its_device) = Default::default();
+        Self { launcher: Arc::new(launcher), caller, guards, uses_a_device, has_broken_its_device }
     }
 }
 
@@ -41,8 +43,8 @@ impl Kernel for InProcess<'_> {
         true
     }
 
-    fn can_start_again(&self) -> bool {
-        false
+    fn may_become_unusable(&self) -> bool {
+        self.uses_a_device.load(Relaxed)
     }
 
     fn is_usable(&self) -> bool {
@@ -53,13 +55,16 @@ impl Kernel for InProcess<'_> {
 impl Session for &InProcess<'_> {
     fn call(&mut self, _: &Context, call: &Call, outputs: &OutputSignature) -> Result<Launch> {
         let (launcher, request) = (self.launcher.clone(), message::request(call, outputs, self.guards)?);
-        let launch = message::reply(self.caller.call(move |py| {
+        let (reply, uses_a_device) = self.caller.call(move |py| {
             let (header, arrays): (String, Vec<Bound<PyAny>>) =
                 launcher.bind(py).call1((&request.header, byte_arrays(py, &request)))?.extract()?;
             let blocks =
                 arrays.iter().map(|array| BorrowedArray::new(String::new(), array).map(|own| own.bytes().to_vec()));
-            Ok(Message { header, blocks: blocks.collect::<PyResult<_>>()? })
-        })?)?;
+            let uses_a_device = launcher.bind(py).call_method0("uses_a_device")?.extract()?;
+            Ok((Message { header, blocks: blocks.collect::<PyResult<_>>()? }, uses_a_device))
+        })?;
+        let launch = message::reply(reply)?;
+        self.uses_a_device.fetch_or(uses_a_device, Relaxed);
         self.has_broken_its_device.fetch_or(launch.ends_the_session(), Relaxed);
         Ok(launch)
     }

@@ -11,8 +11,8 @@ use crate::dtype::Dtype;
 /// round it to 16 bits any more.
 const MAX_NARROWED_STEPS: u8 = 32;
 
-/// Libraries split no shorter product into partial sums.
-const MIN_SPLIT_TERMS: usize = 384;
+/// No library was seen to split a shorter product into partial sums.
+const MIN_SPLIT_TERMS: usize = 64;
 
 /// One run of a reference under random rounding.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -115,6 +115,8 @@ impl Sampler {
         let of_sum = |terms: usize| accumulator.unit_roundoff() * (terms as f64).sqrt() / 3.0;
         let pessimism = match step {
             Step::Sum(n) | Step::Accumulation(n) | Step::Product(n) if model.is_worst_case => (n as f64 / 4.0).max(1.0),
+            // Values that rise along a row make partial sums far larger than the terms and the result.
+            Step::Product(n) if model.is_extreme => (n as f64 / 128.0).sqrt().clamp(1.0, 4.0),
             _ => 1.0,
         };
         let (mut first, mut others) = (self.noise(random), self.noise(random));

@@ -65,7 +65,7 @@ impl Budget {
                 _ => MAX_FAILURES_IN_A_PROBE,
             };
             // A broken device would leave no way to explain the failures that have been found.
-            let is_too_risky = planned.is_risky() && !kernel.can_start_again() && !spent.failures.is_empty();
+            let is_too_risky = planned.is_risky() && kernel.may_become_unusable() && !spent.failures.is_empty();
             if failures(planned.probe()?) >= most || is_too_risky {
                 return Some(LeftOut::Failures);
             }

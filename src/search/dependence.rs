@@ -1,5 +1,5 @@
 //! Halves one input element at a time, to find out which ones a wrong element is made from. Where the kernel and the
-//! reference differ in that, an index or a bound is wrong.
+//! reference differ in that, an index, a bound or a comparison is wrong.
 
 use super::lab::Lab;
 use super::trial::Trial;
@@ -146,7 +146,8 @@ pub(super) fn wrong_dependence<'a>(lab: &mut Lab<'_, '_, 'a>, failure: &Trial<'a
     }
     lab.max_launches = u64::MAX;
 
-    let wrong = element_name(target.output, index);
+    // A reference may be flat in an element only at these values, as a maximum is.
+    let wrong = format!("on these inputs, {}", element_name(target.output, index));
     ignored.truncate(MAX_NAMED);
     ignored.sort_unstable();
     let ignored = (!ignored.is_empty()).then(|| series(ignored.iter().map(|&own| target.words(own)), "and"));

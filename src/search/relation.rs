@@ -36,6 +36,21 @@ pub(super) fn deciding_relation(lab: &mut Lab, case: &Case, run: &[(&Case, bool)
                 if !holds(first.size, second.size) || other < at && holds(3, 6) == holds(6, 3) {
                     continue;
                 }
+                // A size of 1 can hide any mistake.
+                let refutes = |&(own, fails): &(&Case, bool)| {
+                    let has_its_choices =
+                        case.attributes.iter().all(|set| own.attribute(&set.name) == Some(&set.value));
+                    let is_telling = is_alike(own) && has_its_choices && own.sizes.iter().all(|size| size.1 > 1);
+                    !fails
+                        && is_telling
+                        && first
+                            .size_in(own)
+                            .zip(second.size_in(own))
+                            .is_some_and(|(first, second)| holds(first, second))
+                };
+                if run.iter().any(refutes) {
+                    continue;
+                }
                 let share_that_fails = |side: bool| {
                     let is_on_side = |own: &Case| {
                         first

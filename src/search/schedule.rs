@@ -1,12 +1,12 @@
 //! Takes the cases of a suite through their steps, with as much done at once as the kernel allows.
 
 use super::budget::Budget;
-use super::bugs::failure_of;
 use super::threads::{ahead_of, in_turn, unless_fatal};
 use super::trial::{Examiner, Tester, Trial};
 use super::{Search, Tried};
 use crate::cases::{LeftOut, Planned, Prepared, SWEEP, Suite};
-use crate::diagnostic::{Diagnostic, Finding, Result};
+use crate::compare::small_error_share;
+use crate::diagnostic::{Diagnostic, Finding, Result, Verdict};
 use crate::judge::{Conclusion, Depth, Outcomes};
 use crate::kernel::Launch;
 use crate::operator::Answer;
@@ -48,7 +48,7 @@ impl<'s, 'a> Schedule<'s, 'a> {
     }
 
     /// Python does one thing at a time, and should not wait for Rust. So later cases are made, and the last one is
-    /// judged, while the kernel runs. Its calls and the verdicts are those that one thread would give.
+    /// judged, while the kernel runs. Its calls come in the order that one thread would give them.
     fn try_overlapping(
         &self,
         tester: &mut Tester,
@@ -74,8 +74,11 @@ impl<'s, 'a> Schedule<'s, 'a> {
                 }
             });
             if let Some((at, own)) = judged.transpose()? {
-                // Its samples may have needed the device that the next call broke.
-                let is_spoilt = called.is_some() && !kernel.is_usable() && failure_of(&own.outputs).is_some();
+                // Its samples may have needed the device that the next call broke. Without them, rounding can fail it.
+                let mut failed = own.outputs.iter().filter(|own| own.verdict == Verdict::Fail).peekable();
+                let is_doubtful =
+                    failed.peek().is_some() && failed.all(|own| small_error_share(&own.metrics).is_some());
+                let is_spoilt = is_doubtful && called.is_some() && !kernel.is_usable();
                 tried.push((at, if is_spoilt { Tried::left_out(own.probe, LeftOut::Crashes) } else { own }));
             }
             if called.is_none() {

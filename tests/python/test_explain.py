@@ -62,7 +62,9 @@ def test_every_choice_that_a_failure_needs_is_named():
     ],
 )
 def test_the_elements_that_a_wrong_one_is_made_from(kernel, proof):
-    assert failure(kernel, torch.mul, lambda N=8: (torch.randn(N), torch.randn(N)))[0].proof == proof
+    assert failure(kernel, torch.mul, lambda N=8: (torch.randn(N), torch.randn(N)))[0].proof == (
+        proof and f"on these inputs, {proof}"
+    )
 
 
 def test_a_value_in_the_wrong_place_is_pointed_out():
@@ -82,13 +84,15 @@ def test_small_errors_that_come_and_go_are_not_put_down_to_a_race(error, is_smal
     assert ("suspect a race" in text) != is_small
 
 
-def test_calls_that_may_break_a_device_are_left_out_after_a_failure():
+def test_calls_that_may_break_a_device_are_left_out_after_a_failure(monkeypatch):
     def huge_calls(kernel):
         own = specchk.run(torch.neg, kernel, inputs=lambda M=4, N=6: (torch.randn(M, N),), shrink=False).coverage[
             "huge"
         ]
         return own.get("pass", 0) + own.get("fail", 0)
 
+    assert huge_calls(lambda x: -x + (x.shape[1] == 1)) > 0
+    monkeypatch.setattr("specchk._launch.Launcher.uses_a_device", lambda _: True)
     assert huge_calls(torch.neg) > 0
     assert huge_calls(lambda x: -x + (x.shape[1] == 1)) == 0
 
@@ -124,7 +128,7 @@ def test_a_broken_device_ends_the_run_and_no_other_call_is_blamed(monkeypatch):
     monkeypatch.setattr("specchk._launch._has_broken_its_device", lambda: bool(is_broken))
 
     def kernel(x):
-        if is_broken or x.storage_offset():
+        if is_broken or x.storage_offset() == 1:
             is_broken.append(True)
             raise RuntimeError("CUDA error: misaligned address")
         return -x
@@ -132,3 +136,31 @@ def test_a_broken_device_ends_the_run_and_no_other_call_is_blamed(monkeypatch):
     bug, text = failure(kernel, torch.neg, lambda M=4, N=8: (torch.randn(M, N),), count=None)
     assert len(is_broken) == 1 and "at storage offset 1" in bug.title
     assert "broke its device, so it could not be called again" in text and "ordinary" not in text
+
+
+def test_a_wrong_answer_just_before_the_device_breaks_is_kept(monkeypatch):
+    calls = []
+    monkeypatch.setattr("specchk._launch._has_broken_its_device", lambda: len(calls) > 20)
+
+    def kernel(x):
+        calls.append(x)
+        if len(calls) > 20:
+            raise RuntimeError("CUDA error: misaligned address")
+        return x * 5 if len(calls) == 20 else -x
+
+    report = specchk.run(torch.neg, kernel, inputs=lambda M=4, N=8: (torch.randn(M, N),))
+    assert [own.reason for own in report.outputs if own.verdict == "fail"] == ["tolerance_exceeded", "crashed"]
+
+
+def test_a_mask_does_not_make_other_errors_small():
+    def masked(x):
+        return x.masked_fill(torch.arange(len(x)) % 2 == 1, -1e9)
+
+    assert "is small" not in failure(lambda x: masked(-x), masked, lambda N=128: (torch.randn(N),))[1]
+
+
+def test_a_relation_that_the_run_refutes_is_not_stated():
+    def kernel(x):
+        return x + (len(x) > x.shape[1] and len(x) <= 64)
+
+    assert "greater than" not in failure(kernel, lambda x: x + 0, lambda M=80, N=8: (torch.randn(M, N),))[1]
