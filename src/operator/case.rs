@@ -23,7 +23,7 @@ pub(crate) struct Case {
     pub title: Option<String>,
     /// For an operator that makes its own inputs: the size of each symbol. The inputs then follow from these.
     pub sizes: Vec<(String, u64)>,
-    /// The places of the sizes that were no axis in the example. Such a one is an argument, as the `k` of `topk` is.
+    /// The places of the sizes that no shape follows. Such a one is an argument, as the `k` of `topk` is.
     pub arguments: Vec<usize>,
     /// An input that is not here is absent.
     pub inputs: Vec<CaseInput>,
@@ -129,10 +129,6 @@ impl Case {
         self.inputs.iter().flat_map(|input| &input.shapes)
     }
 
-    pub(crate) fn has_axis_of(&self, size: u64) -> bool {
-        self.shapes().flatten().any(|&own| own == size)
-    }
-
     pub(crate) fn elements(&self) -> u64 {
         self.shapes().fold(0, |total, shape| total.saturating_add(element_count(shape)))
     }
@@ -207,7 +203,8 @@ impl Case {
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let inputs = self.inputs.iter().map(|input| self.describe(input));
-        let is_shown = |at: &usize| self.arguments.contains(at) || !self.has_axis_of(self.sizes[*at].1);
+        let is_shown =
+            |at: &usize| self.arguments.contains(at) || self.shapes().flatten().all(|&own| own != self.sizes[*at].1);
         let sizes = (0..self.sizes.len()).filter(is_shown).map(|at| &self.sizes[at]);
         let is_dtype = |own: &Setting| self.inputs.iter().any(|input| input.dtype.name() == own.value.to_text());
         let given = self.attributes.iter().filter(|own| match self.sizes.is_empty() {

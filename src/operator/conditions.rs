@@ -111,7 +111,7 @@ specials! {
     Outlier "one very large value"
     ConstantRow "a row of one value"
     Positive "only positive values"
-    Ones "values of exactly 1 and -1"
+    Ones "many equal values (1 and -1 where those are allowed)"
     ZeroColumn "a column of zeros"
     EqualRows "equal rows"
     Trend "values that rise along each row"

@@ -176,6 +176,8 @@ impl<'a> Bug<'a> {
             _ if is_unwritten && is_poisoned && self.prepared.expected.outputs.effects.is_some() => {
                 self.has(Trigger::Uninitialised)
             }
+            // Padding is handled alike at every length.
+            _ if cause.kind == "border" && self.has(Trigger::LongAxis) => false,
             None => true,
             // With a choice that matters, a pattern in the output still says what that choice gets wrong.
             Some(Trigger::Attribute) => !cause.is_about_precision(),

@@ -103,7 +103,8 @@ fn test(
             None => {}
         }
     }
-    if sides.iter().any(|side| side.len() < 2) || sides.iter().map(Vec::len).sum::<usize>() < PAIRS.len() - 2 {
+    // A kernel may refuse the pairs on one side, as those with more queries than keys.
+    if sides.iter().any(|side| side.len() < 3) || sides.iter().map(Vec::len).sum::<usize>() < 2 * PAIRS.len() / 3 {
         return Ok(None);
     }
     let [passing, failing] = sides.map(|side| series(side.iter().take(3), "and"));

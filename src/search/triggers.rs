@@ -436,7 +436,16 @@ impl Experiments<'_, '_, '_, '_> {
             let fails_at = |&size: &u64| self.lab.known_verdict(&class.resized(case, size)).is_some_and(|own| own.1);
             let larger = class.larger_sizes().into_iter().map(|size| maker.accepted_size(class, size)).filter(fails_at);
             let failing = series(BTreeSet::from_iter(larger.chain([class.size])).into_iter().map(with_commas), "or");
-            self.add(trigger, format!("fails when `{name}` is {failing}, and passes when it is {sizes}"), Some(passes));
+            let is_passing = |size| passing.iter().any(|own| own.0 == size);
+            let needs_others = self.run.iter().any(|&(own, fails)| {
+                fails && own.conditions.count() == 0 && class.size_in(own).is_some_and(is_passing)
+            });
+            let limit = if needs_others { "; with other sizes than those below, that can fail too" } else { "" };
+            self.add(
+                trigger,
+                format!("fails when `{name}` is {failing}, and passes when it is {sizes}{limit}"),
+                Some(passes),
+            );
             break;
         }
         if let Some((example, _)) = passed_example.filter(|_| self.found.is_empty())

@@ -164,3 +164,17 @@ def test_a_relation_that_the_run_refutes_is_not_stated():
         return x + (len(x) > x.shape[1] and len(x) <= 64)
 
     assert "greater than" not in failure(kernel, lambda x: x + 0, lambda M=80, N=8: (torch.randn(M, N),))[1]
+
+
+def test_a_relation_is_found_although_one_side_of_it_is_refused():
+    def kernel(q, k):
+        assert len(q) <= len(k)
+        return q + k[0] + (len(q) < len(k))
+
+    bug, _ = failure(kernel, lambda q, k: q + k[0], lambda Q=8, K=8: (torch.randn(Q), torch.randn(K)))
+    assert "`K`" in bug.evidence[0].message and "`Q`" in bug.evidence[0].message
+
+
+def test_a_size_that_is_an_argument_is_shown_although_an_axis_is_as_long():
+    bug, _ = failure(lambda x, step: x + 1, lambda x, step: x + 0 * step, lambda N=2, step=2: (torch.randn(N), step))
+    assert bug.title == "x float32[1], step=1"

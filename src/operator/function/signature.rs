@@ -96,6 +96,14 @@ impl FunctionOperator<'_> {
         Ok((call, run))
     }
 
+    /// Whether the tensors keep their shapes when this size is doubled.
+    fn is_argument(&self, case: &Case, at: usize) -> bool {
+        let mut other = case.clone();
+        other.sizes[at].1 *= 2;
+        let keeps_shapes = |made: Made| made.tensors.iter().map(|own| &own.tensor.shape).eq(case.shapes());
+        self.example.is_none() && self.make(&other, Limits::USUAL).is_ok_and(keeps_shapes)
+    }
+
     fn learn_from(&mut self, case: &Case) -> Result<(), Rejection> {
         self.learn_within(case, Limits::USUAL)
     }
@@ -106,7 +114,7 @@ impl FunctionOperator<'_> {
         let (call, Run { effects, reference, upstream }) = self.try_within(&made, case, limits)?;
         if self.signature.dtypes.is_empty() {
             reference.require_same_again(self.context).map_err(Rejection::Fatal)?;
-            self.arguments = (0..case.sizes.len()).filter(|&at| !call.case.has_axis_of(case.sizes[at].1)).collect();
+            self.arguments = (0..case.sizes.len()).filter(|&at| self.is_argument(&call.case, at)).collect();
         }
         let has_integers = made.tensors.iter().any(|own| own.tensor.dtype.is_integer());
         let uses = if has_integers { self.subject.integer_uses(&call).map_err(Rejection::Fatal)? } else { Vec::new() };
