@@ -11,8 +11,8 @@ use crate::dtype::Dtype;
 /// round it to 16 bits any more.
 const MAX_NARROWED_STEPS: u8 = 32;
 
-/// No library was seen to split a shorter product into partial sums.
-const MIN_SPLIT_TERMS: usize = 64;
+/// Libraries seldom split a shorter product into partial sums. Allowing that would also pass a 16-bit accumulator.
+const MIN_SPLIT_TERMS: usize = 384;
 
 /// One run of a reference under random rounding.
 #[derive(Debug, Clone, Copy, PartialEq)]

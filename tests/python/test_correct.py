@@ -941,10 +941,3 @@ def test_the_tiny_elements_of_a_gradient_may_not_be_half_wrong():
 
     inputs = (torch.randn(8, 64, dtype=torch.bfloat16, requires_grad=True),)
     assert reasons(with_backward(torch.exp, gradient), torch.exp, inputs, **only("special_values"))
-
-
-def test_a_short_product_may_keep_partial_sums_in_16_bits():
-    """cuBLAS does so at 65 terms."""
-    a, b = torch.randn(256, 65, dtype=torch.bfloat16), torch.randn(65, 256, dtype=torch.bfloat16)
-    split = sum(a[:, start : start + 32] @ b[start : start + 32] for start in (0, 32, 64))
-    specchk.assert_close(split, reference=lambda a, b: (a.float() @ b.float()).bfloat16(), inputs=(a, b))
