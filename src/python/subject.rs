@@ -137,8 +137,8 @@ impl Subject for TorchSubject<'_> {
     }
 
     fn script(&self, call: &Call, outputs: &OutputSignature, failed: &str) -> Option<Script> {
-        let made: Option<(String, String, Vec<(String, Leaf)>)> =
-            self.ask("script", (call, outputs), failed.to_owned()).ok()?;
+        type Inputs = Vec<(String, Leaf)>;
+        let made: Option<(String, String, Inputs)> = self.ask("script", (call, outputs), failed.to_owned()).ok()?;
         let (asserting, printing, tensors) = made?;
         let read = |(name, leaf): (String, Leaf)| Some((name.clone(), Argument::Tensor(leaf.into_tensor(&name).ok()?)));
         Some(Script { asserting, printing, inputs: tensors.into_iter().map(read).collect::<Option<_>>()? })

@@ -209,7 +209,7 @@ class Step:
 
     def has_wrong_arguments(self, error: Exception) -> bool:
         """Whether the CPU has this operator, and gives the same error in the real dtypes."""
-        if isinstance(error, NotImplementedError) or self.rule.operator.namespace != "aten":
+        if isinstance(error, NotImplementedError) or getattr(self.rule.operator, "namespace", "") != "aten":
             return False
 
         def on_cpu(value: Any) -> Any:
