@@ -27,6 +27,11 @@ impl SizeClass {
         [self.size + 1, tile + tile / 2, 2 * tile, 3 * tile, 2 * tile + 1]
     }
 
+    /// Whether it is a number that the operator is given, such as a stride, and the length of no axis.
+    pub(crate) fn is_argument(&self, case: &Case) -> bool {
+        self.named.is_some_and(|at| case.arguments.contains(&at))
+    }
+
     /// `None` for a size that has no name.
     pub(crate) fn size_in(&self, other: &Case) -> Option<u64> {
         Some(other.sizes.get(self.named?)?.1)

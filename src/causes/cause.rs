@@ -40,18 +40,16 @@ impl Cause {
         matches!(self.kind.as_str(), "partial_reduction" | "input_changed" | "input_misread")
     }
 
-    /// Whether it guesses that nothing was stored, which poison can prove or rule out.
-    pub(crate) fn suspects_no_write(&self) -> bool {
-        ["never written", "never ran"].iter().any(|words| self.message.contains(words))
+    /// Keeps what the data shows. The words after "as if" are a guess, which has no place beside experiments.
+    pub(crate) fn drop_usual_reason(&mut self) {
+        if let Some(start) = self.message.find(", as if ") {
+            let end = self.message[start..].find("; ").map_or(self.message.len(), |length| start + length);
+            self.message.replace_range(start..end, "");
+        }
     }
 
     pub(crate) fn is_about_a_region(&self) -> bool {
         matches!(self.kind.as_str(), "unwritten" | "tail" | "block" | "border" | "periodic")
-    }
-
-    /// Whether its usual reason is a step of a forward pass, such as a bias or the maximum of a row.
-    pub(crate) fn is_for_forward_passes(&self) -> bool {
-        matches!(self.kind.as_str(), "axis_scale" | "axis_offset" | "row_scale" | "row_affine" | "power" | "offset")
     }
 
     pub(crate) fn is_about_range(&self) -> bool {

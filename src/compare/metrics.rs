@@ -8,12 +8,12 @@ use crate::dtype::Scalar;
 pub(crate) type Metrics = BTreeMap<String, Option<Scalar>>;
 
 /// The largest error as a share of a typical value, if a misplaced value would be far larger.
-pub(crate) fn small_error_share(metrics: &Metrics) -> Option<f64> {
+pub(crate) fn small_error_share(metrics: &Metrics, nonfinite_mismatches: u64) -> Option<f64> {
     let metric = |name: &str| Some(metrics.get(name)?.as_ref()?.to_f64());
     // A mask of -1e9 would decide the root mean square. The second ratio is near the values that have the errors.
     let typical =
         f64::min(metric("rmse")? / metric("rel_l2")?, 8.0 * metric("mean_abs_error")? / metric("mean_rel_error")?);
-    Some(metric("max_abs_error")? / typical).filter(|&share| share <= 1.0 / 16.0)
+    Some(metric("max_abs_error")? / typical).filter(|&share| share <= 1.0 / 16.0 && nonfinite_mismatches == 0)
 }
 
 pub(super) fn common(record: &Record, test: Test) -> Metrics {

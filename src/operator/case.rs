@@ -116,6 +116,10 @@ impl Case {
         self.attributes.iter().find(|own| own.name == name).map(|own| &own.value)
     }
 
+    pub(crate) fn has_choices_of(&self, other: &Self) -> bool {
+        other.attributes.iter().all(|own| self.attribute(&own.name) == Some(&own.value))
+    }
+
     pub(crate) fn set(&mut self, attribute: &Attribute, value: Literal) {
         let setting = attribute.setting(value);
         match self.attributes.iter_mut().find(|own| own.name == attribute.name) {

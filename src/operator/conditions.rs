@@ -115,7 +115,7 @@ specials! {
     ZeroColumn "a column of zeros"
     EqualRows "equal rows"
     Trend "values that rise along each row"
-    LargeIntegers "large and negative integers"
+    LargeIntegers "large integers"
     RepeatedIndices "repeated indices"
     EdgeIndices "the first and the last index"
     Nan "a NaN"

@@ -108,7 +108,7 @@ impl Layout {
             Self::Padded => "a slice of a wider tensor",
             Self::Stepped => "a view of every second element",
             Self::Transposed => "transposed",
-            Self::Swapped => "a view with two inner axes swapped",
+            Self::Swapped => "a view with axes -3 and -2 swapped",
             Self::ChannelsLast => "stored with its channels last",
             Self::UnitStride => "a slice with an axis of size 1, whose stride is not the usual one",
             Self::Expanded => "expanded along its first axis",

@@ -129,4 +129,10 @@ impl OutputReport {
     pub fn metric(&self, name: &str) -> Option<Scalar> {
         *self.metrics.get(name)?
     }
+
+    /// Its largest error as a share of a typical value, if it fails by small errors alone. A wrong integer is never near.
+    pub(crate) fn small_error_share(&self) -> Option<f64> {
+        let may_be_rounding = self.reason == Some(Reason::ToleranceExceeded) && !self.dtype?.is_integer();
+        crate::compare::small_error_share(&self.metrics, self.nonfinite_mismatches).filter(|_| may_be_rounding)
+    }
 }

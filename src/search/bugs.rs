@@ -78,7 +78,7 @@ pub(super) fn find<'a>(
     }
     if let Some(first) = bugs.first() {
         let outputs = tried.iter_mut().flat_map(|own| &mut own.outputs);
-        outputs.for_each(|output| first.drop_other_causes(output, tester.shares_memory()));
+        outputs.for_each(|output| first.drop_other_causes(output));
     }
     Ok(bugs)
 }
@@ -159,25 +159,18 @@ impl<'a> Bug<'a> {
     }
 
     /// A later cause only adds to the one before it, so it goes with that one.
-    pub(super) fn drop_other_causes(&self, output: &mut OutputReport, is_poisoned: bool) {
-        let suits = |cause: &Cause| !(output.name.ends_with(".grad") && cause.is_for_forward_passes());
-        let agreeing =
-            output.causes.iter().take_while(|cause| suits(cause) && self.agrees_with(cause, is_poisoned)).count();
+    pub(super) fn drop_other_causes(&self, output: &mut OutputReport) {
+        let agreeing = output.causes.iter().take_while(|cause| self.agrees_with(cause)).count();
         output.causes.truncate(agreeing);
+        output.causes.iter_mut().for_each(Cause::drop_usual_reason);
     }
 
     /// Whether the experiments leave room for a cause that was found in one output.
-    fn agrees_with(&self, cause: &Cause, is_poisoned: bool) -> bool {
-        let is_unwritten = cause.suspects_no_write();
+    fn agrees_with(&self, cause: &Cause) -> bool {
         let mechanism = self.evidence.iter().map(|own| own.trigger).find(|trigger| trigger.is_a_mechanism());
         match mechanism {
             _ if self.proof.is_some() => false,
             _ if cause.lacks_a_place() && self.prepared.expected.outputs.effects.is_some() => false,
-            _ if is_unwritten && is_poisoned && self.prepared.expected.outputs.effects.is_some() => {
-                self.has(Trigger::Uninitialised)
-            }
-            // Padding is handled alike at every length.
-            _ if cause.kind == "border" && self.has(Trigger::LongAxis) => false,
             None => true,
             // With a choice that matters, a pattern in the output still says what that choice gets wrong.
             Some(Trigger::Attribute) => !cause.is_about_precision(),

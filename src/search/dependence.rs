@@ -4,9 +4,8 @@
 use super::lab::Lab;
 use super::trial::Trial;
 use crate::cases::Prepared;
-use crate::diagnostic::{Result, Verdict};
+use crate::diagnostic::Result;
 use crate::formula::Argument;
-use crate::operator::Answer;
 use crate::tensor::{Tensor, offset_of, row_major_strides, unravel};
 use crate::words::{bracketed, series};
 
@@ -37,24 +36,21 @@ impl<'a> Target<'_, 'a> {
     fn halved(&self, lab: &Lab<'_, '_, 'a>, elements: &[Element]) -> Option<Prepared<'a>> {
         let call = &self.failure.prepared.call;
         let mut inputs = call.inputs.clone();
-        for &(at, position) in elements {
-            let (name, Argument::Tensor(tensor)) = &mut inputs[at] else { return None };
+        for of_one in elements.chunk_by(|left, right| left.0 == right.0) {
+            let (name, Argument::Tensor(tensor)) = &mut inputs[of_one[0].0] else { return None };
             let mut values = tensor.floats_at(0, tensor.len() as usize).ok()?;
-            values[position as usize] /= 2.0;
+            of_one.iter().for_each(|&(_, position)| values[position as usize] /= 2.0);
             *tensor = Tensor::of_floats(name, tensor.dtype, tensor.shape.clone(), &values)?;
         }
         lab.maker.prepare_with(call, inputs).ok()
     }
 
     fn right_value(&self, lab: &Lab, prepared: &Prepared) -> Option<f64> {
-        let reference = prepared.expected.usable_reference()?;
-        let output = reference.output(lab.maker.context, reference.id_of(self.output)?).ok()?;
-        self.value_in(output.tensor())
+        self.value_in(lab.right_output(prepared, self.output)?.tensor())
     }
 
     fn given_value(&self, trial: &Trial) -> Option<f64> {
-        let Answer::Outputs(answer) = &trial.launch.answer else { return None };
-        self.value_in(answer.entries.iter().find(|entry| entry.name.as_str() == self.output)?.tensor_in_memory()?)
+        self.value_in(trial.given(self.output)?)
     }
 
     fn value_in(&self, tensor: &Tensor) -> Option<f64> {
@@ -116,12 +112,11 @@ fn element_name(tensor: &str, index: &[u64]) -> String {
 /// Names an element that the worst one ignores and should use, one that it uses and should ignore, or both.
 pub(super) fn wrong_dependence<'a>(lab: &mut Lab<'_, '_, 'a>, failure: &Trial<'a>) -> Result<Option<String>> {
     let call = &failure.prepared.call;
-    let failed = failure.outcomes.each.iter().find(|own| own.verdict() == Verdict::Fail);
+    let failed = failure.failed().next();
     let is_plain = call.case.elements() <= MAX_ELEMENTS && call.case.conditions.layouts.is_empty();
     let found = failed.filter(|_| is_plain).and_then(|outcome| {
-        let (index, reference) =
-            (&outcome.details.statistics.worst.first()?.index, failure.prepared.expected.usable_reference()?);
-        let output = reference.output(lab.maker.context, reference.id_of(&outcome.name)?).ok()?;
+        let index = &outcome.details.statistics.worst.first()?.index;
+        let output = lab.right_output(&failure.prepared, &outcome.name)?;
         // An index or a rounded integer stays as it is under most changes.
         output.dtype.is_real_float().then_some(())?;
         let target =

@@ -7,16 +7,10 @@ use super::pattern::separating_pattern;
 use super::shrink::{MAX_TRIALS, Shrinker};
 use super::trial::Trial;
 use super::triggers::Experiments;
-use super::{dependence, misreadings, steadiness, unless_fatal};
-use crate::cases::{Prepared, SizeClass};
-use crate::causes::Cause;
-use crate::diagnostic::{Finding, Reason, Result, Verdict};
-use crate::dtype::Dtype;
-use crate::operator::{Answer, Call, Case, Poison, Script};
-use crate::results::{Evidence, Mismatch, OutputReport, Trigger};
-
-/// The most elements in a case that confirms a proof.
-const MAX_CONFIRMING: u64 = 1 << 16;
+use super::{explanation, steadiness, unless_fatal};
+use crate::diagnostic::{Reason, Result};
+use crate::operator::{Call, Case};
+use crate::results::{Evidence, OutputReport, Trigger};
 
 pub(super) struct Investigation<'l, 'm, 's, 'a> {
     pub lab: &'l mut Lab<'m, 's, 'a>,
@@ -91,17 +85,17 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
             return if is_first && !self.are_saved { self.as_first_seen(start, outputs, found) } else { Ok(None) };
         };
 
-        let best = &failure.prepared.call.case;
+        let best = &failure.prepared.call.case.clone();
         let has_pattern = is_first && !is_refused_example && found.is_empty() && best.conditions.count() == 0;
         let pattern =
-            has_pattern.then(|| separating_pattern(maker.signature, &self.alike(best), trusts_sizes)).flatten();
+            |own: &Self| has_pattern.then(|| separating_pattern(maker.signature, &own.alike(best), trusts_sizes))?;
         let evidence = match verdict_alone {
             Some(message) => {
                 found.push(Evidence { trigger: Trigger::Any, message: message.to_owned(), passes: None });
                 found
             }
             None => {
-                let (lab, run, has_pattern) = (&mut *self.lab, self.run, pattern.is_some() && trusts_sizes);
+                let (has_pattern, lab, run) = (trusts_sizes && pattern(&self).is_some(), &mut *self.lab, self.run);
                 Experiments { lab, failure: &failure, run, trusts_sizes, lucky, has_pattern, found }.make()?
             }
         };
@@ -109,7 +103,9 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
             return Ok(None);
         }
         let passing_neighbour = neighbour.filter(|_| trusts_sizes && !is_by_chance);
-        Ok(Some(Bug { pattern, passing_neighbour, ..self.explained(failure, evidence)? }))
+        let bug = explanation::explain(self.lab, failure, evidence, self.run)?;
+        // The calls since then may have refuted the first pattern.
+        Ok(Some(Bug { pattern: pattern(&self), passing_neighbour, ..bug }))
     }
 
     fn fails_again(&mut self, case: &Case) -> Result<Option<Trial<'a>>> {
@@ -164,94 +160,4 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
         let prepared = unless_fatal(lab.tester.with_goldens(prepared.renamed(&lab.name)))?.ok();
         Ok(prepared.map(|prepared| Bug::new(prepared, outputs.to_vec(), evidence, lab.launches)))
     }
-
-    /// Adds the proof, the script, and the guessed causes that agree with the experiments.
-    fn explained(&mut self, failure: Trial<'a>, evidence: Vec<Evidence>) -> Result<Bug<'a>> {
-        let (proof, script) = (self.proof(&failure, &evidence)?, script(self.lab, &failure, &evidence)?);
-        // These leave the kernel's value a matter of its inputs alone.
-        let is_of_the_call = |own: &Evidence| {
-            matches!(
-                own.trigger,
-                Trigger::Shape
-                    | Trigger::LongAxis
-                    | Trigger::Attribute
-                    | Trigger::Gradient
-                    | Trigger::Indices
-                    | Trigger::Dtype
-            )
-        };
-        let has_proved_cause =
-            failure.outcomes.each.iter().flat_map(|own| &own.details.diagnosis.causes).any(Cause::is_proved);
-        let is_open = proof.is_none() && !has_proved_cause && self.lab.reason == Some(Reason::ToleranceExceeded);
-        let dependence = match is_open && evidence.iter().all(is_of_the_call) {
-            true => dependence::wrong_dependence(self.lab, &failure)?,
-            false => None,
-        };
-        let (mut outputs, _) = failure.outcomes.into_reports(Some(&failure.prepared.call.full_name()));
-        let bug = Bug::new(failure.prepared, Vec::new(), evidence, self.lab.launches);
-        let bug = Bug { launch: Some(failure.launch), proof, dependence, script, ..bug };
-        for output in &mut outputs {
-            bug.drop_other_causes(output, self.lab.tester.shares_memory());
-        }
-        Ok(Bug { outputs, ..bug })
-    }
-
-    /// One element may fit a wrong reading by chance, and NaN fits them all. A more telling case is tried then.
-    fn proof(&mut self, failure: &Trial<'a>, evidence: &[Evidence]) -> Result<Option<String>> {
-        let (maker, best) = (self.lab.maker, &failure.prepared.call.case);
-        let mut telling = best.clone();
-        if let Some(class) = SizeClass::all(best).first().filter(|_| !misreadings::has_enough_elements(failure)) {
-            telling = class.resized(best, maker.accepted_size(class, 7));
-        }
-        if evidence.iter().any(|own| own.trigger == Trigger::Layout) {
-            telling.conditions.around = Poison::Small;
-        }
-        let is_alike = |case: &Case| {
-            best.attributes.iter().all(|own| case.attribute(&own.name) == Some(&own.value))
-                && case.conditions.count() == 0
-                && case.elements() <= MAX_CONFIRMING
-        };
-        let larger = self.run.iter().filter(|&&(case, fails)| fails && is_alike(case)).map(|own| own.0);
-        let larger = larger.max_by_key(|case| case.elements()).filter(|_| !self.lab.is_costly());
-        let proof = misreadings::prove(self.lab, failure, larger)?;
-        if proof.is_some() || telling == *best || self.lab.reason != Some(Reason::ToleranceExceeded) {
-            return Ok(proof);
-        }
-        let trial = self.lab.launch(maker.prepare_edit(telling, best))?;
-        let trial = trial.filter(|trial| self.lab.fails_alike(trial));
-        trial.map_or(Ok(None), |trial| misreadings::prove(self.lab, &trial, larger))
-    }
-}
-
-/// Lines that repeat the failure with torch alone. They are given only if their own inputs fail too.
-fn script<'a>(lab: &mut Lab<'_, '_, 'a>, failure: &Trial<'a>, evidence: &[Evidence]) -> Result<Option<String>> {
-    let needs_our_memory = |own: &Evidence| {
-        matches!(
-            own.trigger,
-            Trigger::State | Trigger::OutOfBounds | Trigger::Huge | Trigger::Uninitialised | Trigger::Race
-        )
-    };
-    let (Prepared { call, expected }, maker) = (&failure.prepared, lab.maker);
-    let failed = failure.outcomes.each.iter().find(|own| own.verdict() == Verdict::Fail).map_or("*", |own| &own.name);
-    let is_unseen = matches!(failure.launch.answer, Answer::Failed(Finding::OverwroteUpstream(_)));
-    let made = (!is_unseen && lab.tester.is_usable() && !evidence.iter().any(needs_our_memory))
-        .then(|| maker.operator.script(call, &expected.outputs, failed));
-    let Some(Script { asserting, printing, inputs }) = made.flatten() else { return Ok(None) };
-    let trial = lab.launch(maker.unhurried().prepare_with(call, inputs).ok())?;
-    let Some(mut trial) = trial.filter(|trial| lab.fails_alike(trial)) else { return Ok(None) };
-    lab.tester.examiner.diagnose(&mut trial)?;
-    let (outputs, _) = trial.outcomes.into_reports(None);
-    Ok(Some(if outputs.iter().any(fails_in_torch) { asserting } else { printing }))
-}
-
-/// `torch.testing.assert_close` allows more than `derived` does for small values.
-fn fails_in_torch(output: &OutputReport) -> bool {
-    let rtol = match output.dtype {
-        Some(Dtype::Float16) => 1e-3,
-        Some(Dtype::Bfloat16) => 1.6e-2,
-        _ => 1.3e-6,
-    };
-    let is_close =
-        |own: &Mismatch| (own.actual.to_f64() - own.golden.to_f64()).abs() <= 1e-5 + rtol * own.golden.to_f64().abs();
-    output.verdict == Verdict::Fail && (output.worst.is_empty() || !output.worst.iter().all(is_close))
 }

@@ -6,6 +6,7 @@ use super::trial::{Tester, Trial};
 use super::unless_fatal;
 use crate::cases::{Maker, Prepared};
 use crate::diagnostic::{Reason, Result, Verdict};
+use crate::formula::Computed;
 use crate::judge::Depth;
 use crate::operator::Case;
 
@@ -71,6 +72,12 @@ impl<'m, 's, 'a> Lab<'m, 's, 'a> {
         trial.outcomes.failure().map(Reason::kind) == self.reason
     }
 
+    /// What the reference gives for an output.
+    pub(super) fn right_output(&self, prepared: &Prepared, output: &str) -> Option<Computed> {
+        let reference = prepared.expected.usable_reference()?;
+        reference.output(self.maker.context, reference.id_of(output)?).ok()
+    }
+
     pub(super) fn edits_tried(&self) -> usize {
         self.edits.len()
     }
@@ -81,10 +88,16 @@ impl<'m, 's, 'a> Lab<'m, 's, 'a> {
             return Ok(None);
         }
         let Some(trial) = self.launch(self.maker.prepare_edit(edited.clone(), original))? else { return Ok(None) };
-        let (case, fails) = (trial.prepared.call.case.clone(), trial.outcomes.failure().is_some());
-        self.seen.extend((fails || trial.outcomes.verdict() == Verdict::Pass).then(|| (case.clone(), fails)));
-        self.edits.insert(edited, case);
+        self.remember(&trial);
+        self.edits.insert(edited, trial.prepared.call.case.clone());
         Ok(Some(trial))
+    }
+
+    pub(super) fn remember(&mut self, trial: &Trial) {
+        let fails = trial.outcomes.failure().is_some();
+        self.seen.extend(
+            (fails || trial.outcomes.verdict() == Verdict::Pass).then(|| (trial.prepared.call.case.clone(), fails)),
+        );
     }
 
     /// The case that an edit became, and whether it failed in any way.
@@ -92,14 +105,14 @@ impl<'m, 's, 'a> Lab<'m, 's, 'a> {
         self.seen.get_key_value(self.edits.get(edited).unwrap_or(edited)).map(|(case, &fails)| (case, fails))
     }
 
-    /// The case that an edit became, if that is known to pass.
-    pub(super) fn known_pass(&self, edited: &Case) -> Option<Case> {
-        self.known_verdict(edited).filter(|(_, fails)| !fails).map(|(case, _)| case.clone())
+    /// The same, with a call if that is needed to know.
+    pub(super) fn verdict(&mut self, edited: Case, original: &Case) -> Result<Option<(&Case, bool)>> {
+        self.try_new(edited.clone(), original)?;
+        Ok(self.known_verdict(&edited))
     }
 
-    /// The same, with a call if that is needed to know.
+    /// The case that an edit became, if that passes.
     pub(super) fn passes(&mut self, edited: Case, original: &Case) -> Result<Option<Case>> {
-        self.try_new(edited.clone(), original)?;
-        Ok(self.known_pass(&edited))
+        Ok(self.verdict(edited, original)?.filter(|(_, fails)| !fails).map(|(case, _)| case.clone()))
     }
 }

@@ -1,45 +1,94 @@
 //! Proves how a kernel misread its call. Each proof changes the call in one way, and holds only if the reference then
 //! gives the whole of the kernel's answer. `causes/proofs` does the same with changes that need no case.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::lab::Lab;
 use super::trial::Trial;
 use crate::cases::{Prepared, SizeClass};
-use crate::diagnostic::{Reason, Result, Verdict};
+use crate::diagnostic::Verdict;
 use crate::formula::Argument;
 use crate::judge::{Depth, Outcome};
-use crate::operator::{Answer, Case, Placement};
+use crate::operator::{Attribute, Case, Placement};
+use crate::rule::Literal;
 use crate::tensor::{Tensor, unravel};
 use crate::words::{comma_list, output_noun, series};
 
-/// One element may agree by chance.
-pub(super) fn has_enough_elements(failure: &Trial) -> bool {
-    failure.outcomes.each.iter().map(|own| own.details.statistics.compared).sum::<u64>() > 1
+enum Misreading<'s> {
+    StaleResult,
+    /// Of the input at this place among the arguments.
+    Placement(usize, Ignored),
+    Attribute(&'s Attribute, &'s Literal),
+    /// Of the size with this name.
+    UnmaskedTail(String),
 }
 
-/// `larger` is another failing case with the same choices.
-pub(super) fn prove(lab: &mut Lab, failure: &Trial, larger: Option<&Case>) -> Result<Option<String>> {
-    let has_reference = failure.prepared.expected.usable_reference().is_some();
-    if !(lab.reason == Some(Reason::ToleranceExceeded) && has_enough_elements(failure) && has_reference) {
-        return Ok(None);
+#[derive(Clone, Copy)]
+enum Ignored {
+    Stride { axis: usize },
+    Strides,
+    Offset,
+}
+
+/// A proof must hold in all the `witnesses`. It is worded for the smallest `failure`, if it shows there.
+pub(super) fn prove(lab: &Lab, failure: &Trial, witnesses: &[Trial]) -> Option<String> {
+    let first = witnesses.first().unwrap_or(failure);
+    first.prepared.expected.usable_reference()?;
+    let holds = |own: &Misreading| witnesses.iter().all(|witness| own.shown_by(lab, witness).is_some());
+    let mut proofs = suspects(lab, first).into_iter().filter(holds).filter_map(|own| {
+        let in_witness =
+            || Some(format!("at {}, {}", first.prepared.call.case, own.shown_by(lab, witnesses.first()?)?));
+        let words = own.shown_by(lab, failure).or_else(in_witness)?;
+        Some((own, words))
+    });
+    let (misreading, words) = proofs.next()?;
+    // A reduction over several axes does not show which of them is padded.
+    let also_padded =
+        |(own, _)| if let Misreading::UnmaskedTail(name) = own { Some(format!("`{name}`")) } else { None };
+    let others: Vec<String> = match misreading {
+        Misreading::UnmaskedTail(_) => proofs.filter_map(also_padded).collect(),
+        _ => Vec::new(),
+    };
+    Some(if others.is_empty() { words } else { format!("{words}; padding {} gives the same", series(others, "or")) })
+}
+
+fn suspects<'s>(lab: &Lab<'s, '_, '_>, trial: &Trial) -> Vec<Misreading<'s>> {
+    let (maker, call) = (lab.maker, &trial.prepared.call);
+    let mut all = vec![Misreading::StaleResult];
+    for (at, (_, argument)) in call.inputs.iter().enumerate() {
+        let strides =
+            (0..argument.tensors().first().map_or(0, |own| own.shape.len())).map(|axis| Ignored::Stride { axis });
+        all.extend(
+            strides.chain([Ignored::Strides, Ignored::Offset]).map(|ignored| Misreading::Placement(at, ignored)),
+        );
     }
-    if let Some(proof) = stale_result(lab, failure).or_else(|| ignored_strides(lab, failure)) {
-        return Ok(Some(proof));
-    }
-    let mut proof = ignored_attribute(lab, failure);
-    // In a small case many values of an attribute do the same, as every window does that is longer than the row.
-    if let Some(larger) = larger.filter(|_| proof.is_some())
-        && let Some(larger) = lab.again(larger)?.filter(|trial| lab.fails_alike(trial))
+    // Another choice may only keep a special value from where it does harm.
+    for own in maker.signature.attributes.iter().filter(|own| !own.is_dtype() && call.case.conditions.values.is_empty())
     {
-        proof.take_if(|proof| ignored_attribute(lab, &larger).as_ref() != Some(proof));
+        let values = [&own.default].into_iter().chain(own.alternatives().iter().take(4));
+        let others = values.filter(|&value| Some(value) != call.case.attribute(&own.name));
+        all.extend(others.map(|value| Misreading::Attribute(own, value)));
     }
-    Ok(proof.or_else(|| unmasked_tail(lab, failure)))
+    let axes = SizeClass::all(&call.case).into_iter().filter(|class| !class.is_argument(&call.case));
+    let mut names = Vec::from_iter(axes.take(4).map(|class| maker.size_name(&call.case, &class)));
+    names.dedup();
+    all.extend(names.into_iter().map(Misreading::UnmaskedTail));
+    all
 }
 
-fn failed_output(failure: &Trial) -> String {
-    let failed = failure.outcomes.each.iter().find(|own| own.verdict() == Verdict::Fail);
-    output_noun(failed.map_or("", |own| &own.name))
+impl Misreading<'_> {
+    /// The proof in words, if the reference gives the kernel's answer when it misreads this call so.
+    fn shown_by(&self, lab: &Lab, trial: &Trial) -> Option<String> {
+        // One element may agree by chance.
+        (trial.outcomes.each.iter().map(|own| own.details.statistics.compared).sum::<u64>() > 1).then_some(())?;
+        let words = match self {
+            Self::StaleResult => stale_result(lab, trial),
+            Self::Placement(at, ignored) => ignored_placement(lab, trial, *at, *ignored),
+            Self::Attribute(attribute, value) => ignored_attribute(lab, trial, attribute, value),
+            Self::UnmaskedTail(size) => unmasked_tail(lab, trial, size),
+        }?;
+        Some(format!("{} is {words}", output_noun(&trial.failed().next()?.name)))
+    }
 }
 
 fn gives_the_answer(lab: &Lab, changed: Option<Prepared>, failure: &Trial) -> bool {
@@ -53,63 +102,52 @@ fn gives_the_answer(lab: &Lab, changed: Option<Prepared>, failure: &Trial) -> bo
 }
 
 fn stale_result(lab: &Lab, failure: &Trial) -> Option<String> {
-    let earlier = lab.maker.earlier_case(&failure.prepared.call.case)?;
-    let words =
-        match failure.prepared.call.case.attributes.iter().find(|own| earlier.attribute(&own.name) != Some(&own.value))
-        {
-            Some(changed) => format!("the output is the reference's with the `{}` of the earlier call", changed.name),
-            None => "the output is the right result of the earlier call".to_owned(),
-        };
+    let case = &failure.prepared.call.case;
+    let earlier = lab.maker.earlier_case(case)?;
+    let words = match case.attributes.iter().find(|own| earlier.attribute(&own.name) != Some(&own.value)) {
+        Some(changed) => format!("the reference's with the `{}` of the earlier call", changed.name),
+        None => "the right result of the earlier call".to_owned(),
+    };
     gives_the_answer(lab, lab.maker.prepare(earlier).ok(), failure).then_some(words)
 }
 
-fn ignored_attribute(lab: &Lab, failure: &Trial) -> Option<String> {
-    let call = &failure.prepared.call;
-    // Another choice may only keep a special value from where it does harm.
-    call.case.conditions.values.is_empty().then_some(())?;
-    let mut others = lab.maker.signature.attributes.iter().filter(|own| !own.is_dtype()).flat_map(|own| {
-        let values = [&own.default].into_iter().chain(own.alternatives().iter().take(4));
-        values.filter(|&value| Some(value) != call.case.attribute(&own.name)).map(move |value| (own, value))
-    });
-    let (attribute, value) = others.find(|&(attribute, value)| {
-        let mut other = Case { title: None, ..call.case.clone() };
-        other.set(attribute, value.clone());
-        gives_the_answer(lab, lab.maker.prepare(other).ok(), failure)
-    })?;
-    let (name, given) = (&attribute.name, call.case.attribute(&attribute.name)?.to_text());
-    let (output, value) = (failed_output(failure), value.to_text());
-    Some(format!("{output} is the reference's with {name}={value}, as if {name}={given} had no effect"))
+fn ignored_attribute(lab: &Lab, failure: &Trial, attribute: &Attribute, value: &Literal) -> Option<String> {
+    let mut other = Case { title: None, ..failure.prepared.call.case.clone() };
+    let (name, given) = (&attribute.name, other.attribute(&attribute.name)?.to_text());
+    other.set(attribute, value.clone());
+    gives_the_answer(lab, lab.maker.prepare(other).ok(), failure)
+        .then(|| format!("the reference's with {name}={}, although the call has {name}={given}", value.to_text()))
 }
 
-fn ignored_strides(lab: &Lab, failure: &Trial) -> Option<String> {
+fn ignored_placement(lab: &Lab, failure: &Trial, at: usize, ignored: Ignored) -> Option<String> {
     let call = &failure.prepared.call;
-    call.inputs.iter().enumerate().find_map(|(at, (name, argument))| {
-        let Argument::Tensor(tensor) = argument else { return None };
-        let (real, plain) =
-            (call.case.placement(call.case.input(name)?, &tensor.shape), Placement::contiguous(&tensor.shape));
-        let long_axes = || (0..tensor.shape.len()).filter(|&axis| tensor.shape[axis] > 1);
-        let one_axis = long_axes().filter(|&axis| real.strides[axis] != plain.strides[axis]).map(|axis| {
-            let mut read = real.clone();
-            read.strides[axis] = plain.strides[axis];
-            (read, format!("its stride on axis {axis} is"))
-        });
-        let guesses = one_axis.chain([
-            (Placement { offset: real.offset, ..plain.clone() }, "its strides are".to_owned()),
-            (Placement { offset: 0, ..real.clone() }, "its storage offset is".to_owned()),
-        ]);
-        guesses.filter(|(read, _)| !real.is_plain(&tensor.shape) && *read != real).find_map(|(read, what)| {
-            let mut inputs = call.inputs.clone();
-            inputs[at].1 = Argument::Tensor(read_as(tensor, (&real, &read), call.case.conditions.around.fill())?);
-            let how = if read.offset == real.offset {
-                format!("with strides ({})", comma_list(&read.strides))
-            } else {
-                "from offset 0".to_owned()
-            };
-            gives_the_answer(lab, lab.maker.prepare_with(call, inputs).ok(), failure).then(|| {
-                format!("{} is the reference's for `{name}` read {how}, so {what} ignored", failed_output(failure))
-            })
-        })
-    })
+    let (name, Argument::Tensor(tensor)) = call.inputs.get(at)? else { return None };
+    let (real, plain) =
+        (call.case.placement(call.case.input(name)?, &tensor.shape), Placement::contiguous(&tensor.shape));
+    let mut read = real.clone();
+    let what = match ignored {
+        Ignored::Stride { axis } => {
+            read.strides[axis] = *plain.strides.get(axis).filter(|_| tensor.shape[axis] > 1)?;
+            format!("its stride on axis {axis} is")
+        }
+        Ignored::Strides => {
+            read.strides = plain.strides;
+            "its strides are".to_owned()
+        }
+        Ignored::Offset => {
+            read.offset = 0;
+            "its storage offset is".to_owned()
+        }
+    };
+    (!real.is_plain(&tensor.shape) && read != real).then_some(())?;
+    let how = match ignored {
+        Ignored::Offset => "from offset 0".to_owned(),
+        _ => format!("with strides ({})", comma_list(&read.strides)),
+    };
+    let mut inputs = call.inputs.clone();
+    inputs[at].1 = Argument::Tensor(read_as(tensor, (&real, &read), call.case.conditions.around.fill())?);
+    gives_the_answer(lab, lab.maker.prepare_with(call, inputs).ok(), failure)
+        .then(|| format!("the reference's for `{name}` read {how}, so {what} ignored"))
 }
 
 /// What a kernel finds if it reads a tensor that lies at `real` as if it lay at `read`.
@@ -130,67 +168,43 @@ fn read_as(
 }
 
 /// A masked load gives zeros, and they change a maximum, a softmax or a mean unless they are masked again.
-fn unmasked_tail(lab: &Lab, failure: &Trial) -> Option<String> {
-    let (maker, call, Answer::Outputs(answer)) = (lab.maker, &failure.prepared.call, &failure.launch.answer) else {
-        return None;
+fn unmasked_tail(lab: &Lab, failure: &Trial, name: &str) -> Option<String> {
+    let case = &failure.prepared.call.case;
+    let class = SizeClass::all(case).into_iter().find(|class| lab.maker.size_name(case, class) == name)?;
+    let tiles = [class.size.next_power_of_two(), 8, 16, 32, 64, 128, 256, 1024];
+    let sizes = BTreeSet::from_iter(tiles.map(|tile| class.size.next_multiple_of(tile.max(1))));
+    let fits = |&size: &u64| size > class.size && fits_when_padded(lab, failure, class.resized(case, size)).is_some();
+    let mut fitting = sizes.into_iter().filter(fits);
+    // One zero changes a maximum as much as many do.
+    let size = format!(" to {}", fitting.next()?);
+    let size = if fitting.next().is_some() { "" } else { &size };
+    Some(format!("the reference's with `{name}` padded by zeros{size}, so places past its end take part in it"))
+}
+
+fn fits_when_padded(lab: &Lab, failure: &Trial, padded: Case) -> Option<()> {
+    let (maker, call) = (lab.maker, &failure.prepared.call);
+    let lies_in = |inner: &[u64], outer: &[u64]| {
+        inner.len() == outer.len() && inner.iter().zip(outer).all(|(own, new)| own <= new)
     };
-    let padded_sizes = |class: SizeClass| {
-        let mut sizes = Vec::from_iter(
-            [class.size.next_power_of_two()]
-                .into_iter()
-                .chain([8, 16, 32, 64, 128, 256, 1024].map(|tile| class.size.next_multiple_of(tile))),
-        );
-        sizes.dedup();
-        sizes
-            .into_iter()
-            .filter(|&size| size > class.size)
-            .map(|size| (class.resized(&call.case, size), maker.size_name(&call.case, &class), size))
-            .collect::<Vec<_>>()
-    };
-    let candidates: Vec<_> = SizeClass::all(&call.case).into_iter().take(4).flat_map(padded_sizes).collect();
-    let fits = |(edited, ..): &&(Case, String, u64)| {
-        let matches = || {
-            let larger = maker.prepare_edit(edited.clone(), &call.case)?.call;
-            let mut inputs = call.inputs.clone();
-            for (tensor, (_, other)) in inputs.iter_mut().flat_map(|(_, own)| own.tensors_mut()).zip(larger.tensors()) {
-                let fits = tensor.shape.len() == other.shape.len()
-                    && tensor.shape.iter().zip(&other.shape).all(|(own, new)| own <= new);
-                *tensor = fits.then(|| tensor.padded_to(maker.context, &other.shape).ok())??;
-            }
-            let padded = maker.prepare_with(&larger, inputs).ok()?;
-            let reference = padded.expected.usable_reference()?;
-            let mut failed = failure.outcomes.each.iter().filter(|own| own.verdict() == Verdict::Fail);
-            failed.try_for_each(|outcome| {
-                let given =
-                    answer.entries.iter().find(|entry| entry.name.as_str() == outcome.name)?.tensor_in_memory()?;
-                let whole = reference.output(maker.context, reference.id_of(&outcome.name)?).ok()?;
-                let fits = whole.shape().len() == given.shape.len()
-                    && whole.shape().iter().zip(&given.shape).all(|(new, own)| own <= new);
-                let ranges: Vec<_> = given.shape.iter().map(|&size| 0..size).collect();
-                let start = fits.then(|| whole.tensor().window(maker.context, &ranges).ok())??;
-                let [start, values] = [&start, given].map(|own| own.floats_at(0, given.len() as usize).ok());
-                let step =
-                    2.0 * given.dtype.gap(1.0).filter(|_| !given.dtype.is_integer()).map_or(0.0, |gap| gap.max(1e-5));
-                let own = failure.prepared.expected.usable_reference()?;
-                let truth = own.output(maker.context, own.id_of(&outcome.name)?).ok()?;
-                let (start, values, truth) = (start?, values?, truth.tensor().floats_at(0, truth.len()).ok()?);
-                // Padding that changes nothing explains nothing.
-                let miss =
-                    |right: &[f64]| right.iter().zip(&values).map(|(right, own)| (own - right).abs()).sum::<f64>();
-                let is_near = start.iter().zip(&values).all(|(right, own)| (own - right).abs() <= step * right.abs());
-                (is_near && 4.0 * miss(&start) < miss(&truth)).then_some(())
-            })
-        };
-        matches().is_some()
-    };
-    let first = candidates.iter().position(|own| fits(&own))?;
-    // A reduction over several axes does not show which of them is padded.
-    let size = candidates[first].2;
-    let others =
-        candidates[first + 1..].iter().filter(|own| own.2 == size && own.1 != candidates[first].1).filter(fits);
-    let names = series([&candidates[first]].into_iter().chain(others).map(|own| format!("`{}`", own.1)), "or");
-    let output = failed_output(failure);
-    Some(format!(
-        "{output} is the reference's with {names} padded by zeros to {size}, so places past its end take part in it"
-    ))
+    let (larger, mut inputs) = (maker.prepare_edit(padded, &call.case)?.call, call.inputs.clone());
+    for (tensor, (_, other)) in inputs.iter_mut().flat_map(|(_, own)| own.tensors_mut()).zip(larger.tensors()) {
+        *tensor =
+            lies_in(&tensor.shape, &other.shape).then(|| tensor.padded_to(maker.context, &other.shape).ok())??;
+    }
+    let padded = maker.prepare_with(&larger, inputs).ok()?;
+    failure.failed().try_for_each(|Outcome { name, .. }| {
+        let (given, whole) = (failure.given(name)?, lab.right_output(&padded, name)?);
+        let ranges: Vec<_> = given.shape.iter().map(|&size| 0..size).collect();
+        let start =
+            lies_in(&given.shape, whole.shape()).then(|| whole.tensor().window(maker.context, &ranges).ok())??;
+        let truth = lab.right_output(&failure.prepared, name)?;
+        let [start, values, truth] =
+            [&start, given, truth.tensor()].map(|own| own.floats_at(0, own.len() as usize).ok());
+        let (start, values, truth) = (start?, values?, truth?);
+        let step = 2.0 * given.dtype.gap(1.0).filter(|_| !given.dtype.is_integer()).map_or(0.0, |gap| gap.max(1e-5));
+        // Padding that changes nothing explains nothing.
+        let miss = |right: &[f64]| right.iter().zip(&values).map(|(right, own)| (own - right).abs()).sum::<f64>();
+        let is_near = start.iter().zip(&values).all(|(right, own)| (own - right).abs() <= step * right.abs());
+        (is_near && 4.0 * miss(&start) < miss(&truth)).then_some(())
+    })
 }

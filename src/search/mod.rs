@@ -4,14 +4,15 @@ mod budget;
 mod bugs;
 mod coverage;
 mod dependence;
+mod explanation;
 mod failure_kind;
 mod investigation;
 mod keep;
 mod lab;
 mod misreadings;
 mod pattern;
-mod relation;
 mod schedule;
+mod script;
 mod shrink;
 mod steadiness;
 #[cfg(test)]

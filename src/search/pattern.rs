@@ -141,6 +141,7 @@ fn conditions(name: &str, values: &BTreeSet<&Fact>, others: &BTreeSet<&Fact>) ->
 pub(super) fn separating_pattern(signature: &Signature, seen: &[(Case, bool)], may_use_sizes: bool) -> Option<String> {
     /// Three conditions out of many fit almost any few cases.
     const MIN_CASES_FOR_THREE: usize = 8;
+    const MIN_RULED_OUT: usize = 2;
     const MAX_CONDITIONS: usize = 150;
     let observations: Vec<_> = seen.iter().map(|(case, fails)| Observation::new(signature, case, *fails)).collect();
     let failing: Vec<&Observation> = observations.iter().filter(|seen| seen.fails).collect();
@@ -171,6 +172,12 @@ pub(super) fn separating_pattern(signature: &Signature, seen: &[(Case, bool)], m
     let separates = |chosen: &Vec<usize>| {
         (0..passing.len()).all(|case| chosen.iter().any(|&condition| !candidates[condition].1[case]))
     };
+    // Some condition can always be found to rule out one case that passed by chance.
+    let is_needed = |chosen: &[usize], own: usize| {
+        let only_it_rules_out = |&case: &usize| chosen.iter().all(|&other| candidates[other].1[case] == (other != own));
+        chosen.len() == 1 || (0..passing.len()).filter(only_it_rules_out).count() >= MIN_RULED_OUT
+    };
     let chosen = singles.chain(pairs).chain(triples).find(separates)?;
+    chosen.iter().all(|&own| is_needed(&chosen, own)).then_some(())?;
     Some(chosen.into_iter().map(|condition| candidates[condition].0.as_str()).collect::<Vec<_>>().join(" and "))
 }

@@ -5,7 +5,6 @@ use super::threads::{ahead_of, in_turn, unless_fatal};
 use super::trial::{Examiner, Tester, Trial};
 use super::{Search, Tried};
 use crate::cases::{LeftOut, Planned, Prepared, SWEEP, Suite};
-use crate::compare::small_error_share;
 use crate::diagnostic::{Diagnostic, Finding, Result, Verdict};
 use crate::judge::{Conclusion, Depth, Outcomes};
 use crate::kernel::Launch;
@@ -76,8 +75,7 @@ impl<'s, 'a> Schedule<'s, 'a> {
             if let Some((at, own)) = judged.transpose()? {
                 // Its samples may have needed the device that the next call broke. Without them, rounding can fail it.
                 let mut failed = own.outputs.iter().filter(|own| own.verdict == Verdict::Fail).peekable();
-                let is_doubtful =
-                    failed.peek().is_some() && failed.all(|own| small_error_share(&own.metrics).is_some());
+                let is_doubtful = failed.peek().is_some() && failed.all(|own| own.small_error_share().is_some());
                 let is_spoilt = is_doubtful && called.is_some() && !kernel.is_usable();
                 tried.push((at, if is_spoilt { Tried::left_out(own.probe, LeftOut::Crashes) } else { own }));
             }

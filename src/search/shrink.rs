@@ -128,6 +128,7 @@ impl<'l, 'm, 's, 'a> Shrinker<'l, 'm, 's, 'a> {
 
     pub(super) fn passing_neighbour(&self) -> Option<Case> {
         let classes = SizeClass::all(&self.best).into_iter().filter(|class| class.size > 1);
-        classes.map(|class| class.resized(&self.best, class.size - 1)).find_map(|edit| self.lab.known_pass(&edit))
+        let mut known = classes.filter_map(|class| self.lab.known_verdict(&class.resized(&self.best, class.size - 1)));
+        known.find(|(_, fails)| !fails).map(|(case, _)| case.clone())
     }
 }

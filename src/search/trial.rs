@@ -5,9 +5,10 @@ use crate::cases::{Prepared, SWEEP};
 use crate::compare::small_error_share;
 use crate::context::Context;
 use crate::diagnostic::{Finding, Reason, Result, Verdict, Warning, WarningCode};
-use crate::judge::{Conclusion, Depth, Outcomes, Statistics};
+use crate::judge::{Conclusion, Depth, Outcome, Outcomes, Statistics};
 use crate::kernel::{Launch, Runner};
 use crate::operator::{Answer, Expected};
+use crate::tensor::Tensor;
 use crate::words::DisplayEscaped;
 use crate::yaml::Node;
 
@@ -34,13 +35,20 @@ pub(super) struct Trial<'a> {
 }
 
 impl Trial<'_> {
+    pub(super) fn failed(&self) -> impl Iterator<Item = &Outcome> {
+        self.outcomes.each.iter().filter(|own| own.verdict() == Verdict::Fail)
+    }
+
     /// Whether it has failed, by errors that are all far below the typical value.
     pub(super) fn has_small_errors(&self) -> bool {
-        let mut failed = self.outcomes.each.iter().filter(|own| own.verdict() == Verdict::Fail).peekable();
-        let is_small = |Statistics { metrics, nonfinite_mismatches, .. }: &Statistics| {
-            *nonfinite_mismatches == 0 && small_error_share(metrics).is_some()
-        };
-        failed.peek().is_some() && failed.all(|own| is_small(&own.details.statistics))
+        let is_small = |own: &Statistics| small_error_share(&own.metrics, own.nonfinite_mismatches).is_some();
+        self.failed().next().is_some() && self.failed().all(|own| is_small(&own.details.statistics))
+    }
+
+    /// What the kernel gave for an output.
+    pub(super) fn given(&self, output: &str) -> Option<&Tensor<'static>> {
+        let Answer::Outputs(answer) = &self.launch.answer else { return None };
+        answer.entries.iter().find(|entry| entry.name.as_str() == output)?.tensor_in_memory()
     }
 }
 

@@ -13,7 +13,7 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     let Some(format) = evidence.dtype().format().filter(|_| evidence.mismatches >= 3) else { return Vec::new() };
     let (least_normal, fit_tolerance) = (format.min_normal(), evidence.fit_tolerance());
     let message = format!(
-        "the output is 0 wherever the golden is subnormal (below {}), so the kernel flushes to zero",
+        "the output is 0 wherever the golden is subnormal (below {}), as if the kernel flushed to zero",
         short(least_normal)
     );
     vec![Guess::pointwise(

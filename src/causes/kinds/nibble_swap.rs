@@ -11,7 +11,7 @@ pub(super) const DEFINITION: Definition = Definition {
 
 fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     let message =
-        "each two neighbours are exchanged, so the kernel packs the first value into the high nibble".to_owned();
+        "each two neighbours are exchanged, as if the kernel packed the first value into the high nibble".to_owned();
     let guess = rewritten(evidence, message, |start, values| {
         values[start as usize % 2..].as_chunks_mut::<2>().0.iter_mut().for_each(|pair| pair.reverse());
     });

@@ -50,7 +50,8 @@ fn guess<'e>(evidence: &'e Evidence<'e>) -> Vec<Guess<'e>> {
     if is_passed(&evidence.survey.mismatches) || is_passed(&evidence.survey.elements) {
         return Vec::new();
     }
-    let message = format!("the output stops at {limits} where the golden goes on, so the kernel clamps or saturates");
+    let message =
+        format!("the output stops at {limits} where the golden goes on, as if the kernel clamped or saturated");
     vec![Guess::pointwise(
         Specificity::Transform,
         message,

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use super::page::{BOLD, Columns, DIM, MAX_DIAGNOSTICS, PLAIN, Page, TextStyle, YELLOW};
 use crate::cases::{LeftOut, PROBES};
-use crate::compare::small_error_share;
 use crate::diagnostic::{Id, Reason, Verdict, WarningCode, by_front_end};
 use crate::report::{detail, digest};
 use crate::results::{
     Coverage, Evidence, HasVerdict, OutputReport, ProbeCoverage, Report, ShrunkCase, Summary, Trigger,
 };
+use crate::rounding::Figures;
 use crate::words::{bracketed, comma_list, counted, percent, with_commas};
 
 const MAX_FAILURES_LISTED: usize = 5;
@@ -257,12 +257,9 @@ pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport])
 
 /// `None` unless the operator's failures are all of small errors, and some have many elements.
 fn largest_small_error(shrunk: &ShrunkCase, all: &[OutputReport]) -> Option<f64> {
-    const MIN_ELEMENTS: u64 = 64;
     let failed = all.iter().filter(|own| own.operator() == Some(&shrunk.op) && own.verdict == Verdict::Fail);
-    failed.clone().any(|own| own.compared >= MIN_ELEMENTS).then_some(())?;
-    let share =
-        |own: &OutputReport| small_error_share(&own.metrics).filter(|_| own.reason == Some(Reason::ToleranceExceeded));
-    failed.map(share).try_fold(0.0, |largest, share| Some(share?.max(largest)))
+    failed.clone().any(|own| own.compared >= Figures::MIN_TELLING as u64).then_some(())?;
+    failed.map(OutputReport::small_error_share).try_fold(0.0, |largest, share| Some(share?.max(largest)))
 }
 
 /// The smallest of the operator's outputs that have its most frequent cause.

@@ -1,10 +1,10 @@
 //! Finds out how several sizes together decide a failure, as when one does not divide another.
 
-use super::lab::Lab;
 use crate::cases::SizeClass;
 use crate::diagnostic::Result;
 use crate::operator::Case;
 use crate::results::{Evidence, Trigger};
+use crate::search::lab::Lab;
 use crate::words::series;
 
 type Relation = (&'static str, fn(u64, u64) -> bool);
@@ -21,64 +21,50 @@ const RELATIONS: [Relation; 5] = [
 const PAIRS: [(u64, u64); 12] =
     [(6, 3), (6, 6), (3, 6), (7, 7), (4, 3), (3, 3), (6, 7), (14, 7), (9, 3), (5, 9), (32, 32), (40, 16)];
 
-/// Only this many relations are tested by calls.
-const MAX_SUSPECTS: usize = 3;
+/// No more relations are tested once this many calls have gone to wrong ones. Most are refuted by the second call.
+const MAX_CALLS_IN_VAIN: u64 = 12;
 
 /// `run` has the cases of the run, and whether each failed.
 pub(super) fn deciding_relation(lab: &mut Lab, case: &Case, run: &[(&Case, bool)]) -> Result<Option<Evidence>> {
     let classes = Vec::from_iter(SizeClass::all(case).into_iter().filter(|class| class.size_in(case).is_some()));
-    let is_alike = |own: &Case| own.conditions.count() == 0 && !own.conditions.is_long;
+    let known = Vec::from_iter(run.iter().copied().chain(lab.seen.iter().map(|(case, &fails)| (case, fails))));
     let mut suspects = Vec::new();
     for (at, first) in classes.iter().enumerate() {
         for (other, second) in classes.iter().enumerate().filter(|own| own.0 != at) {
-            for &(words, holds) in &RELATIONS {
-                // A relation that is the same both ways is tried once.
-                if !holds(first.size, second.size) || other < at && holds(3, 6) == holds(6, 3) {
-                    continue;
-                }
-                // A size of 1 can hide any mistake.
-                let refutes = |&(own, fails): &(&Case, bool)| {
-                    let has_its_choices =
-                        case.attributes.iter().all(|set| own.attribute(&set.name) == Some(&set.value));
-                    let is_telling = is_alike(own) && has_its_choices && own.sizes.iter().all(|size| size.1 > 1);
-                    !fails
-                        && is_telling
-                        && first
-                            .size_in(own)
-                            .zip(second.size_in(own))
-                            .is_some_and(|(first, second)| holds(first, second))
-                };
-                if run.iter().any(refutes) {
-                    continue;
-                }
-                let share_that_fails = |side: bool| {
-                    let is_on_side = |own: &Case| {
-                        first
-                            .size_in(own)
-                            .zip(second.size_in(own))
-                            .is_some_and(|(first, second)| holds(first, second) == side)
-                    };
-                    let verdicts =
-                        Vec::from_iter(run.iter().filter(|own| is_alike(own.0) && is_on_side(own.0)).map(|own| own.1));
-                    verdicts.iter().filter(|&&fails| fails).count() as f64 / verdicts.len().max(1) as f64
-                };
-                suspects.push((share_that_fails(true) - share_that_fails(false), first, second, (words, holds)));
-            }
+            // A relation that is the same both ways is tried once.
+            let fits =
+                |(_, holds): &Relation| holds(first.size, second.size) && (at < other || holds(3, 6) != holds(6, 3));
+            let suspect = |own: Relation| Some((support(case, &known, [first, second], own)?, first, second, own));
+            suspects.extend(RELATIONS.into_iter().filter(fits).filter_map(suspect));
         }
     }
     suspects.sort_by(|left, right| right.0.total_cmp(&left.0));
-    let mut refuted = 0;
+    let last_call = lab.launches + MAX_CALLS_IN_VAIN;
     for (_, first, second, relation) in suspects.into_iter().filter(|own| own.0 > 0.0) {
-        let before = lab.launches;
-        if let Some(evidence) = test(lab, case, [first, second], relation)? {
-            return Ok(Some(evidence));
-        }
-        refuted += usize::from(lab.launches > before);
-        if refuted == MAX_SUSPECTS {
-            break;
+        let evidence = test(lab, case, [first, second], relation)?;
+        if evidence.is_some() || lab.launches >= last_call {
+            return Ok(evidence);
         }
     }
     Ok(None)
+}
+
+/// How much more often the cases of the run fail where the relation holds. `None` if one of them refutes it.
+fn support(case: &Case, run: &[(&Case, bool)], [first, second]: [&SizeClass; 2], (_, holds): Relation) -> Option<f64> {
+    let on_side = |side: bool| {
+        run.iter().filter(move |(own, _)| {
+            let is_on_side =
+                first.size_in(own).zip(second.size_in(own)).is_some_and(|sizes| holds(sizes.0, sizes.1) == side);
+            is_on_side && own.conditions.count() == 0 && !own.conditions.is_long
+        })
+    };
+    // A size of 1 can hide any mistake.
+    let is_telling = |own: &Case| own.has_choices_of(case) && own.sizes.iter().all(|size| size.1 > 1);
+    let share_that_fails =
+        |side| on_side(side).filter(|own| own.1).count() as f64 / on_side(side).count().max(1) as f64;
+    on_side(true)
+        .all(|&(own, fails)| fails || !is_telling(own))
+        .then(|| share_that_fails(true) - share_that_fails(false))
 }
 
 /// The relation must foretell the verdict on every pair.
@@ -93,8 +79,7 @@ fn test(
     let (mut sides, mut passes) = ([Vec::new(), Vec::new()], None);
     for (one, other) in PAIRS.map(|(one, other)| (one * unit, other * unit)) {
         let edited = second.resized(&first.resized(case, one), other);
-        lab.try_new(edited.clone(), case)?;
-        match lab.known_verdict(&edited) {
+        match lab.verdict(edited, case)? {
             Some((_, fails)) if fails != holds(one, other) => return Ok(None),
             Some((case, fails)) => {
                 sides[usize::from(fails)].push(format!("({one}, {other})"));
@@ -128,8 +113,7 @@ pub(super) fn axes_that_matter(lab: &mut Lab, case: &Case) -> Result<Option<Stri
     for class in &classes[1..] {
         let mut verdicts = Vec::new();
         for edited in [2, 5].map(|size| class.resized(&ones, size)) {
-            lab.try_new(edited.clone(), case)?;
-            verdicts.extend(lab.known_verdict(&edited).map(|own| own.1));
+            verdicts.extend(lab.verdict(edited, case)?.map(|own| own.1));
         }
         if let [first, second] = verdicts[..]
             && first == second
