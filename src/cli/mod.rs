@@ -49,7 +49,9 @@ struct Cli {
     common: CommonArgs,
 }
 
+// Building the flags of every command would take a tenth of a short run.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Test a kernel against its spec or a PyTorch function, and explain a failure
     Run(Box<run::Args>),

@@ -245,7 +245,8 @@ pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport])
         && let Some(output) = with_commonest_cause(shrunk, all)
     {
         let place = output.case_title.as_deref().unwrap_or_default();
-        lines.push((BOLD, format!("  cause, at {place}: {}", output.causes[0].message)));
+        let name = if shrunk.outputs.len() > 1 { format!("in {} ", output.name) } else { String::new() };
+        lines.push((BOLD, format!("  cause, {name}at {place}: {}", output.causes[0].message)));
     }
     lines.extend(shrunk.repeat_command.as_ref().map(|command| (PLAIN, format!("  repeat it: {command}"))));
     if let Some(script) = &shrunk.script {
@@ -265,7 +266,13 @@ fn largest_small_error(shrunk: &ShrunkCase, all: &[OutputReport]) -> Option<f64>
 /// The smallest of the operator's outputs that have its most frequent cause.
 fn with_commonest_cause<'a>(shrunk: &ShrunkCase, all: &'a [OutputReport]) -> Option<&'a OutputReport> {
     let mut by_kind: BTreeMap<&str, Vec<&OutputReport>> = BTreeMap::new();
-    for output in all.iter().filter(|output| output.operator() == Some(&shrunk.op) && output.reason == shrunk.reason) {
+    let fails_alike = |output: &OutputReport| {
+        shrunk.outputs.iter().any(|own| (&own.name, own.reason) == (&output.name, output.reason))
+    };
+    for output in all
+        .iter()
+        .filter(|output| output.operator() == Some(&shrunk.op) && output.reason == shrunk.reason && fails_alike(output))
+    {
         output.causes.iter().take(1).for_each(|cause| by_kind.entry(&cause.kind).or_default().push(output));
     }
     by_kind.into_values().max_by_key(Vec::len)?.into_iter().min_by_key(|output| output.compared)

@@ -56,21 +56,23 @@ impl Experiments<'_, '_, '_, '_> {
             let may_be_axis = |own: &Attribute| matches!(case.attribute(&own.name), Some(Literal::Int(-4..=4)));
             let may_be_chance =
                 self.lucky.is_some() || attribute.is_some_and(may_be_axis) && self.needs_special_values();
+            let fails_elsewhere = self.run.iter().any(|&(own, fails)| fails && choice(own).as_ref() == Some(&passing));
+            let counts = |word: &str| match fails_elsewhere {
+                true => format!(" in the case below; other cases fail {word} {passing} too"),
+                false => counts((ours, &format!("{word} {failing}")), (theirs, &format!("{word} {passing}"))),
+            };
             // The tolerance of a narrower type hides a small error, whatever its cause.
             let is_narrower =
                 |own: &CaseInput| passes.input(&own.name).is_some_and(|new| new.dtype.gap(1.0) > own.dtype.gap(1.0));
             match attribute {
                 None if changed.is_some_and(is_narrower) && self.failure.has_small_errors() => {}
                 _ if theirs.0 > 0 || ours.0 <= 2 && may_be_chance => {}
-                Some(attribute) => {
-                    let counts = counts((ours, &format!("with {failing}")), (theirs, &format!("with {passing}")));
-                    needed.push(Needed { attribute, failing, passing, counts, passes });
-                }
-                None => {
-                    let (failing, passing) = (format!("in {failing}"), format!("in {passing}"));
-                    let counts = counts((ours, &failing), (theirs, &passing));
-                    self.add(Trigger::Dtype, format!("fails {failing}, and passes {passing}{counts}"), Some(passes));
-                }
+                Some(attribute) => needed.push(Needed { attribute, counts: counts("with"), failing, passing, passes }),
+                None => self.add(
+                    Trigger::Dtype,
+                    format!("fails in {failing}, and passes in {passing}{}", counts("in")),
+                    Some(passes),
+                ),
             }
         }
         let message = match &needed[..] {

@@ -99,7 +99,7 @@ impl Experiments<'_, '_, '_, '_> {
         if let Some((example, _)) = passed_example.filter(|_| self.found.is_empty())
             && let Some(passes) = self.passes_with(case, |case| case.sizes.clone_from(&example.sizes))?
         {
-            let message = "passes at the example's sizes, and fails when several of them change".to_owned();
+            let message = "passes at the example's sizes, and fails at those below".to_owned();
             self.add(Trigger::Shape, message, Some(passes));
         }
         Ok(())
