@@ -88,7 +88,8 @@ fn claim(path: &Path, command: &str, strict: bool, inputs: &[&Path]) -> Result<(
 }
 
 /// Claims the reports of a command line that cannot be parsed. Any other word on it may name an input.
-pub(super) fn claim_despite_bad_flags(cli: &clap::Command, words: &[OsString]) {
+pub(super) fn claim_despite_bad_flags(mut cli: clap::Command, words: &[OsString]) {
+    cli.build();
     let Some(command) = words.iter().find_map(|word| cli.find_subcommand(word)) else { return };
     if command.get_arguments().all(|flag| flag.get_long() != Some("report")) {
         return;

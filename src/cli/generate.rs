@@ -28,7 +28,7 @@ pub(super) struct Args {
     cases: ProgramArgs,
 }
 
-/// The flags of `gen` and `run` that only the command line has.
+// The flags of `gen` and `run` that only the command line has.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cases")]
 pub(super) struct ProgramArgs {

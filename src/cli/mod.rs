@@ -104,7 +104,7 @@ pub fn run_command_line() -> ExitCode {
         Ok(cli) => cli,
         Err(outcome) => {
             if outcome.use_stderr() {
-                delivery::claim_despite_bad_flags(&Cli::command(), &std::env::args_os().skip(1).collect::<Vec<_>>());
+                delivery::claim_despite_bad_flags(Cli::command(), &std::env::args_os().skip(1).collect::<Vec<_>>());
             }
             return process::explain_usage::<Cli>(outcome);
         }
@@ -142,9 +142,13 @@ mod tests {
 
     #[test]
     fn every_help_ends_with_examples() {
-        let command = Cli::command();
+        let mut command = Cli::command();
         command.clone().debug_assert();
-        for command in command.get_subcommands().chain([&command]) {
+        let summaries = |all: &clap::Command| Vec::from_iter(all.get_subcommands().map(|own| own.get_about().cloned()));
+        let written = summaries(&command);
+        command.build();
+        assert!(summaries(&command).starts_with(&written), "a doc comment on a struct of flags replaces a summary");
+        for command in command.get_subcommands().filter(|own| own.get_name() != "help").chain([&command]) {
             let ending = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             assert!(ending.contains("Examples:\n  specchk"), "{}", command.get_name());
         }

@@ -17,7 +17,7 @@ use crate::results::OutputReport;
 use crate::spec::load_specs;
 use crate::tolerance::Tolerance;
 
-/// Which cases to make.
+// Which cases to make.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cases")]
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject), pyo3(from_item_all))]

@@ -3,6 +3,10 @@
 /// The length of a cache line, and of the widest vector.
 pub(crate) const LINE_BYTES: usize = 64;
 
+/// About the size of one core's second cache.
+#[cfg(target_arch = "x86_64")]
+const MAX_CACHED_BYTES: usize = 1 << 20;
+
 /// Scratch space that starts at a cache line, since a vector that lies across two takes twice as long to load or store.
 /// It keeps its content for as long as `len` stays the same. The buffer never shrinks, since growing it fills it again.
 #[inline]
@@ -27,7 +31,7 @@ pub(crate) fn prefetch(address: *const u8) {
     let _ = address;
 }
 
-/// Writes scattered lines of a buffer that is too large for the cache. An ordinary store would first read each line.
+/// Writes scattered lines of a buffer. If that is too large for the cache, an ordinary store would first read each line.
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 pub(crate) struct LineWriter<'a>(&'a mut [u8]);
 
@@ -40,8 +44,8 @@ impl<'a> LineWriter<'a> {
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     pub(crate) fn write(&mut self, _: pulp::x86::V3, offset: usize, line: [std::arch::x86_64::__m256i; 2]) {
-        let place = &mut self.0[offset..][..LINE_BYTES];
-        if !place.as_ptr().addr().is_multiple_of(LINE_BYTES) {
+        let (stays_in_cache, place) = (self.0.len() <= MAX_CACHED_BYTES, &mut self.0[offset..][..LINE_BYTES]);
+        if stays_in_cache || !place.as_ptr().addr().is_multiple_of(LINE_BYTES) {
             return place.copy_from_slice(bytemuck::bytes_of(&line));
         }
         for (place, half) in place.as_chunks_mut::<32>().0.iter_mut().zip(line) {

@@ -10,6 +10,7 @@ mod ragged;
 mod rearrange;
 mod region;
 mod shape;
+mod slabs;
 mod storage;
 mod strided;
 mod summary;
@@ -35,6 +36,7 @@ pub use ragged::Ragged;
 pub(crate) use ragged::{Leaf, list_path_text};
 pub(crate) use region::Region;
 pub(crate) use shape::{MAX_AXES, element_count, offset_of, parse_shape, row_major_strides, unravel, validate_shape};
+use slabs::TileData;
 use storage::Window;
 pub(crate) use storage::{Storage, StorageWriter, read_exact_at};
 pub(crate) use summary::summarize;
@@ -155,23 +157,21 @@ impl<'a> Tensor<'a> {
             .try_for_each(|start| take(&self.bytes_at(start, (self.len() - start).min(PIECE) as usize)?))
     }
 
-    /// A tile's elements in the order of its runs: little-endian, and one to a byte or more.
-    fn read<'b>(&'b self, context: &Context, tile: &Tile, buffers: &'b mut Buffers) -> Result<Window<'b>> {
+    /// A tile's elements: little-endian, and one to a byte or more.
+    fn read<'b>(&'b self, context: &Context, tile: &Tile, buffers: &'b mut Buffers) -> Result<TileData<'b>> {
         let width = self.dtype.width();
-        if let (Order::RowMajor, &[start]) = (&self.layout, &tile.starts[..])
+        if let Order::Strided(strides) = &self.layout {
+            return strided::read(context, (self, strides), tile, buffers);
+        } else if let (Order::RowMajor, &[start]) = (&self.layout, &tile.starts[..])
             && let Some(window) = self.lend(context, start, tile.run)?
         {
-            return Ok(window);
+            return Ok(TileData::Ordered(window));
         }
         let ordered = buffers.tile.as_scratch(tile.len() * width)?;
-        if let Order::Strided(strides) = &self.layout {
-            strided::gather(context, (self, strides), tile, ordered, &mut buffers.source)?;
-        } else {
-            for (&start, run) in tile.starts.iter().zip(ordered.chunks_mut(tile.run * width)) {
-                self.read_run(start, run, &mut buffers.source)?;
-            }
+        for (&start, run) in tile.starts.iter().zip(ordered.chunks_mut(tile.run * width)) {
+            self.read_run(start, run, &mut buffers.source)?;
         }
-        Ok(Window::Borrowed(ordered))
+        Ok(TileData::Ordered(Window::Borrowed(ordered)))
     }
 
     /// Whether [`Self::fetch`] would only copy these stored elements.

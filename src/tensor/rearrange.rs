@@ -12,6 +12,13 @@ pub(super) struct Axis {
     pub to: usize,
 }
 
+impl Axis {
+    pub(super) fn all(extents: &[u64], from: &[u64], to: &[u64]) -> Vec<Self> {
+        let axis = |at: usize| Self { extent: extents[at] as usize, from: from[at] as usize, to: to[at] as usize };
+        (0..extents.len()).map(axis).collect()
+    }
+}
+
 /// The axes are in the order of the destination, whose fastest is the last.
 pub(super) fn rearrange(width: usize, mut axes: Vec<Axis>, from: &[u8], to: &mut [u8]) {
     axes.retain(|axis| axis.extent > 1);

@@ -1,11 +1,16 @@
 //! Reads a tile of a tensor that is not stored in row-major order.
 //!
 //! The tile is read in parts. A part whose elements lie close together is borrowed where it lies, with whatever is
-//! between them. Any other is fetched one stretch at a time, into a buffer that stays in cache.
+//! between them. Any other is fetched one stretch at a time, into a buffer that stays in cache. A transposed tile
+//! of a file is fetched whole, and left to `slabs.rs`.
+
+use std::cell::RefCell;
 
 use super::rearrange::{Axis, rearrange};
+use super::slabs::{StoredTile, TileData};
+use super::storage::Window;
 use super::tile::{Tile, Tiling, axes_by_stride, offsets};
-use super::{Tensor, element_count, offset_of, row_major_strides};
+use super::{Buffers, Tensor, element_count, offset_of, row_major_strides};
 use crate::context::Context;
 use crate::cpu::{LINE_BYTES, aligned};
 use crate::diagnostic::Result;
@@ -13,6 +18,10 @@ use crate::diagnostic::Result;
 /// The most bytes of a part that is one stretch, and of one that is several.
 const MAX_BORROWED_BYTES: u64 = 4 << 20;
 const MAX_FETCHED_BYTES: u64 = 512 << 10;
+
+/// The bytes of a slab, unless its rows are too long for that. More rows would compete for the same cache sets.
+const SLAB_BYTES: u64 = 64 << 10;
+const MAX_SLAB_BYTES: u64 = 1 << 20;
 
 /// Reading over a gap of this size costs about as much as one more system call.
 const MAX_GAP_BYTES: u64 = 4 << 10;
@@ -42,6 +51,35 @@ impl Stretches {
             }
         }
         Self { length, count: outer.iter().map(|&axis| extents[axis]).product(), outer }
+    }
+
+    /// In elements. Stretches a power of two apart would all compete for the same few cache sets.
+    fn spacing(&self, width: usize) -> usize {
+        self.length as usize + if self.length >= 64 { LINE_BYTES / width } else { 0 }
+    }
+
+    fn fetched_bytes(&self, width: usize) -> usize {
+        self.count as usize * self.spacing(width) * width
+    }
+
+    /// Copies the box that starts at stored element `first`, and gives the strides of the copy.
+    fn fetch(
+        &self,
+        (tensor, strides): (&Tensor, &[u64]),
+        first: u64,
+        extents: &[u64],
+        into: &mut [u8],
+    ) -> Result<Vec<u64>> {
+        let (width, mut copied) = (tensor.dtype.width(), strides.to_vec());
+        let mut volume = self.spacing(width) as u64;
+        for &axis in &self.outer {
+            (copied[axis], volume) = (volume, volume * extents[axis]);
+        }
+        let starts = offsets(first, self.outer.iter().rev().map(|&axis| (extents[axis], strides[axis])));
+        for (start, slot) in starts.into_iter().zip(into.chunks_mut(self.spacing(width) * width)) {
+            tensor.fetch(start, &mut slot[..self.length as usize * width])?;
+        }
+        Ok(copied)
     }
 }
 
@@ -76,8 +114,38 @@ fn part_extents(tile: &Tile, strides: &[u64], (width, is_in_memory): (u64, bool)
     extents
 }
 
+/// For a transposed tile of a file: the extents of a slab that stays in cache and uses up the stored cache lines.
+fn slab_extents(tile: &Tile, strides: &[u64], stretches: &Stretches, width: u64) -> Option<Vec<u64>> {
+    let fastest = axes_by_stride(strides).into_iter().find(|&axis| tile.extents[axis] > 1)?;
+    let layer = element_count(&tile.extents[fastest + 1..]) * width;
+    let mut extents = tile.extents.clone();
+    extents[..fastest].fill(1);
+    let line = LINE_BYTES as u64 / width;
+    extents[fastest] = extents[fastest].min((SLAB_BYTES / layer / line).max(1) * line);
+    let is_dense = stretches.count > 1 && stretches.count * stretches.length == tile.len() as u64;
+    (is_dense && (SLAB_BYTES / 2..=MAX_SLAB_BYTES).contains(&(extents[fastest] * layer))).then_some(extents)
+}
+
+pub(super) fn read<'b>(
+    context: &Context,
+    (tensor, strides): (&Tensor, &[u64]),
+    tile: &Tile,
+    buffers: &'b mut Buffers,
+) -> Result<TileData<'b>> {
+    let width = tensor.dtype.width();
+    let stretches = Stretches::of(&tile.extents, strides, (width as u64, tensor.storage.address().is_some()));
+    let Some(slab) = slab_extents(tile, strides, &stretches, width as u64) else {
+        let ordered = buffers.tile.as_scratch(tile.len() * width)?;
+        gather(context, (tensor, strides), tile, ordered, &mut buffers.source)?;
+        return Ok(TileData::Ordered(Window::Borrowed(ordered)));
+    };
+    let bytes = buffers.tile.as_scratch(stretches.fetched_bytes(width))?;
+    let strides = stretches.fetch((tensor, strides), offset_of(&tile.origin, strides), &tile.extents, bytes)?;
+    Ok(TileData::Stored(StoredTile { bytes, strides, slab, buffer: RefCell::new(&mut buffers.source) }))
+}
+
 /// Puts the elements of the tile into `ordered`, in row-major order.
-pub(super) fn gather(
+fn gather(
     context: &Context,
     (tensor, strides): (&Tensor, &[u64]),
     tile: &Tile,
@@ -91,31 +159,18 @@ pub(super) fn gather(
     let in_tile = row_major_strides(&tile.extents);
     for (origin, extents) in (0..parts.len()).map(|number| parts.bounds(number)) {
         let (first, stretches) = (start + offset_of(&origin, strides), Stretches::of(&extents, strides, access));
-        let axis =
-            |at: usize| Axis { extent: extents[at] as usize, from: strides[at] as usize, to: in_tile[at] as usize };
-        let mut axes: Vec<Axis> = (0..strides.len()).map(axis).collect();
         let into = &mut ordered[offset_of(&origin, &in_tile) as usize * width..];
         let length = stretches.length as usize;
         if stretches.count == 1
             && let Some(window) = tensor.lend(context, first, length)?
         {
             window.mark_used(window.len());
-            rearrange(width, axes, &window, into);
+            rearrange(width, Axis::all(&extents, strides, &in_tile), &window, into);
             continue;
         }
-        // Stretches a power of two apart would all compete for the same few cache sets.
-        let spacing = if length >= 64 { length + LINE_BYTES / width } else { length };
-        let mut volume = spacing;
-        for &axis in &stretches.outer {
-            axes[axis].from = volume;
-            volume *= axes[axis].extent;
-        }
-        let fetched = aligned(source, volume * width);
-        let starts = offsets(first, stretches.outer.iter().rev().map(|&axis| (extents[axis], strides[axis])));
-        for (start, slot) in starts.into_iter().zip(fetched.chunks_mut(spacing * width)) {
-            tensor.fetch(start, &mut slot[..length * width])?;
-        }
-        rearrange(width, axes, fetched, into);
+        let fetched = aligned(source, stretches.fetched_bytes(width));
+        let from = stretches.fetch((tensor, strides), first, &extents, fetched)?;
+        rearrange(width, Axis::all(&extents, &from, &in_tile), fetched, into);
     }
     Ok(())
 }

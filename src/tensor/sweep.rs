@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::storage::Window;
+use super::slabs::{ReadTile, Slab};
 use super::strided::{SHORT_READ_BYTES, has_short_stretches};
-use super::tile::{Tile, Tiling};
+use super::tile::Tiling;
 use super::{Buffers, Order, Region, Tensor};
 use crate::context::Context;
 use crate::cpu::Cpu;
@@ -43,14 +43,14 @@ pub(crate) struct SweepBlock<'a> {
     /// Which elements lie in the region, unless all do.
     pub valid: Option<&'a [bool]>,
     at: usize,
-    windows: &'a [(Dtype, Window<'a>)],
+    tensors: &'a [(Dtype, &'a [u8])],
 }
 
 impl<'a> SweepBlock<'a> {
     /// The little-endian elements of the sweep's tensor with this number.
     pub(crate) fn bytes(&self, tensor: usize) -> &'a [u8] {
-        let (dtype, window) = &self.windows[tensor];
-        &window[self.at * dtype.width()..][..self.len * dtype.width()]
+        let (dtype, bytes) = self.tensors[tensor];
+        &bytes[self.at * dtype.width()..][..self.len * dtype.width()]
     }
 
     pub(crate) fn is_valid(&self, index: usize) -> bool {
@@ -63,14 +63,13 @@ impl<'a> SweepBlock<'a> {
 }
 
 /// The blocks of one tile.
-pub(crate) struct Blocks<'a> {
-    tile: &'a Tile,
-    windows: &'a [(Dtype, Window<'a>)],
-    /// The windows from this number on are the region's masks.
+pub(crate) struct Blocks<'a, 'b> {
+    tile: &'a ReadTile<'b>,
+    /// The tensors from this number on are the region's masks.
     first_mask: usize,
 }
 
-impl Blocks<'_> {
+impl Blocks<'_, '_> {
     /// Visits the blocks in rising order of position.
     pub(crate) fn for_each(&self, visit: impl FnMut(SweepBlock)) {
         self.for_each_in_rows(1, visit);
@@ -90,25 +89,26 @@ impl Blocks<'_> {
     #[inline]
     fn in_steps(&self, step: usize, row_length: usize, mut visit: impl FnMut(SweepBlock)) {
         let (mut valid, mut lanes) = (Vec::new(), Vec::new());
-        for (number, &run_start) in self.tile.starts.iter().enumerate() {
-            let into_row = (run_start % row_length as u64) as usize;
-            for from in (0..into_row + self.tile.run).step_by(step) {
-                let (offset, end) = (from.saturating_sub(into_row), self.tile.run.min(from + step - into_row));
-                let (at, len) = (number * self.tile.run + offset, end - offset);
-                let block =
-                    SweepBlock { start: run_start + offset as u64, len, valid: None, at, windows: self.windows };
-                let is_whole = self.first_mask == self.windows.len() || {
-                    valid.clear();
-                    valid.resize(len, true);
-                    for mask in self.first_mask..self.windows.len() {
-                        intersect(&mut valid, self.windows[mask].0, block.bytes(mask), &mut lanes);
-                    }
-                    valid.iter().fold(true, |all, &valid| all & valid)
-                };
-                visit(SweepBlock { valid: (!is_whole).then_some(&valid), ..block });
-                self.windows.iter().for_each(|(dtype, window)| window.mark_used((at + len) * dtype.width()));
+        self.tile.for_each_slab(|&Slab { starts, run, tensors, first }| {
+            for (number, &run_start) in starts.iter().enumerate() {
+                let into_row = (run_start % row_length as u64) as usize;
+                for from in (0..into_row + run).step_by(step) {
+                    let (offset, end) = (from.saturating_sub(into_row), run.min(from + step - into_row));
+                    let (at, len) = (number * run + offset, end - offset);
+                    let block = SweepBlock { start: run_start + offset as u64, len, valid: None, at, tensors };
+                    let is_whole = self.first_mask == tensors.len() || {
+                        valid.clear();
+                        valid.resize(len, true);
+                        for mask in self.first_mask..tensors.len() {
+                            intersect(&mut valid, tensors[mask].0, block.bytes(mask), &mut lanes);
+                        }
+                        valid.iter().fold(true, |all, &valid| all & valid)
+                    };
+                    visit(SweepBlock { valid: (!is_whole).then_some(&valid), ..block });
+                    self.tile.mark_used(first + at + len);
+                }
             }
-        }
+        });
     }
 }
 
@@ -129,15 +129,14 @@ pub(crate) fn sweep<T: Send + Default>(
     merge: impl Fn(T, T) -> T + Sync,
 ) -> Result<T> {
     let all: Vec<&Tensor> = tensors.iter().copied().chain(region.masks()).collect();
-    let visit_tile =
-        |tile: &Tile, windows: &[(Dtype, Window)]| Ok(visit(&Blocks { tile, windows, first_mask: tensors.len() }));
+    let visit_tile = |tile: &ReadTile| Ok(visit(&Blocks { tile, first_mask: tensors.len() }));
     sweep_tiles(context, &all, visit_tile, merge)
 }
 
 pub(super) fn sweep_tiles<T: Send + Default>(
     context: &Context,
     tensors: &[&Tensor],
-    visit: impl Fn(&Tile, &[(Dtype, Window)]) -> Result<T> + Sync,
+    visit: impl Fn(&ReadTile) -> Result<T> + Sync,
     merge: impl Fn(T, T) -> T + Sync,
 ) -> Result<T> {
     let count = tensors[0].len();
@@ -160,8 +159,8 @@ pub(super) fn sweep_tiles<T: Send + Default>(
         let mut buffers = spare_buffers().pop().unwrap_or_default();
         buffers.resize_with(tensors.len(), Buffers::default);
         let read = tensors.iter().zip(&mut buffers);
-        let windows = read.map(|(tensor, buffers)| Ok((tensor.dtype, tensor.read(context, &tile, buffers)?)));
-        let result = windows.collect::<Result<Vec<_>>>().and_then(|windows| visit(&tile, &windows));
+        let data = read.map(|(tensor, buffers)| Ok((tensor.dtype, tensor.read(context, &tile, buffers)?)));
+        let result = data.collect::<Result<_>>().and_then(|tensors| visit(&ReadTile { tile: &tile, tensors }));
         spare_buffers().push(buffers);
         context.bytes.add_done(tile.len() as u64 * bytes_per_position);
         result.inspect_err(|error| drop(first_error.set(error.clone())))

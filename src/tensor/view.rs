@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::extent::Extent;
-use super::storage::{SMALL, Storage, TemporaryCopy, Window};
+use super::slabs::ReadTile;
+use super::storage::{SMALL, Storage, TemporaryCopy};
 use super::sweep::sweep_tiles;
 use super::{Order, Tensor, row_major_strides};
 use crate::context::Context;
@@ -18,14 +19,24 @@ impl<'a> Tensor<'a> {
         }
         let width = self.dtype.width();
         let storage = if self.len() * width as u64 <= SMALL {
-            let only_tile =
-                sweep_tiles(context, &[self], |_, windows| Ok(windows[0].1.to_vec()), |a, b| [a, b].concat())?;
+            let copy = |tile: &ReadTile| {
+                let mut bytes = Vec::new();
+                tile.for_each_slab(|slab| bytes.extend_from_slice(slab.tensors[0].1));
+                Ok(bytes)
+            };
+            let only_tile = sweep_tiles(context, &[self], copy, |a, b| [a, b].concat())?;
             Storage::memory(self.label(), only_tile)
         } else {
             let spill = TemporaryCopy::new(self.label())?;
-            let write_tile = |tile: &super::Tile, windows: &[(Dtype, Window)]| {
-                let mut runs = tile.starts.iter().zip(windows[0].1.chunks(tile.run * width));
-                runs.try_for_each(|(start, run)| spill.write_at(start * width as u64, run))
+            let write_tile = |tile: &ReadTile| {
+                let mut result = Ok(());
+                tile.for_each_slab(|slab| {
+                    let mut runs = slab.starts.iter().zip(slab.tensors[0].1.chunks(slab.run * width));
+                    result = result
+                        .clone()
+                        .and_then(|()| runs.try_for_each(|(start, run)| spill.write_at(start * width as u64, run)));
+                });
+                result
             };
             sweep_tiles(context, &[self], write_tile, |(), ()| ())?;
             spill.finish(self.len() * width as u64)?
