@@ -19,14 +19,12 @@ pub(crate) const BLOCK: usize = 2048;
 /// The most elements in a block of [`Blocks::for_each_long`].
 pub(crate) const LONG_BLOCK: usize = 4 * BLOCK;
 
-/// The bytes of the widest tensor in one tile.
-const TILE_BYTES: u64 = 4 << 20;
+/// The bytes of all tensors in one tile. Each tile ends with an unmapping that interrupts the other threads, so it pays
+/// to have few.
+const TILE_BYTES: u64 = 16 << 20;
 
-/// The bytes of all tensors in one tile, if one is strided.
+/// The same if one is strided, unless a tile would then take many short reads.
 const BOX_BYTES: u64 = 8 << 20;
-
-/// The same where a tile takes many short reads. Each costs a system call, so it pays to read longer ones.
-const LARGE_BOX_BYTES: u64 = 16 << 20;
 
 /// A tile is made smaller than those, though not below this many elements, to give each thread several.
 const MIN_TILE_ELEMENTS: u64 = 1 << 20;
@@ -191,9 +189,12 @@ fn reduce<T: Send>(
 fn plan<'t, 'a>(context: &Context, tensors: &[&'t Tensor<'a>]) -> Result<(Tiling, Vec<Cow<'t, Tensor<'a>>>)> {
     let widest = tensors.iter().map(|tensor| tensor.dtype.width() as u64).max().unwrap_or(1);
     let shared_out = (tensors[0].len() / WANTED_TILES).next_power_of_two().max(MIN_TILE_ELEMENTS);
+    let in_order: u64 = tensors.iter().map(|tensor| tensor.dtype.width() as u64).sum();
+    // No tensor takes more than half, so that one alone needs no larger buffer than one of a pair.
+    let fitting = |bytes: u64| bytes / in_order.max(2 * widest);
     let is_strided = |tensor: &Tensor| matches!(tensor.layout, Order::Strided(_));
     let Some(shape) = tensors.iter().find(|tensor| is_strided(tensor)).map(|tensor| &tensor.shape) else {
-        let tiling = Tiling::flat(tensors[0].len(), shared_out.min(TILE_BYTES / widest));
+        let tiling = Tiling::flat(tensors[0].len(), shared_out.min(1 << fitting(TILE_BYTES).ilog2()));
         return Ok((tiling, tensors.iter().map(|&tensor| Cow::Borrowed(tensor)).collect()));
     };
     let readable = |&tensor: &&'t Tensor<'a>| match tensor {
@@ -207,14 +208,11 @@ fn plan<'t, 'a>(context: &Context, tensors: &[&'t Tensor<'a>]) -> Result<(Tiling
         _ => None,
     });
     let strides: Vec<&[u64]> = strided.clone().map(|(_, strides)| strides).collect();
-    let in_order: u64 = tensors.iter().map(|tensor| tensor.dtype.width() as u64).sum();
-    let mut tiling =
-        Tiling::boxes(shape, &strides, (BOX_BYTES / in_order).min(TILE_BYTES / widest).min(MAX_BOX_ELEMENTS));
+    let mut tiling = Tiling::boxes(shape, &strides, fitting(BOX_BYTES).min(MAX_BOX_ELEMENTS));
     let first = tiling.tile(0);
     let has_short_runs = first.starts.len() > 1 && first.run as u64 * widest < SHORT_READ_BYTES;
     if has_short_runs || strided.clone().any(|(tensor, strides)| has_short_stretches(tensor, strides, &first)) {
-        // No tensor takes more than half, so that one alone needs no larger buffer than one of a pair.
-        tiling = Tiling::boxes(shape, &strides, shared_out.min(LARGE_BOX_BYTES / in_order.max(2 * widest)));
+        tiling = Tiling::boxes(shape, &strides, shared_out.min(fitting(TILE_BYTES)));
     }
     Ok((tiling, tensors))
 }
