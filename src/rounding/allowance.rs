@@ -16,51 +16,67 @@ pub(super) struct Allowances {
     /// The type that the kernel rounds its result to in the end.
     pub stored: Dtype,
     format: Option<FloatFormat>,
-    /// How many standard errors are allowed.
-    sigmas: f64,
     /// The relative standard error of one rounding.
     one_rounding: f64,
+    /// For each group of elements in rising order: its largest error, and the least that its elements may have.
+    floors: Vec<(f64, f64)>,
+    limits: Limits,
+}
+
+/// The numbers that are the same for all elements. A loop is vectorised only if it has its own copy of them.
+#[derive(Clone, Copy)]
+struct Limits {
+    /// How many standard errors are allowed.
+    sigmas: f64,
     /// The least standard error of a value that was rounded: a share of it, and a fixed size.
     least: (f64, f64),
     /// That share for a value which is exact in the samples, as `a + w * (a - a)` is. `(1 - w) * a + w * a` is not.
     where_exact: f64,
-    /// For each group of elements in rising order: its largest error, and the least that its elements may have.
-    floors: Vec<(f64, f64)>,
-    is_sampled: bool,
+}
+
+impl Limits {
+    #[inline(always)]
+    fn above_floor(self, value: f64, spread: f64, floor: f64) -> f64 {
+        let share = if spread > 0.0 { self.least.0 } else { self.where_exact };
+        larger(larger(spread, share * value.abs()), larger(floor, self.least.1))
+    }
+
+    #[inline(always)]
+    fn around(self, value: f64, standard_error: f64, gap: impl Fn(f64) -> f64) -> (f64, f64) {
+        let reach = self.sigmas * standard_error;
+        (reach, reach + gap(value.abs() + reach) / 2.0)
+    }
 }
 
 impl Allowances {
-    /// `elements` are the value and the spread of some of the elements. Before any sample, there are no spreads.
+    /// `elements` are the value and the spread of some of the elements. Before any sample, the spreads are 0.
     pub(super) fn new(
         (model, provenance, stored): (RoundingModel, Provenance, Dtype),
-        elements: impl Iterator<Item = (f64, Option<f64>)>,
+        elements: impl ExactSizeIterator<Item = (f64, f64)> + Clone,
+        is_sampled: bool,
     ) -> Self {
         let registers = model.registers().finer(Precision::float32());
         let rounds = f64::from(provenance.is_rounded && !stored.is_integer());
         let one_rounding = 0.4 * model.working(provenance).unit_roundoff() * rounds;
-        let (mut by_sign, mut is_sampled) = ([Vec::new(), Vec::new()], false);
-        for (value, spread) in elements {
-            is_sampled = spread.is_some();
-            let size = spread.unwrap_or(0.0).max(one_rounding * value.abs());
-            let sizes = &mut by_sign[usize::from(value < MAX_MASK)];
-            sizes.extend((size > 0.0 && size.is_finite() && rounds > 0.0).then_some((size, spread != Some(0.0))));
-        }
-        let sizes = by_sign.into_iter().find(|sizes| !sizes.is_empty()).unwrap_or_default();
+        let sizes_of = |masks: bool| {
+            let (mut sizes, mut count) = (vec![(0.0, false); elements.len()], 0);
+            for (value, spread) in elements.clone().filter(|_| rounds > 0.0) {
+                let size = larger(one_rounding * value.abs(), spread);
+                // An entry that is not counted is written over, which is faster than a branch.
+                sizes[count] = (size, !is_sampled | (spread != 0.0));
+                count += usize::from((size > 0.0) & (size < f64::INFINITY) & ((value < MAX_MASK) == masks));
+            }
+            sizes.truncate(count);
+            sizes
+        };
+        let sizes = Some(sizes_of(false)).filter(|sizes| !sizes.is_empty()).unwrap_or_else(|| sizes_of(true));
         // A 16-bit step may also round among the subnormal values.
         let subnormal = stored.gap(0.0).filter(|_| stored.bits() == 16 && model.working(provenance).is_narrow());
         let smallest = registers.format.min_normal().max(0.3 * subnormal.unwrap_or(0.0));
         let share = 2.0 * registers.unit_roundoff() * rounds;
         let least = (if is_sampled { share.max(one_rounding) } else { share }, smallest * rounds);
-        Self {
-            stored,
-            format: stored.part().format(),
-            sigmas: model.sigmas,
-            one_rounding,
-            least,
-            where_exact: share / 4.0,
-            floors: floors(sizes),
-            is_sampled,
-        }
+        let limits = Limits { sigmas: model.sigmas, least, where_exact: if is_sampled { share / 4.0 } else { share } };
+        Self { stored, format: stored.part().format(), one_rounding, floors: floors(sizes), limits }
     }
 
     /// A kernel may use other algebra, which cancels in other places. So no element must be far more exact than the
@@ -68,26 +84,26 @@ impl Allowances {
     #[inline(always)]
     pub(super) fn standard_error(&self, value: f64, spread: f64) -> f64 {
         let size = larger(spread, self.one_rounding * value.abs());
-        self.above_floor(value, spread, self.floors.iter().find(|group| size <= group.0).map_or(0.0, |group| group.1))
-    }
-
-    #[inline(always)]
-    fn above_floor(&self, value: f64, spread: f64, floor: f64) -> f64 {
-        let share = if (spread > 0.0) | !self.is_sampled { self.least.0 } else { self.where_exact };
-        larger(larger(spread, share * value.abs()), larger(floor, self.least.1))
+        self.limits.above_floor(
+            value,
+            spread,
+            self.floors.iter().find(|group| size <= group.0).map_or(0.0, |group| group.1),
+        )
     }
 
     /// [`Self::of`] without a branch, for finite values, if the output is of floats and has at most one floor.
-    pub(super) fn of_plain(&self) -> Option<impl Fn(f64, f64) -> (f64, f64)> {
+    pub(super) fn of_plain(&self) -> Option<impl Fn(f64, f64) -> (f64, f64) + use<>> {
         let floor = match self.floors[..] {
             [] => 0.0,
             [(f64::INFINITY, floor)] => floor,
             _ => return None,
         };
-        let format = self.format?;
+        let (format, limits) = (self.format?, self.limits);
         Some(
             #[inline(always)]
-            move |value, spread| self.around(value, self.above_floor(value, spread, floor), |size| format.ulp(size)),
+            move |value, spread| {
+                limits.around(value, limits.above_floor(value, spread, floor), |size| format.ulp(size))
+            },
         )
     }
 
@@ -104,13 +120,7 @@ impl Allowances {
         if self.format.is_none() && self.stored.is_integer() || !value.is_finite() {
             return (0.0, 0.0);
         }
-        self.around(value, self.standard_error(value, spread), |size| self.gap(size))
-    }
-
-    #[inline(always)]
-    fn around(&self, value: f64, standard_error: f64, gap: impl Fn(f64) -> f64) -> (f64, f64) {
-        let reach = self.sigmas * standard_error;
-        (reach, reach + gap(value.abs() + reach) / 2.0)
+        self.limits.around(value, self.standard_error(value, spread), |size| self.gap(size))
     }
 
     /// The allowance for an element that some sample has moved this far.
@@ -157,6 +167,7 @@ fn floors(mut sizes: Vec<(f64, bool)>) -> Vec<(f64, f64)> {
 
 fn median_of_known(sizes: &[(f64, bool)]) -> f64 {
     // Positive floats have the order of their bits.
-    let mut known: Vec<u64> = sizes.iter().filter(|size| size.1).map(|size| size.0.to_bits()).collect();
+    let mut known = Vec::with_capacity(sizes.len());
+    known.extend(sizes.iter().filter(|size| size.1).map(|size| size.0.to_bits()));
     known.len().checked_sub(1).map_or(0.0, |last| f64::from_bits(*known.select_nth_unstable(last / 2).1))
 }

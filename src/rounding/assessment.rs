@@ -87,7 +87,7 @@ pub(crate) fn assess(
             run(number)?.map_or(Ok(()), |sample| study.add(&sample))?;
         }
         drawn = count;
-        let look = study.look(share)?;
+        let look = study.look(share, count < 2)?;
         let (is_last, outside) = (count == Sample::FIRST_WIDE, look.outside as f64 / study.length as f64);
         let is_plain = look.outside == 0 && (count == 0 || look.figures.are_plainly_usual()) && !model.is_guess;
         if is_plain || is_last && (look.outside == 0 || model.is_guess) {
@@ -99,7 +99,7 @@ pub(crate) fn assess(
             false => outside > 0.5 && study.length > 2 * WATCHED,
         };
         if count > 1 && is_hopeless || is_hasty && count == 2 && is_gross(&study, &look, &mut run)? {
-            let look = study.look(1.0)?;
+            let look = study.look(1.0, false)?;
             return study.finish(look, true);
         }
     }
@@ -107,7 +107,7 @@ pub(crate) fn assess(
     for number in drawn..2 * drawn {
         run(number)?.map_or(Ok(()), |sample| study.add_wide(&sample))?;
     }
-    let look = study.look(1.0)?;
+    let look = study.look(1.0, false)?;
     study.finish(look, true)
 }
 

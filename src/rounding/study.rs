@@ -201,12 +201,17 @@ impl<'a> Study<'a> {
     }
 
     fn allowances(&self) -> Allowances {
-        let watched = self.watched.iter().enumerate().map(|(number, own)| (own.0, self.spread(number * self.stride)));
-        Allowances::new((self.model, self.truth.provenance, self.stored()), watched)
+        let watched = self
+            .watched
+            .iter()
+            .enumerate()
+            .map(|(number, own)| (own.0, self.spread(number * self.stride).unwrap_or(0.0)));
+        Allowances::new((self.model, self.truth.provenance, self.stored()), watched, !self.errors.is_empty())
     }
 
     /// An element counts as outside if it uses more than `share` of the standard errors that are allowed.
-    pub(super) fn look(&mut self, share: f64) -> Result<Look> {
+    /// With `is_early`, more samples follow if any is outside, so the figures are then left out.
+    pub(super) fn look(&mut self, share: f64, is_early: bool) -> Result<Look> {
         let allowances = self.allowances();
         let mut allowance = std::mem::take(&mut self.allowance);
         let chunks = allowance.par_chunks_mut(CHUNK).enumerate();
@@ -215,9 +220,11 @@ impl<'a> Study<'a> {
         self.allowance = allowance;
         let tied = self.choices.as_ref().map_or(Vec::new(), |choices| choices.accepted(share * self.model.sigmas));
         let rejects_zeros = looks.iter().any(|look| look.rejects_zeros);
-        let (output, zeros) = self.figures(&allowances, !rejects_zeros);
+        let outside = looks.iter().map(|look| look.outside).sum::<u64>() - tied.len() as u64;
+        let (output, zeros) =
+            if is_early && outside > 0 { Default::default() } else { self.figures(&allowances, !rejects_zeros) };
         Ok(Look {
-            outside: looks.iter().map(|look| look.outside).sum::<u64>() - tied.len() as u64,
+            outside,
             largest_miss: looks.iter().map(|look| look.largest_miss).fold(0.0, f64::max),
             largest_allowance: looks.iter().map(|look| look.largest_allowance).fold(0.0, f64::max),
             left_out: looks.iter().map(|look| look.left_out).sum(),
@@ -280,7 +287,7 @@ impl<'a> Study<'a> {
         look
     }
 
-    /// The fast path of that, in vector instructions: for a chunk of ordinary floats that all pass.
+    /// The fast path of that, in vector instructions: for a chunk of finite floats.
     fn look_at_plain(
         &self,
         number: usize,
@@ -291,32 +298,42 @@ impl<'a> Study<'a> {
         let of = allowances.of_plain().filter(|_| self.choices.is_none() && self.reach.is_empty())?;
         let roots = self.roots.get(number * CHUNK..).filter(|_| !self.roots.is_empty()).unwrap_or(&NO_ROOTS);
         let (per_sample, flushed, scale) = (self.per_sample, self.flushed, self.scale);
-        let (outside, shown, left_out, largest) = Cpu::best().run(
+        // The largest value of a type with no infinity may stand for an overflow.
+        let may_saturate = allowances.stored.part().format().is_some_and(|format| !format.has_infinity);
+        let (look, odd) = Cpu::best().run(
             #[inline(always)]
-            || {
-                let (mut outside, mut shown, mut left_out, mut largest) = (0, 0, 0, 0);
+            move || {
+                let (mut outside, mut odd, mut shown, mut left_out, mut largest, mut miss) = (0, 0, 0, 0, 0, 0);
                 for (slot, ((&value, &actual), root)) in out.iter_mut().zip(truth.iter().zip(actual).zip(roots)) {
-                    let spread = root.abs() * per_sample;
+                    let (spread, error) = (root.abs() * per_sample, (actual - value).abs());
                     let (statistical, allowance) = of(value, spread);
                     let is_flushed = (actual == 0.0) & (value.abs() < flushed);
                     *slot = if is_flushed { larger(allowance, value.abs()) } else { allowance };
-                    let is_within = (actual - value).abs() <= allowance - (1.0 - share) * statistical;
+                    let is_outside = (error > allowance - (1.0 - share) * statistical) & !is_flushed;
                     let is_hidden = (value.abs() <= allowance) | (value.abs() < flushed);
-                    outside += u64::from(!((is_within | is_flushed) & (allowance < f64::INFINITY)));
+                    outside += u64::from(is_outside);
+                    odd += u64::from(!(error + allowance).is_finite());
                     shown += u64::from(!is_hidden);
                     left_out += u64::from(is_hidden & (allowance > scale) & (spread > 0.0));
                     // Positive floats have the order of their bits.
                     largest = i64::max(largest, allowance.to_bits() as i64);
+                    miss = i64::max(miss, if is_outside { error.to_bits() as i64 } else { 0 });
                 }
-                (outside, shown, left_out, f64::from_bits(largest as u64))
+                let [largest_allowance, largest_miss] = [largest, miss].map(|bits| f64::from_bits(bits as u64));
+                (
+                    Look {
+                        outside,
+                        largest_miss,
+                        largest_allowance,
+                        left_out,
+                        rejects_zeros: shown > 0,
+                        ..Look::default()
+                    },
+                    odd,
+                )
             },
         );
-        (outside == 0).then(|| Look {
-            largest_allowance: largest,
-            left_out,
-            rejects_zeros: shown > 0,
-            ..Look::default()
-        })
+        (odd == 0 && (look.outside == 0 || !may_saturate)).then_some(look)
     }
 
     /// The figures of the output, and of an output of zeros if those are wanted.
@@ -338,7 +355,8 @@ impl<'a> Study<'a> {
             let least_error = Some(allowances.stored.part().round(value) - value).filter(|error| error.is_finite());
             Some(Element { number, value, error, least_error: least_error.unwrap_or(0.0), standard_error })
         };
-        let mut elements: Vec<Element> = self.watched.iter().enumerate().filter_map(element).collect();
+        let mut elements = Vec::with_capacity(self.watched.len());
+        elements.extend(self.watched.iter().enumerate().filter_map(element));
         let (registers, working) = (self.model.registers(), self.model.working(self.truth.provenance));
         let slack = match registers.is_narrow() {
             true => registers.unit_roundoff() / 32.0,
@@ -432,7 +450,9 @@ mod tests {
             let (allowances, mut fast, mut slow) = (study.allowances(), [0.0; 37], [0.0; 37]);
             let Some(look) = study.look_at_plain(0, (&allowances, 0.5), (&truth, &actual), &mut fast) else { continue };
             let each = study.look_at_each(0, (&allowances, 0.5), (&truth, &actual), &mut slow);
-            let facts = |own: Look| (own.outside, own.largest_allowance, own.left_out, own.rejects_zeros, own.accepted);
+            let facts = |own: Look| {
+                (own.outside, own.largest_miss, own.largest_allowance, own.left_out, own.rejects_zeros, own.accepted)
+            };
             assert_eq!((facts(look), fast), (facts(each), slow), "round {round}");
             answered += 1;
         }

@@ -4,7 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 use memmap2::MmapMut;
 
-use super::{BLOCK, Tensor};
+use super::{BLOCK, Order, Tensor};
+use crate::context::Context;
 use crate::cpu::{Cpu, LINE_BYTES};
 use crate::diagnostic::{Error, Reason, Result};
 use crate::dtype::Dtype;
@@ -87,8 +88,15 @@ impl AsRef<[u8]> for Floats {
 impl Tensor<'_> {
     /// [`Self::bytes_at`], widened. A complex element gives two values.
     pub(crate) fn floats_at(&self, start: u64, count: usize) -> Result<Vec<f64>> {
-        let bytes = self.bytes_at(start, count)?;
-        Ok(self.dtype.part().widen(Cpu::best(), &bytes, &mut Vec::new()).to_vec())
+        let widened = |bytes: &[u8]| self.dtype.part().widen(Cpu::best(), bytes, &mut Vec::new()).to_vec();
+        match matches!(self.layout, Order::RowMajor)
+            .then(|| self.lend(&Context::default(), start, count))
+            .transpose()?
+            .flatten()
+        {
+            Some(window) => Ok(widened(&window)),
+            None => Ok(widened(&self.bytes_at(start, count)?)),
+        }
     }
 }
 

@@ -211,7 +211,12 @@ pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport])
     if shrunk.triggers == [Trigger::Any] && shrunk.evidence.is_empty() {
         lines.push((BOLD, "the kernel fails on ordinary contiguous inputs, at round sizes too".to_owned()));
     }
-    lines.extend(shrunk.pattern.as_ref().map(|pattern| (PLAIN, format!("every failing case has {pattern}"))));
+    lines.extend(
+        shrunk
+            .pattern
+            .as_ref()
+            .map(|pattern| (PLAIN, format!("among ordinary inputs, every failing case has {pattern}"))),
+    );
     let is_said = shrunk.triggers.contains(&Trigger::Precision) || !shrunk.case.ends_with("/shrunk");
     let small = largest_small_error(shrunk, all).filter(|_| !is_said).map(percent);
     lines.extend(

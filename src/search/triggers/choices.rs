@@ -56,7 +56,10 @@ impl Experiments<'_, '_, '_, '_> {
             let may_be_axis = |own: &Attribute| matches!(case.attribute(&own.name), Some(Literal::Int(-4..=4)));
             let may_be_chance =
                 self.lucky.is_some() || attribute.is_some_and(may_be_axis) && self.needs_special_values();
-            let fails_elsewhere = self.run.iter().any(|&(own, fails)| fails && choice(own).as_ref() == Some(&passing));
+            // A failure beside a NaN is most often another bug.
+            let is_alike = |own: &Case| own.conditions.has_non_finite() == case.conditions.has_non_finite();
+            let fails_elsewhere =
+                self.run.iter().any(|&(own, fails)| fails && is_alike(own) && choice(own).as_ref() == Some(&passing));
             let counts = |word: &str| match fails_elsewhere {
                 true => format!(" in the case below; other cases fail {word} {passing} too"),
                 false => counts((ours, &format!("{word} {failing}")), (theirs, &format!("{word} {passing}"))),

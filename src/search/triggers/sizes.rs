@@ -22,10 +22,12 @@ impl Experiments<'_, '_, '_, '_> {
             return Ok(());
         }
         // Where random values decide too, a size counts only if nothing smaller has failed in the whole run.
+        // Rounding errors grow with a size, and pass their limit anywhere.
         let is_by_chance = self.lucky.is_some() && !self.has_pattern && case.longest_axis() <= MAX_USUAL_SIZE;
         let is_least = |class: &SizeClass| {
             let mut failing = self.run.iter().filter(|own| own.1).map(|own| class.size_in(own.0));
-            self.trusts_sizes && class.size >= MIN_BOUNDARY && failing.all(|size| size >= Some(class.size))
+            let is_clear = self.trusts_sizes && !self.failure.has_small_errors();
+            is_clear && class.size >= MIN_BOUNDARY && failing.all(|size| size >= Some(class.size))
         };
         let classes = Vec::from_iter(classes.into_iter().filter(|class| !is_by_chance || is_least(class)));
         if is_by_chance && classes.is_empty() {
@@ -99,7 +101,7 @@ impl Experiments<'_, '_, '_, '_> {
         if let Some((example, _)) = passed_example.filter(|_| self.found.is_empty())
             && let Some(passes) = self.passes_with(case, |case| case.sizes.clone_from(&example.sizes))?
         {
-            let message = "passes at the example's sizes, and fails at those below".to_owned();
+            let message = "passes at the example's sizes, and fails at those of the case below".to_owned();
             self.add(Trigger::Shape, message, Some(passes));
         }
         Ok(())
