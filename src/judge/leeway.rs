@@ -9,6 +9,7 @@ use crate::diagnostic::Result;
 use crate::dtype::Dtype;
 use crate::formula::{Computed, Variant};
 use crate::reference::{Alternative, Reference};
+use crate::rounding::mean_size;
 use crate::spec::OutputId;
 use crate::tensor::Tensor;
 
@@ -35,8 +36,7 @@ impl<'a> Answers<'a> {
         (is_real && computed.shape() == actual.shape && !actual.is_ragged()).then_some(())?;
         let (dtype, truth) = (actual.dtype, computed.tensor().floats_at(0, computed.len()).ok()?);
         let actual = actual.to_seekable(context).ok()?.floats_at(0, computed.len()).ok()?;
-        let typical =
-            truth.iter().filter(|value| value.is_finite()).map(|value| value.abs() / truth.len() as f64).sum();
+        let typical = mean_size(&truth);
         Some(Self { context, reference, output, computed, dtype, truth, actual, typical })
     }
 
@@ -55,7 +55,8 @@ impl<'a> Answers<'a> {
     /// Whether some element is 0 but for the rounding of float64, and the kernel's is not.
     pub(super) fn has_noise_for_zero(&self) -> bool {
         let least = 1e-12 * self.typical;
-        self.truth.iter().zip(&self.actual).any(|(truth, actual)| truth.abs() <= least && actual.abs() > least)
+        let pairs = self.truth.iter().zip(&self.actual);
+        pairs.fold(false, |any, (truth, actual)| any | (truth.abs() <= least) & (actual.abs() > least))
     }
 
     /// The elements that the rules for NaN and infinity excuse. Those within `share` of the true value are not looked at.
@@ -66,7 +67,7 @@ impl<'a> Answers<'a> {
         let (differing, bad) = ((0..self.truth.len()).filter(|&at| !is_same(at)), self.reference.bad_inputs());
         if bad.is_empty() {
             // The inputs have left the operator's domain there, as in 0 / 0.
-            return differing.filter(|&at| !self.truth[at].is_finite()).collect();
+            return (0..self.truth.len()).filter(|&at| !self.truth[at].is_finite() && !is_same(at)).collect();
         }
         let (is_gradient, is_quantised) =
             (self.gradient_of().is_some(), self.dtype.is_integer() || self.dtype.bits() <= 8);

@@ -40,7 +40,8 @@ impl Reference {
     fn find_bad_inputs(&self) -> Vec<f64> {
         let mut found: Vec<f64> = Vec::new();
         let floats = self.arguments.iter().flat_map(|(_, own)| own.tensors()).filter(|own| own.dtype.is_real_float());
-        for value in floats.flat_map(values_of).filter(|value| !value.is_finite()) {
+        let has_some = |values: &Vec<f64>| values.iter().fold(false, |any, value| any | !value.is_finite());
+        for value in floats.map(values_of).filter(has_some).flatten().filter(|value| !value.is_finite()) {
             found.extend(
                 found.iter().all(|known| *known != value && !(known.is_nan() && value.is_nan())).then_some(value),
             );

@@ -49,24 +49,27 @@ impl Limits {
 }
 
 impl Allowances {
-    /// `elements` are the value and the spread of some of the elements. Before any sample, the spreads are 0.
+    /// It is given some of the elements. Before any sample, there are no spreads.
     pub(super) fn new(
         (model, provenance, stored): (RoundingModel, Provenance, Dtype),
-        elements: impl ExactSizeIterator<Item = (f64, f64)> + Clone,
-        is_sampled: bool,
+        values: &[f64],
+        spreads: &[f64],
     ) -> Self {
+        let is_sampled = !spreads.is_empty();
         let registers = model.registers().finer(Precision::float32());
         let rounds = f64::from(provenance.is_rounded && !stored.is_integer());
         let one_rounding = 0.4 * model.working(provenance).unit_roundoff() * rounds;
         let sizes_of = |masks: bool| {
-            let (mut sizes, mut count) = (vec![(0.0, false); elements.len()], 0);
-            for (value, spread) in elements.clone().filter(|_| rounds > 0.0) {
+            let size = |value: f64, spread: f64| {
                 let size = larger(one_rounding * value.abs(), spread);
-                // An entry that is not counted is written over, which is faster than a branch.
-                sizes[count] = (size, !is_sampled | (spread != 0.0));
-                count += usize::from((size > 0.0) & (size < f64::INFINITY) & ((value < MAX_MASK) == masks));
-            }
-            sizes.truncate(count);
+                let is_counted = (size < f64::INFINITY) & ((value < MAX_MASK) == masks) & (rounds > 0.0);
+                Size::new(if is_counted { size } else { 0.0 }, !is_sampled | (spread != 0.0))
+            };
+            let mut sizes = match is_sampled {
+                true => Vec::from_iter(values.iter().zip(spreads).map(|(&value, &spread)| size(value, spread))),
+                false => Vec::from_iter(values.iter().map(|&value| size(value, 0.0))),
+            };
+            sizes.retain(|size| size.value() > 0.0);
             sizes
         };
         let sizes = Some(sizes_of(false)).filter(|sizes| !sizes.is_empty()).unwrap_or_else(|| sizes_of(true));
@@ -143,31 +146,47 @@ impl Allowances {
     }
 }
 
-/// `sizes` are the errors of some elements, each with whether it is more than a guess from the value.
-fn floors(mut sizes: Vec<(f64, bool)>) -> Vec<(f64, f64)> {
+/// The error of one element, and in the last bit whether it is more than a guess from the value. Positive floats have
+/// the order of their bits, which are faster to sort.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Size(u64);
+
+impl Size {
+    fn new(value: f64, is_known: bool) -> Self {
+        Self(value.to_bits() << 1 | u64::from(is_known))
+    }
+
+    fn value(self) -> f64 {
+        f64::from_bits(self.0 >> 1)
+    }
+
+    fn binade(self) -> usize {
+        (self.0 >> 53) as usize
+    }
+}
+
+fn floors(mut sizes: Vec<Size>) -> Vec<(f64, f64)> {
     // Most outputs are one group, and sorting would take longer than judging them.
     let mut has_binade = [false; 2048];
-    sizes.iter().for_each(|size| has_binade[(size.0.to_bits() >> 52) as usize % 2048] = true);
+    sizes.iter().for_each(|size| has_binade[size.binade()] = true);
     let binades = Vec::from_iter((0..2048).filter(|&binade| has_binade[binade]));
     if !sizes.is_empty() && binades.windows(2).all(|pair| pair[1] - pair[0] < MIN_GAP.log2() as usize) {
-        return vec![(f64::INFINITY, median_of_known(&sizes) / 2.0)];
+        return vec![(f64::INFINITY, median_of_known(sizes) / 2.0)];
     }
-    sizes.sort_unstable_by(|left, right| left.0.total_cmp(&right.0));
+    sizes.sort_unstable();
     let (mut floors, mut start) = (Vec::new(), 0);
     for end in 1..=sizes.len() {
-        let next = sizes.get(end).map_or(f64::INFINITY, |next| next.0);
+        let (last, next) = (sizes[end - 1].value(), sizes.get(end).map_or(f64::INFINITY, |next| next.value()));
         let is_group = end - start >= 3 || 2 * (end - start) >= sizes.len() || end == sizes.len();
-        if next > if is_group { MIN_GAP } else { CERTAIN_GAP } * sizes[end - 1].0 {
-            floors.push(((sizes[end - 1].0.sqrt() * next.sqrt()), median_of_known(&sizes[start..end]) / 2.0));
+        if next > if is_group { MIN_GAP } else { CERTAIN_GAP } * last {
+            floors.push((last.sqrt() * next.sqrt(), median_of_known(sizes[start..end].to_vec()) / 2.0));
             start = end;
         }
     }
     floors
 }
 
-fn median_of_known(sizes: &[(f64, bool)]) -> f64 {
-    // Positive floats have the order of their bits.
-    let mut known = Vec::with_capacity(sizes.len());
-    known.extend(sizes.iter().filter(|size| size.1).map(|size| size.0.to_bits()));
-    known.len().checked_sub(1).map_or(0.0, |last| f64::from_bits(*known.select_nth_unstable(last / 2).1))
+fn median_of_known(mut sizes: Vec<Size>) -> f64 {
+    sizes.retain(|size| size.0 & 1 == 1);
+    sizes.len().checked_sub(1).map_or(0.0, |last| sizes.select_nth_unstable(last / 2).1.value())
 }

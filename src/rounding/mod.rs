@@ -21,6 +21,7 @@ mod ties;
 pub(crate) use assessment::{Assessment, Bound, NOT_COMPARED, Values, assess};
 pub(crate) use loss::{Loss, Sample, Sampler};
 pub(crate) use model::{Precision, RoundingModel};
+pub(crate) use noise::mean_size;
 pub(crate) use overall::Figures;
 pub(crate) use step::{Provenance, Step};
 pub(crate) use ties::Ranking;

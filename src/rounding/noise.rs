@@ -43,6 +43,18 @@ pub(super) fn round(value: f64, unit_roundoff: f64, least: f64) -> f64 {
     (value + shift) - shift
 }
 
+/// The mean size of the values, with 0 for one that is not finite.
+pub(crate) fn mean_size(values: &[f64]) -> f64 {
+    // With one running sum, each addition would wait for the one before it.
+    let (share, mut sums) = ((values.len() as f64).recip(), [0.0; 8]);
+    for values in values.chunks(sums.len()) {
+        sums.iter_mut()
+            .zip(values)
+            .for_each(|(sum, value)| *sum += if value.is_finite() { value.abs() * share } else { 0.0 });
+    }
+    sums.iter().sum()
+}
+
 /// `f64::max` would spend instructions on NaN.
 #[inline(always)]
 pub(super) fn larger(left: f64, right: f64) -> f64 {

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::allowance::Allowances;
-use super::noise::larger;
+use super::noise::{larger, mean_size};
 use super::overall::{Element, Figures, has_trend};
 use super::ties::Choices;
 use super::{Assessment, Bound, NOT_COMPARED, RoundingModel, Values};
@@ -26,8 +26,8 @@ pub(super) struct Study<'a> {
     pub length: usize,
     /// Every element at a multiple of this is watched.
     stride: usize,
-    /// The true value and the output's, for each of those.
-    watched: Vec<(f64, f64)>,
+    /// The true values of those, and the output's.
+    watched: [Vec<f64>; 2],
     /// Their errors in each sample.
     errors: Vec<Vec<f64>>,
     /// The mean size of the finite true values.
@@ -85,7 +85,7 @@ impl<'a> Study<'a> {
             parts,
             length,
             stride,
-            watched: Vec::new(),
+            watched: Default::default(),
             errors: Vec::new(),
             scale: 0.0,
             per_sample: 0.0,
@@ -95,15 +95,20 @@ impl<'a> Study<'a> {
             allowance: Floats::zeros(length)?,
             choices: None,
         };
-        let watch = |number: usize| {
-            let (truth, actual) = (study.read(&truth.tensor, number)?, study.read(actual, number)?);
-            Ok(study.watched_in(number).map(|at| (truth[at], actual[at])).collect::<Vec<_>>())
+        let watch = |tensor: &Tensor| {
+            let in_chunk = |number| {
+                study.read(tensor, number, |values| Vec::from_iter(study.watched_in(number).map(|at| values[at])))
+            };
+            (0..length.div_ceil(CHUNK))
+                .into_par_iter()
+                .map(in_chunk)
+                .collect::<Result<Vec<_>>>()
+                .map(|all| all.concat())
         };
-        study.watched = (0..length.div_ceil(CHUNK)).into_par_iter().map(watch).collect::<Result<Vec<_>>>()?.concat();
-        let count = study.watched.len() as f64;
-        study.scale = study.watched.iter().map(|own| own.0.abs() / count).filter(|size| size.is_finite()).sum();
+        study.watched = [watch(&truth.tensor)?, watch(actual)?];
+        study.scale = mean_size(&study.watched[0]);
         let least = model.output.format().filter(|_| model.output.bits() == 16).map_or(0.0, |own| own.min_normal());
-        let has_subnormals = study.watched.iter().any(|own| own.1 != 0.0 && own.1.abs() < least);
+        let has_subnormals = least > 0.0 && study.watched[1].iter().any(|own| own.abs() < least && *own != 0.0);
         study.flushed = if truth.provenance.is_rounded && !has_subnormals { least } else { 0.0 };
         if let Some(ranking) = &truth.ranking {
             let (truth, actual) = (truth.tensor.floats_at(0, length)?, actual.floats_at(0, length)?);
@@ -113,14 +118,17 @@ impl<'a> Study<'a> {
     }
 
     /// One chunk of a tensor, as complex as the true values are.
-    fn read(&self, tensor: &Tensor, number: usize) -> Result<Vec<f64>> {
-        let start = number * CHUNK;
-        let values = tensor.floats_at((start / self.parts) as u64, CHUNK.min(self.length - start) / self.parts)?;
-        Ok(match (tensor.dtype.is_complex(), self.parts) {
-            (false, 2) => values.into_iter().flat_map(|real| [real, 0.0]).collect(),
-            (true, 1) => values.into_iter().step_by(2).collect(),
-            _ => values,
+    fn read<T>(&self, tensor: &Tensor, number: usize, visit: impl FnOnce(&[f64]) -> T) -> Result<T> {
+        let (start, count) = (number * CHUNK / self.parts, CHUNK.min(self.length - number * CHUNK) / self.parts);
+        tensor.with_floats(start as u64, count, |values| match (tensor.dtype.is_complex(), self.parts) {
+            (false, 2) => visit(&Vec::from_iter(values.iter().flat_map(|&real| [real, 0.0]))),
+            (true, 1) => visit(&Vec::from_iter(values.iter().copied().step_by(2))),
+            _ => visit(values),
         })
+    }
+
+    fn watched_pairs(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.watched[0].iter().copied().zip(self.watched[1].iter().copied())
     }
 
     fn watched_in(&self, number: usize) -> impl Iterator<Item = usize> + use<> {
@@ -130,7 +138,8 @@ impl<'a> Study<'a> {
 
     /// A sample's errors in one chunk, and the true values. An error is not finite where only one side is.
     fn errors_in(&self, sample: &Values, number: usize) -> Result<(Vec<f64>, Vec<f64>)> {
-        let (truth, mut errors) = (self.read(&self.truth.tensor, number)?, self.read(&sample.tensor, number)?);
+        let [truth, errors] = [self.truth, sample].map(|own| self.read(&own.tensor, number, <[f64]>::to_vec));
+        let (truth, mut errors) = (truth?, errors?);
         for (value, &truth) in errors.iter_mut().zip(&truth) {
             *value = if *value == truth || value.is_nan() && truth.is_nan() { 0.0 } else { *value - truth };
         }
@@ -201,12 +210,8 @@ impl<'a> Study<'a> {
     }
 
     fn allowances(&self) -> Allowances {
-        let watched = self
-            .watched
-            .iter()
-            .enumerate()
-            .map(|(number, own)| (own.0, self.spread(number * self.stride).unwrap_or(0.0)));
-        Allowances::new((self.model, self.truth.provenance, self.stored()), watched, !self.errors.is_empty())
+        let spreads = Vec::from_iter(self.roots.iter().step_by(self.stride).map(|root| root.abs() * self.per_sample));
+        Allowances::new((self.model, self.truth.provenance, self.stored()), &self.watched[0], &spreads)
     }
 
     /// An element counts as outside if it uses more than `share` of the standard errors that are allowed.
@@ -236,9 +241,12 @@ impl<'a> Study<'a> {
 
     /// Tests each element of one chunk, and writes its allowance.
     fn look_at(&self, number: usize, limits: (&Allowances, f64), out: &mut [f64]) -> Result<Look> {
-        let (truth, actual) = (self.read(&self.truth.tensor, number)?, self.read(self.actual, number)?);
-        let plain = self.look_at_plain(number, limits, (&truth, &actual), out);
-        Ok(plain.unwrap_or_else(|| self.look_at_each(number, limits, (&truth, &actual), out)))
+        self.read(&self.truth.tensor, number, |truth| {
+            self.read(self.actual, number, |actual| {
+                let plain = self.look_at_plain(number, limits, (truth, actual), out);
+                plain.unwrap_or_else(|| self.look_at_each(number, limits, (truth, actual), out))
+            })
+        })?
     }
 
     fn look_at_each(
@@ -341,7 +349,7 @@ impl<'a> Study<'a> {
         if self.errors.is_empty() {
             return (Figures::of(&[], &[], 0.0), None);
         }
-        let element = |(number, &(value, actual)): (usize, &(f64, f64))| {
+        let element = |(number, (value, actual)): (usize, (f64, f64))| {
             let (at, error) = (number * self.stride, actual - value);
             let spread = self.spread(at).filter(|&spread| spread.is_finite() && (spread > 0.0 || error != 0.0))?;
             let is_index = self.choices.as_ref().is_some_and(|choices| choices.is_index(at));
@@ -355,8 +363,8 @@ impl<'a> Study<'a> {
             let least_error = Some(allowances.stored.part().round(value) - value).filter(|error| error.is_finite());
             Some(Element { number, value, error, least_error: least_error.unwrap_or(0.0), standard_error })
         };
-        let mut elements = Vec::with_capacity(self.watched.len());
-        elements.extend(self.watched.iter().enumerate().filter_map(element));
+        let mut elements = Vec::with_capacity(self.watched[0].len());
+        elements.extend(self.watched_pairs().enumerate().filter_map(element));
         let (registers, working) = (self.model.registers(), self.model.working(self.truth.provenance));
         let slack = match registers.is_narrow() {
             true => registers.unit_roundoff() / 32.0,
@@ -380,9 +388,10 @@ impl<'a> Study<'a> {
 
     /// Whether the output is far from the true values: by more than 1/256 of them, and one rounding.
     fn is_inaccurate(&self) -> bool {
-        let compared = self.watched.iter().filter(|own| own.0.is_finite() && own.1.to_bits() != NOT_COMPARED.to_bits());
+        let compared =
+            self.watched_pairs().filter(|own| own.0.is_finite() && own.1.to_bits() != NOT_COMPARED.to_bits());
         let (mut errors, mut values) = (0.0, 0.0);
-        for &(value, actual) in compared {
+        for (value, actual) in compared {
             let rounding = self.stored().gap(value).unwrap_or(0.0) / 2.0;
             let error = if actual.is_finite() { ((actual - value).abs() - rounding).max(0.0) } else { f64::INFINITY };
             (errors, values) = (errors + (error / self.scale).powi(2), values + (value / self.scale).powi(2));

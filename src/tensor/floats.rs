@@ -88,15 +88,17 @@ impl AsRef<[u8]> for Floats {
 impl Tensor<'_> {
     /// [`Self::bytes_at`], widened. A complex element gives two values.
     pub(crate) fn floats_at(&self, start: u64, count: usize) -> Result<Vec<f64>> {
-        let widened = |bytes: &[u8]| self.dtype.part().widen(Cpu::best(), bytes, &mut Vec::new()).to_vec();
-        match matches!(self.layout, Order::RowMajor)
-            .then(|| self.lend(&Context::default(), start, count))
-            .transpose()?
-            .flatten()
-        {
-            Some(window) => Ok(widened(&window)),
-            None => Ok(widened(&self.bytes_at(start, count)?)),
-        }
+        self.with_floats(start, count, <[f64]>::to_vec)
+    }
+
+    /// The same without a copy, where they lie in memory as they are needed.
+    pub(crate) fn with_floats<T>(&self, start: u64, count: usize, visit: impl FnOnce(&[f64]) -> T) -> Result<T> {
+        let widened = |bytes: &[u8]| visit(self.dtype.part().widen(Cpu::best(), bytes, &mut Vec::new()));
+        let lent = matches!(self.layout, Order::RowMajor).then(|| self.lend(&Context::default(), start, count));
+        Ok(match lent.transpose()?.flatten() {
+            Some(window) => widened(&window),
+            None => widened(&self.bytes_at(start, count)?),
+        })
     }
 }
 
