@@ -87,15 +87,17 @@ impl<'a> Investigation<'_, '_, '_, 'a> {
 
         let best = &failure.prepared.call.case.clone();
         let has_pattern = is_first && !is_refused_example && found.is_empty() && best.conditions.count() == 0;
+        // A small error hides inside the tolerance of a longer sum, so the sizes say nothing about its cause.
+        let may_use_sizes = trusts_sizes && !failure.has_small_errors();
         let pattern =
-            |own: &Self| has_pattern.then(|| separating_pattern(maker.signature, &own.alike(best), trusts_sizes))?;
+            |own: &Self| has_pattern.then(|| separating_pattern(maker.signature, &own.alike(best), may_use_sizes))?;
         let evidence = match verdict_alone {
             Some(message) => {
                 found.push(Evidence { trigger: Trigger::Any, message: message.to_owned(), passes: None });
                 found
             }
             None => {
-                let (has_pattern, lab, run) = (trusts_sizes && pattern(&self).is_some(), &mut *self.lab, self.run);
+                let (has_pattern, lab, run) = (may_use_sizes && pattern(&self).is_some(), &mut *self.lab, self.run);
                 Experiments { lab, failure: &failure, run, trusts_sizes, lucky, has_pattern, found }.make()?
             }
         };

@@ -119,9 +119,14 @@ fn conditions(name: &str, values: &BTreeSet<&Fact>, others: &BTreeSet<&Fact>) ->
                 Box::new(move |fact| number(fact).is_some_and(|value| value > limit)),
             ));
         }
-        let limit = greatest.saturating_add(1);
-        found
-            .push((format!("{name} < {limit}"), Box::new(move |fact| number(fact).is_some_and(|value| value < limit))));
+        // A kernel changes its method at a round size. Any other limit is only the largest size that has failed.
+        let (limit, round) = (greatest.saturating_add(1), greatest.unsigned_abs().next_power_of_two() as i64);
+        for limit in if is_size { [round, round.saturating_add(1)] } else { [limit; 2] } {
+            found.push((
+                format!("{name} < {limit}"),
+                Box::new(move |fact| number(fact).is_some_and(|value| value < limit)),
+            ));
+        }
     }
     for divisor in [256, 128, 64, 32, 16, 8, 4, 2].into_iter().filter(|_| is_size) {
         found.push((
@@ -175,7 +180,7 @@ pub(super) fn separating_pattern(signature: &Signature, seen: &[(Case, bool)], m
     // Some condition can always be found to rule out one case that passed by chance.
     let is_needed = |chosen: &[usize], own: usize| {
         let only_it_rules_out = |&case: &usize| chosen.iter().all(|&other| candidates[other].1[case] == (other != own));
-        chosen.len() == 1 || (0..passing.len()).filter(only_it_rules_out).count() >= MIN_RULED_OUT
+        (0..passing.len()).filter(only_it_rules_out).count() >= MIN_RULED_OUT
     };
     let chosen = singles.chain(pairs).chain(triples).find(separates)?;
     chosen.iter().all(|&own| is_needed(&chosen, own)).then_some(())?;

@@ -21,13 +21,13 @@ impl Experiments<'_, '_, '_, '_> {
         if self.has(Trigger::Race) || self.has(Trigger::State) {
             return Ok(());
         }
-        // Where random values decide too, a size counts only if nothing smaller has failed in the whole run.
+        // Where random values decide too, a size counts only if the whole run bears it out.
         // Rounding errors grow with a size, and pass their limit anywhere.
-        let is_by_chance = self.lucky.is_some() && !self.has_pattern && case.longest_axis() <= MAX_USUAL_SIZE;
+        let is_by_chance = self.lucky.is_some() && case.longest_axis() <= MAX_USUAL_SIZE;
         let is_least = |class: &SizeClass| {
             let mut failing = self.run.iter().filter(|own| own.1).map(|own| class.size_in(own.0));
             let is_clear = self.trusts_sizes && !self.failure.has_small_errors();
-            is_clear && class.size >= MIN_BOUNDARY && failing.all(|size| size >= Some(class.size))
+            is_clear && class.size >= MIN_BOUNDARY && (self.has_pattern || failing.all(|size| size >= Some(class.size)))
         };
         let classes = Vec::from_iter(classes.into_iter().filter(|class| !is_by_chance || is_least(class)));
         if is_by_chance && classes.is_empty() {

@@ -1,10 +1,12 @@
 //! Whether a failure needs certain values.
 
+use std::collections::BTreeSet;
+
 use super::Experiments;
 use crate::diagnostic::{Result, Verdict};
 use crate::dtype::{Dtype, Scalar};
 use crate::formula::Argument;
-use crate::operator::{Call, Case};
+use crate::operator::{Call, Case, Special};
 use crate::results::Trigger;
 use crate::words::{comma_list, series};
 
@@ -26,9 +28,10 @@ impl Experiments<'_, '_, '_, '_> {
                 _ if special.is_of_indices() => Trigger::Indices,
                 _ => Trigger::SpecialValue,
             };
+            let kinds = series([special].into_iter().chain(self.other_kinds(case, special)?).map(Special::words), "or");
             self.add(
                 trigger,
-                format!("fails when {names} {verb} {}, and passes with ordinary values", special.words()),
+                format!("fails when {names} {verb} {kinds}, and passes with ordinary values"),
                 Some(passes),
             );
         } else if !case.has_ordinary_values()
@@ -45,6 +48,21 @@ impl Experiments<'_, '_, '_, '_> {
             self.add(trigger, format!("fails on {values}, and passes with ordinary ones"), Some(passes));
         }
         Ok(())
+    }
+
+    /// The other kinds of special value that fail in the same place. What they have in common is what the failure needs.
+    fn other_kinds(&mut self, case: &Case, special: Special) -> Result<Vec<Special>> {
+        const MAX_TRIED: usize = 6;
+        let failed = self.run.iter().filter(|own| own.1).flat_map(|own| own.0.conditions.values.values().copied());
+        let is_alike = |own: &Special| *own != special && own.is_non_finite() == special.is_non_finite();
+        let mut failing = Vec::new();
+        for other in BTreeSet::from_iter(failed.filter(is_alike)).into_iter().take(MAX_TRIED) {
+            let mut edited = case.clone();
+            edited.conditions.values.values_mut().for_each(|own| *own = other);
+            let trial = if self.lab.is_costly() { None } else { self.lab.try_new(edited, case)? };
+            failing.extend(trial.filter(|trial| self.lab.fails_alike(trial)).map(|_| other));
+        }
+        Ok(failing)
     }
 
     /// Swaps each input between the failing call and the lucky one. It decides if both verdicts go with it.
