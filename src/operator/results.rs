@@ -46,7 +46,11 @@ impl Expected<'_> {
     ) -> Outcome {
         let wanted = &self.outputs.tensors[output.index];
         let differs = |reason, given: String, right: String| {
-            Outcome::new(name, Conclusion::NotPassed(reason, format!("it is {given}, and the reference's is {right}")))
+            let what = if reason == Reason::ShapeMismatch { "shape" } else { "dtype" };
+            Outcome::new(
+                name,
+                Conclusion::NotPassed(reason, format!("its {what} is {given}, and the reference's is {right}")),
+            )
         };
         if let Some(dtype) = wanted.dtype.filter(|&dtype| dtype != actual.dtype) {
             return differs(Reason::DtypeMismatch, actual.dtype.to_string(), dtype.to_string());

@@ -76,9 +76,13 @@ pub(super) fn find<'a>(
             break;
         }
     }
-    if let Some(first) = bugs.first() {
-        let outputs = tried.iter_mut().flat_map(|own| &mut own.outputs);
-        outputs.for_each(|output| first.drop_other_causes(output));
+    for output in tried.iter_mut().flat_map(|own| &mut own.outputs) {
+        // Any bug that fails in the same way may be the one in this case.
+        for (number, bug) in bugs.iter().enumerate() {
+            if number == 0 || failure_of(&bug.outputs) == output.reason {
+                bug.drop_other_causes(output);
+            }
+        }
     }
     Ok(bugs)
 }

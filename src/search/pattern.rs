@@ -103,7 +103,8 @@ fn conditions(name: &str, values: &BTreeSet<&Fact>, others: &BTreeSet<&Fact>) ->
     if is_size && has_round_size {
         found.push((format!("{name} != 2**k"), Box::new(is_uneven)));
     }
-    for divisor in [2, 4, 8, 16, 32, 64, 128, 256].into_iter().filter(|_| is_size) {
+    // The largest divisor claims the least, and stays true if a size that was not tried fails too.
+    for divisor in [256, 128, 64, 32, 16, 8, 4, 2].into_iter().filter(|_| is_size) {
         found.push((
             format!("{name} % {divisor} != 0"),
             Box::new(move |fact| number(fact).is_some_and(|size| size % divisor != 0)),

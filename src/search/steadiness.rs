@@ -197,6 +197,21 @@ pub(super) fn lucky_call(lab: &mut Lab, case: &Case) -> Result<Option<Call>> {
     Ok(None)
 }
 
+/// Whether a case fails with so many other random values that eight passes in a row would be rare.
+pub(super) fn fails_often(lab: &mut Lab, case: &Case) -> Result<bool> {
+    const DRAWS: usize = 8;
+    const MIN_FAILURES: usize = 3;
+    let mut failures = 0;
+    for draw in DRAWS..2 * DRAWS {
+        let trial = lab.launch(lab.maker.prepare(redrawn(case, draw)).ok())?;
+        failures += usize::from(trial.is_some_and(|trial| lab.fails_alike(&trial)));
+        if failures == MIN_FAILURES {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// Whether a case that passed fails in the same way with other ordinary values, or with those of one sign.
 pub(super) fn fails_with_other_values(lab: &mut Lab, case: &Case, draws: usize) -> Result<bool> {
     let has_fills = lab.maker.signature.example.is_none();

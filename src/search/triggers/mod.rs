@@ -49,11 +49,13 @@ impl Experiments<'_, '_, '_, '_> {
         // A small error is near its limit, so any change of values may bring it inside.
         if self.lucky.is_some()
             && !self.failure.has_small_errors()
-            && self.found.iter().all(|own| matches!(own.trigger, Trigger::Gradient | Trigger::Dtype | Trigger::Shape))
+            && self.found.iter().all(|own| {
+                matches!(own.trigger, Trigger::Gradient | Trigger::Dtype | Trigger::Shape | Trigger::LongAxis)
+            })
         {
             // Where nearly every call fails, it is the pass that needs luck.
             let (failed, all) = self.tally(case, |_| true);
-            let any = (4 * failed < 3 * all && !self.has(Trigger::Shape))
+            let any = (4 * failed < 3 * all && !self.has(Trigger::Shape) && !self.has(Trigger::LongAxis))
                 .then(|| "fails on some random values, and passes on others of the same shapes".to_owned());
             if let Some(message) = self.deciding_input()?.or(any) {
                 self.add(Trigger::SpecialValue, message, None);

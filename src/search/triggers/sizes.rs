@@ -16,20 +16,31 @@ const MAX_USUAL_SIZE: u64 = 1023;
 const MIN_BOUNDARY: u64 = 5;
 
 impl Experiments<'_, '_, '_, '_> {
+    /// Where random values decide too: the sizes for which a few passes of a smaller case would mean something.
+    fn sizes_beyond_chance(&mut self, case: &Case) -> Result<Vec<SizeClass>> {
+        let is_borne_out = |class: &SizeClass| {
+            let mut failing = self.run.iter().filter(|own| own.1).map(|own| class.size_in(own.0));
+            class.size >= MIN_BOUNDARY && (self.has_pattern || failing.all(|size| size >= Some(class.size)))
+        };
+        let (long, usual): (Vec<_>, Vec<_>) =
+            SizeClass::all(case).into_iter().partition(|own| own.size > MAX_USUAL_SIZE);
+        let mut classes = Vec::from_iter(usual.into_iter().filter(is_borne_out));
+        // Rounding errors grow with a size, and pass their limit anywhere.
+        self.trusts_sizes = self.trusts_sizes
+            && !self.failure.has_small_errors()
+            && classes.len() + long.len() > 0
+            && steadiness::fails_often(self.lab, case)?;
+        classes.retain(|_| self.trusts_sizes);
+        Ok(long.into_iter().chain(classes).collect())
+    }
+
     pub(super) fn sizes(&mut self, case: &Case) -> Result<()> {
-        let (maker, classes) = (self.lab.maker, SizeClass::all(case));
+        let maker = self.lab.maker;
         if self.has(Trigger::Race) || self.has(Trigger::State) {
             return Ok(());
         }
-        // Where random values decide too, a size counts only if the whole run bears it out.
-        // Rounding errors grow with a size, and pass their limit anywhere.
-        let is_by_chance = self.lucky.is_some() && case.longest_axis() <= MAX_USUAL_SIZE;
-        let is_least = |class: &SizeClass| {
-            let mut failing = self.run.iter().filter(|own| own.1).map(|own| class.size_in(own.0));
-            let is_clear = self.trusts_sizes && !self.failure.has_small_errors();
-            is_clear && class.size >= MIN_BOUNDARY && (self.has_pattern || failing.all(|size| size >= Some(class.size)))
-        };
-        let classes = Vec::from_iter(classes.into_iter().filter(|class| !is_by_chance || is_least(class)));
+        let is_by_chance = self.lucky.is_some();
+        let classes = if is_by_chance { self.sizes_beyond_chance(case)? } else { SizeClass::all(case) };
         if is_by_chance && classes.is_empty() {
             return Ok(());
         }
@@ -56,6 +67,8 @@ impl Experiments<'_, '_, '_, '_> {
             let mut passing = Vec::new();
             let even =
                 Some(class.size.next_power_of_two()).filter(|&size| size > class.size.max(2) && size <= MAX_USUAL_SIZE);
+            // The place of a NaN moves with the size, so a larger size may pass just by that.
+            let [even, round] = [even, round].map(|size| size.filter(|_| !self.has(Trigger::NonFinite)));
             for size in [below, even, round, usual].into_iter().flatten() {
                 if (size >= class.size || passing.is_empty())
                     && passing.iter().all(|own: &(u64, Case)| own.0 != size)
