@@ -14,6 +14,7 @@ use crate::kernel::Launch;
 use crate::operator::{Case, Special};
 use crate::results::{Evidence, OutputReport, Trigger};
 
+const FIRST_NAME: &str = "shrunk";
 const MAX_BUGS: usize = 3;
 /// How many failures are looked at, in case they are other bugs.
 const MAX_SUSPECTS: usize = 8;
@@ -62,13 +63,22 @@ pub(super) fn find<'a>(
 
     let (mut bugs, mut known): (Vec<Bug>, Vec<FailureKind>) = Default::default();
     for (case, outputs) in suspects.into_iter().take(MAX_SUSPECTS) {
-        let name = if bugs.is_empty() { "shrunk".to_owned() } else { format!("shrunk_{}", bugs.len() + 1) };
+        let name = if bugs.is_empty() { FIRST_NAME.to_owned() } else { format!("{FIRST_NAME}_{}", bugs.len() + 1) };
         let mut lab = Lab::new(maker, tester, name, failure_of(outputs));
         let start = Case { title: None, ..case.clone() };
         let bug =
             Investigation { lab: &mut lab, run: &run, earlier: &bugs, are_saved }.of(start, outputs, &mut known)?;
         let is_costly = lab.is_costly();
-        bugs.extend(bug);
+        if let Some(bug) = bug {
+            // What an earlier call has left can fail any case, and then seems to depend on its sizes.
+            if bug.has(Trigger::State)
+                && bugs.iter().all(|own| own.evidence.iter().all(|own| !own.trigger.is_a_mechanism()))
+            {
+                bugs = vec![bug.renamed(FIRST_NAME)];
+            } else {
+                bugs.push(bug);
+            }
+        }
         if bugs.len() == MAX_BUGS
             || is_costly
             || bugs.first().is_some_and(|first| first.has(Trigger::Race) || first.has(Trigger::State))
@@ -109,7 +119,7 @@ fn special_lead<'t>(
     special.sort_by_key(|own| (!kind(own.0).is_some_and(Special::is_of_indices), passes_of(own.0), kind(own.0)));
     special.dedup_by_key(|own| kind(own.0));
     for &(case, outputs) in special.into_iter().take(MAX_TRIED) {
-        let mut lab = Lab::new(maker, tester, "shrunk".to_owned(), failure_of(outputs));
+        let mut lab = Lab::new(maker, tester, FIRST_NAME.to_owned(), failure_of(outputs));
         let mut usual =
             SizeClass::all(case).iter().fold(case.clone(), |case, class| class.resized(&case, maker.round_size(class)));
         let failed = lab.try_new(usual.clone(), case)?.filter(|trial| lab.fails_alike(trial));
@@ -132,6 +142,12 @@ impl<'a> Bug<'a> {
     ) -> Self {
         let (launch, proof, dependence, pattern, passing_neighbour, script) = Default::default();
         Self { prepared, launch, outputs, evidence, proof, dependence, pattern, passing_neighbour, script, launches }
+    }
+
+    fn renamed(mut self, name: &str) -> Self {
+        let prepared = self.prepared.renamed(name);
+        self.outputs.iter_mut().for_each(|output| output.case = Some(prepared.call.full_name()));
+        Self { prepared, ..self }
     }
 
     fn has(&self, trigger: Trigger) -> bool {

@@ -2,10 +2,11 @@
 //! reference differ in that, an index, a bound or a comparison is wrong.
 
 use super::lab::Lab;
+use super::steadiness::redrawn;
 use super::trial::Trial;
 use crate::cases::Prepared;
 use crate::diagnostic::Result;
-use crate::formula::Argument;
+use crate::formula::{Argument, Arguments};
 use crate::tensor::{Tensor, offset_of, row_major_strides, unravel};
 use crate::words::{bracketed, series};
 
@@ -15,6 +16,9 @@ const MAX_REFERENCE_RUNS: usize = 48;
 const MAX_NAMED: usize = 3;
 const MAX_CALLS: u64 = 10;
 const MAX_ELEMENTS: u64 = 1 << 13;
+/// A finding is confirmed with this many other values, and this larger change.
+const OTHER_DRAWS: usize = 5;
+const LARGE_FACTOR: f64 = 8.0;
 /// A value that moves by less than this share may only have been rounded in another way.
 const MIN_CHANGE: f64 = 1.0 / 16.0;
 
@@ -32,17 +36,72 @@ fn has_moved(before: f64, after: f64) -> bool {
     (before - after).abs() > MIN_CHANGE * before.abs().max(after.abs())
 }
 
+/// Scaling keeps the sign of a float, and would spoil any other rule that an input follows.
+fn is_free(lab: &Lab, (name, argument): &(String, Argument)) -> bool {
+    matches!(argument, Argument::Tensor(tensor) if tensor.dtype.is_real_float())
+        && lab.maker.signature.input(name).is_some_and(|own| !own.domain.is_fixed && own.domain.rows.is_none())
+}
+
 impl<'a> Target<'_, 'a> {
     fn halved(&self, lab: &Lab<'_, '_, 'a>, elements: &[Element]) -> Option<Prepared<'a>> {
-        let call = &self.failure.prepared.call;
-        let mut inputs = call.inputs.clone();
+        self.scaled(lab, self.failure.prepared.call.inputs.clone(), elements, 0.5)
+    }
+
+    fn scaled(
+        &self,
+        lab: &Lab<'_, '_, 'a>,
+        mut inputs: Arguments<'static>,
+        elements: &[Element],
+        factor: f64,
+    ) -> Option<Prepared<'a>> {
         for of_one in elements.chunk_by(|left, right| left.0 == right.0) {
             let (name, Argument::Tensor(tensor)) = &mut inputs[of_one[0].0] else { return None };
             let mut values = tensor.floats_at(0, tensor.len() as usize).ok()?;
-            of_one.iter().for_each(|&(_, position)| values[position as usize] /= 2.0);
+            of_one.iter().for_each(|&(_, position)| values[position as usize] *= factor);
             *tensor = Tensor::of_floats(name, tensor.dtype, tensor.shape.clone(), &values)?;
         }
-        lab.maker.prepare_with(call, inputs).ok()
+        lab.maker.prepare_with(&self.failure.prepared.call, inputs).ok()
+    }
+
+    /// The failing inputs, and then the same with other floats. Indices, lengths and masks stay.
+    fn draws(&self, lab: &Lab) -> Vec<Arguments<'static>> {
+        let call = &self.failure.prepared.call;
+        let with_other_floats = |draw| {
+            let mut inputs = lab.maker.prepare(redrawn(&call.case, draw)).ok()?.call.inputs;
+            let kept = inputs.iter_mut().zip(&call.inputs).filter(|(_, own)| !is_free(lab, own));
+            kept.for_each(|(new, own)| new.clone_from(own));
+            Some(inputs)
+        };
+        [call.inputs.clone()].into_iter().chain((0..OTHER_DRAWS).filter_map(with_other_floats)).collect()
+    }
+
+    /// Whether the reference does without this element on any values. A ReLU or a maximum does so only on some.
+    fn is_never_used(&self, lab: &Lab<'_, '_, 'a>, draws: &[Arguments<'static>], element: Element) -> bool {
+        draws.iter().all(|inputs| {
+            let right = |factor| self.right_value(lab, &self.scaled(lab, inputs.clone(), &[element], factor)?);
+            right(1.0) == right(LARGE_FACTOR)
+        })
+    }
+
+    /// The same for the kernel. One that rounds coarsely ignores only a small change.
+    fn are_never_read(
+        &self,
+        lab: &mut Lab<'_, '_, 'a>,
+        draws: &[Arguments<'static>],
+        elements: &[Element],
+    ) -> Result<bool> {
+        for inputs in draws.iter().take(2) {
+            let mut given = |factor| {
+                Result::<_>::Ok(
+                    lab.launch(self.scaled(lab, inputs.clone(), elements, factor))?
+                        .and_then(|trial| self.given_value(&trial)),
+                )
+            };
+            if given(1.0)? != given(LARGE_FACTOR)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn right_value(&self, lab: &Lab, prepared: &Prepared) -> Option<f64> {
@@ -63,21 +122,15 @@ impl<'a> Target<'_, 'a> {
         Ok(lab.launch(self.halved(lab, halved))?.and_then(|trial| self.given_value(&trial)))
     }
 
-    /// Halving keeps the sign of a value, and would spoil any other rule that an input follows.
     fn candidates(&self, lab: &Lab) -> Vec<Element> {
-        let is_free = |name: &str| {
-            lab.maker.signature.input(name).is_some_and(|own| !own.domain.is_fixed && own.domain.rows.is_none())
-        };
         let mut all = Vec::new();
-        for (at, (name, argument)) in self.failure.prepared.call.inputs.iter().enumerate() {
-            if let Argument::Tensor(tensor) = argument
-                && tensor.dtype.is_real_float()
-                && is_free(name)
-            {
-                let (length, head) = (tensor.len(), tensor.len().min(AT_EACH_END));
-                let positions = (0..head).chain(length.saturating_sub(AT_EACH_END).max(head)..length);
-                all.extend(positions.rev().map(|position| (at, position)));
-            }
+        for (at, (_, argument)) in
+            self.failure.prepared.call.inputs.iter().enumerate().filter(|own| is_free(lab, own.1))
+        {
+            let length = argument.tensors()[0].len();
+            let head = length.min(AT_EACH_END);
+            let positions = (0..head).chain(length.saturating_sub(AT_EACH_END).max(head)..length);
+            all.extend(positions.rev().map(|position| (at, position)));
         }
         all.truncate(MAX_REFERENCE_RUNS);
         all
@@ -141,10 +194,15 @@ pub(super) fn wrong_dependence<'a>(lab: &mut Lab<'_, '_, 'a>, failure: &Trial<'a
     }
     lab.max_launches = u64::MAX;
 
-    // A reference may be flat in an element only at these values, as a maximum is.
-    let wrong = format!("on these inputs, {}", element_name(target.output, index));
     ignored.truncate(MAX_NAMED);
     ignored.sort_unstable();
+    let draws = if needless.is_some() || !ignored.is_empty() { target.draws(lab) } else { Vec::new() };
+    let needless = needless.filter(|&own| target.is_never_used(lab, &draws, own));
+    if !ignored.is_empty() && !target.are_never_read(lab, &draws, &ignored)? {
+        ignored.clear();
+    }
+    // A reference may use an element only at these values, as a maximum does.
+    let wrong = format!("on these inputs, {}", element_name(target.output, index));
     let ignored = (!ignored.is_empty()).then(|| series(ignored.iter().map(|&own| target.words(own)), "and"));
     Ok(match (ignored, needless.map(|own| target.words(own))) {
         (Some(ignored), Some(needless)) => {

@@ -29,8 +29,14 @@ pub(super) fn explain<'a>(
 ) -> Result<Bug<'a>> {
     let mut proof = None;
     if lab.reason == Some(Reason::ToleranceExceeded) {
-        let mut witnesses = witnesses(lab, &failure.prepared.call.case, &evidence, run)?;
-        proof = misreadings::prove(lab, &failure, &witnesses);
+        let mut stages = grown(lab, &failure.prepared.call.case, &evidence)?;
+        let mut witnesses = Vec::from_iter(stages.pop());
+        witnesses.extend(largest_alike(lab, &failure.prepared.call.case, run)?);
+        let small = [&failure].into_iter().chain(&stages).chain(&witnesses).find(|own| own.has_several_elements());
+        if let Some(small) = small {
+            let is_smallest = std::ptr::eq(small, &failure);
+            proof = misreadings::prove(lab, (small, is_smallest), &witnesses)?;
+        }
         if let Some(witness) = witnesses.first_mut().filter(|_| proof.is_none() && causes(&failure).next().is_some()) {
             lab.tester.examiner.diagnose(witness)?;
             keep_shared_causes(&mut failure, witness);
@@ -67,14 +73,9 @@ fn causes<'t>(trial: &'t Trial) -> impl Iterator<Item = &'t Cause> {
     trial.failed().flat_map(|own| &own.details.diagnosis.causes)
 }
 
-/// The case with its short axes grown, and the largest ordinary case of the run that fails with the same choices.
-fn witnesses<'a>(
-    lab: &mut Lab<'_, '_, 'a>,
-    smallest: &Case,
-    evidence: &[Evidence],
-    run: &[(&Case, bool)],
-) -> Result<Vec<Trial<'a>>> {
-    let (mut case, mut roomy, mut stuck) = (smallest.clone(), None, 0);
+/// The case with one short axis after another grown, as far as it still fails.
+fn grown<'a>(lab: &mut Lab<'_, '_, 'a>, smallest: &Case, evidence: &[Evidence]) -> Result<Vec<Trial<'a>>> {
+    let (mut case, mut stages, mut stuck) = (smallest.clone(), Vec::new(), 0);
     // An answer of NaN would fit every wrong reading.
     if evidence.iter().any(|own| own.trigger == Trigger::Layout) {
         case.conditions.around = Poison::Small;
@@ -84,15 +85,27 @@ fn witnesses<'a>(
             SizeClass::all(&case).into_iter().filter(|own| own.size < MIN_ROOMY_SIZE && !own.is_argument(&case));
         let Some(class) = short.nth(stuck).filter(|_| case.elements() * size <= MAX_ELEMENTS) else { break };
         let grown = lab.maker.prepare_edit(class.resized(&case, lab.maker.accepted_size(&class, size)), smallest);
-        match lab.launch(grown)?.inspect(|trial| lab.remember(trial)).filter(|trial| lab.fails_alike(trial)) {
-            Some(trial) => case = roomy.insert(trial).prepared.call.case.clone(),
+        let mut trial = lab.launch(grown)?.inspect(|trial| lab.remember(trial)).filter(|trial| lab.fails_alike(trial));
+        // If it fails without its layout too, it has met a second bug.
+        if let Some(mut plain) = trial.as_ref().map(|own| own.prepared.call.case.clone())
+            && !std::mem::take(&mut plain.conditions.layouts).is_empty()
+            && lab.passes(plain, smallest)?.is_none()
+        {
+            trial = None;
+        }
+        match trial {
+            Some(trial) => case = stages.push_mut(trial).prepared.call.case.clone(),
             None => stuck += 1,
         }
     }
-    if roomy.is_none() && case.conditions != smallest.conditions {
-        roomy = lab.again(&case)?.filter(|trial| lab.fails_alike(trial));
+    if stages.is_empty() && case.conditions != smallest.conditions {
+        stages.extend(lab.again(&case)?.filter(|trial| lab.fails_alike(trial)));
     }
-    // Many values of an attribute do the same in a small case, as every window does that is longer than the row.
+    Ok(stages)
+}
+
+/// Many values of an attribute do the same in a small case, as every window does that is longer than the row.
+fn largest_alike<'a>(lab: &mut Lab<'_, '_, 'a>, smallest: &Case, run: &[(&Case, bool)]) -> Result<Option<Trial<'a>>> {
     let is_alike = |own: &Case| {
         own.has_choices_of(smallest)
             && own.conditions.count() + smallest.conditions.count() == 0
@@ -100,7 +113,7 @@ fn witnesses<'a>(
     };
     let largest = run.iter().filter(|&&(own, fails)| fails && is_alike(own)).max_by_key(|own| own.0.elements());
     let largest = largest.map(|own| lab.again(own.0)).transpose()?.flatten();
-    Ok(roomy.into_iter().chain(largest.filter(|trial| lab.fails_alike(trial))).collect())
+    Ok(largest.filter(|trial| lab.fails_alike(trial)))
 }
 
 fn keep_shared_causes(failure: &mut Trial, witness: &Trial) {

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::lab::Lab;
 use super::trial::Trial;
 use crate::cases::{Prepared, SizeClass};
-use crate::diagnostic::Verdict;
+use crate::diagnostic::{Result, Verdict};
 use crate::formula::Argument;
 use crate::judge::{Depth, Outcome};
 use crate::operator::{Attribute, Case, Placement};
@@ -30,26 +30,55 @@ enum Ignored {
     Offset,
 }
 
-/// A proof must hold in all the `witnesses`. It is worded for the smallest `failure`, if it shows there.
-pub(super) fn prove(lab: &Lab, failure: &Trial, witnesses: &[Trial]) -> Option<String> {
-    let first = witnesses.first().unwrap_or(failure);
-    first.prepared.expected.usable_reference()?;
-    let holds = |own: &Misreading| witnesses.iter().all(|witness| own.shown_by(lab, witness).is_some());
-    let mut proofs = suspects(lab, first).into_iter().filter(holds).filter_map(|own| {
-        let in_witness =
-            || Some(format!("at {}, {}", first.prepared.call.case, own.shown_by(lab, witnesses.first()?)?));
-        let words = own.shown_by(lab, failure).or_else(in_witness)?;
-        Some((own, words))
-    });
-    let (misreading, words) = proofs.next()?;
-    // A reduction over several axes does not show which of them is padded.
-    let also_padded =
-        |(own, _)| if let Misreading::UnmaskedTail(name) = own { Some(format!("`{name}`")) } else { None };
-    let others: Vec<String> = match misreading {
-        Misreading::UnmaskedTail(_) => proofs.filter_map(also_padded).collect(),
-        _ => Vec::new(),
+/// A proof must hold in the `witnesses`. It is worded for the small `failure` if it shows there, and names its case
+/// unless that `is_smallest`.
+pub(super) fn prove(
+    lab: &mut Lab,
+    (failure, is_smallest): (&Trial, bool),
+    witnesses: &[Trial],
+) -> Result<Option<String>> {
+    let (first, mut padded) = (witnesses.first().unwrap_or(failure), Vec::new());
+    let in_words = |lab: &Lab, own: &Misreading| {
+        let named = |trial: &Trial| Some(format!("at {}, {}", trial.prepared.call.case, own.shown_by(lab, trial)?));
+        (if is_smallest { own.shown_by(lab, failure) } else { named(failure) }).or_else(|| named(witnesses.first()?))
     };
-    Some(if others.is_empty() { words } else { format!("{words}; padding {} gives the same", series(others, "or")) })
+    for own in suspects(lab, first).into_iter().filter(|_| first.prepared.expected.usable_reference().is_some()) {
+        let holds = || witnesses.iter().all(|witness| own.shown_by(lab, witness).is_some());
+        match &own {
+            // The other axes of a witness may be padded too, so this one is also tried alone.
+            Misreading::UnmaskedTail(name) => {
+                if let Some(words) = in_words(lab, &own)
+                    && (holds() || shows_on_a_longer_axis(lab, failure, name)?)
+                {
+                    padded.push((format!("`{name}`"), words));
+                }
+            }
+            _ if holds()
+                && let Some(words) = in_words(lab, &own) =>
+            {
+                return Ok(Some(words));
+            }
+            _ => {}
+        }
+    }
+    // A reduction over several axes does not show which of them is padded.
+    padded.sort();
+    let names = series(padded.iter().map(|own| &own.0), "or");
+    Ok(padded.first().map(|(name, words)| words.replacen(&format!("{name} padded"), &format!("{names} padded"), 1)))
+}
+
+fn shows_on_a_longer_axis(lab: &mut Lab, failure: &Trial, name: &str) -> Result<bool> {
+    const MIN_SIZE: u64 = 3;
+    let case = &failure.prepared.call.case;
+    let Some(class) = axis_named(lab, case, name).filter(|_| unmasked_tail(lab, failure, name).is_some()) else {
+        return Ok(false);
+    };
+    if class.size >= MIN_SIZE {
+        return Ok(true);
+    }
+    let longer =
+        lab.launch(lab.maker.prepare_edit(class.resized(case, lab.maker.accepted_size(&class, MIN_SIZE)), case))?;
+    Ok(longer.is_some_and(|trial| lab.fails_alike(&trial) && unmasked_tail(lab, &trial, name).is_some()))
 }
 
 fn suspects<'s>(lab: &Lab<'s, '_, '_>, trial: &Trial) -> Vec<Misreading<'s>> {
@@ -79,8 +108,6 @@ fn suspects<'s>(lab: &Lab<'s, '_, '_>, trial: &Trial) -> Vec<Misreading<'s>> {
 impl Misreading<'_> {
     /// The proof in words, if the reference gives the kernel's answer when it misreads this call so.
     fn shown_by(&self, lab: &Lab, trial: &Trial) -> Option<String> {
-        // One element may agree by chance.
-        (trial.outcomes.each.iter().map(|own| own.details.statistics.compared).sum::<u64>() > 1).then_some(())?;
         let words = match self {
             Self::StaleResult => stale_result(lab, trial),
             Self::Placement(at, ignored) => ignored_placement(lab, trial, *at, *ignored),
@@ -167,10 +194,14 @@ fn read_as(
     Some(Tensor::from_bytes("an input", tensor.dtype, tensor.shape.clone(), found.copied().collect::<Vec<_>>()))
 }
 
+fn axis_named(lab: &Lab, case: &Case, name: &str) -> Option<SizeClass> {
+    SizeClass::all(case).into_iter().find(|class| lab.maker.size_name(case, class) == name)
+}
+
 /// A masked load gives zeros, and they change a maximum, a softmax or a mean unless they are masked again.
 fn unmasked_tail(lab: &Lab, failure: &Trial, name: &str) -> Option<String> {
     let case = &failure.prepared.call.case;
-    let class = SizeClass::all(case).into_iter().find(|class| lab.maker.size_name(case, class) == name)?;
+    let class = axis_named(lab, case, name)?;
     let tiles = [class.size.next_power_of_two(), 8, 16, 32, 64, 128, 256, 1024];
     let sizes = BTreeSet::from_iter(tiles.map(|tile| class.size.next_multiple_of(tile.max(1))));
     let fits = |&size: &u64| size > class.size && fits_when_padded(lab, failure, class.resized(case, size)).is_some();

@@ -178,7 +178,7 @@ fn needs_earlier_call(lab: &mut Lab, case: &Case, known: &[&Case]) -> Result<Opt
 }
 
 /// The same case with other random values.
-fn redrawn(case: &Case, draw: usize) -> Case {
+pub(super) fn redrawn(case: &Case, draw: usize) -> Case {
     Case { name: format!("{} {draw}", case.name), ..case.clone() }
 }
 
@@ -189,7 +189,9 @@ pub(super) fn lucky_call(lab: &mut Lab, case: &Case) -> Result<Option<Call>> {
     let mut passed = Vec::new();
     for draw in 0..if lab.is_costly() { 0 } else { draws } {
         let trial = lab.launch(lab.maker.prepare(redrawn(case, draw)).ok())?;
-        passed.extend(trial.filter(|trial| trial.outcomes.verdict() == Verdict::Pass).map(|trial| trial.prepared.call));
+        // Zeros, as after a ReLU, hide any mistake.
+        let is_telling = |trial: &Trial| trial.outcomes.verdict() == Verdict::Pass && !trial.has_only_zeros();
+        passed.extend(trial.filter(is_telling).map(|trial| trial.prepared.call));
         if passed.len() == needed {
             return Ok(passed.pop());
         }

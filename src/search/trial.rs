@@ -45,6 +45,20 @@ impl Trial<'_> {
         self.failed().next().is_some() && self.failed().all(|own| is_small(&own.details.statistics))
     }
 
+    /// One element may agree with a wrong explanation by chance.
+    pub(super) fn has_several_elements(&self) -> bool {
+        self.outcomes.each.iter().map(|own| own.details.statistics.compared).sum::<u64>() > 1
+    }
+
+    /// Whether the kernel has given floats, and all are 0.
+    pub(super) fn has_only_zeros(&self) -> bool {
+        let is_zero = |given: &Tensor| {
+            let values = given.floats_at(0, given.len() as usize);
+            given.dtype.is_real_float() && values.is_ok_and(|values| values.iter().all(|&value| value == 0.0))
+        };
+        self.outcomes.each.iter().all(|own| self.given(&own.name).is_some_and(is_zero))
+    }
+
     /// What the kernel gave for an output.
     pub(super) fn given(&self, output: &str) -> Option<&Tensor<'static>> {
         let Answer::Outputs(answer) = &self.launch.answer else { return None };

@@ -708,7 +708,7 @@ def test_an_ignored_choice_is_proved_although_one_element_fails():
         return torch.randn(length), factor
 
     report = specchk.run(lambda x, factor: x * factor, lambda x, factor: x * 2, inputs=inputs, count=12)
-    assert "factor=3 had no effect" in report.shrunk[0].proof
+    assert "with factor=2, although the call has factor=3" in report.shrunk[0].proof
 
 
 def test_rounding_is_not_taken_for_an_unmasked_tail():

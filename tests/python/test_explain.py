@@ -178,3 +178,75 @@ def test_a_relation_is_found_although_one_side_of_it_is_refused():
 def test_a_size_that_is_an_argument_is_shown_although_an_axis_is_as_long():
     bug, _ = failure(lambda x, step: x + 1, lambda x, step: x + 0 * step, lambda N=2, step=2: (torch.randn(N), step))
     assert bug.title == "x float32[1], step=1"
+
+
+def test_no_proof_gives_the_reference_an_index_outside_its_range():
+    seen = []
+
+    def reference(table, ids):
+        seen.append((int(ids.min()), int(ids.max()), len(table)))
+        return table[ids]
+
+    def inputs(N=16, M=32):
+        return torch.randn(N, 8), torch.randint(N, (M,))
+
+    failure(lambda table, ids: table[ids].sin(), reference, inputs, count=4, skip=["special_values"])
+    assert len(seen) > 20 and all(0 <= least and greatest < size for least, greatest, size in seen)
+
+
+def test_a_report_with_experiments_makes_no_guess():
+    def kernel(x):
+        return F.pad(-x[:, : x.shape[1] // 8 * 8], (0, x.shape[1] % 8))
+
+    _, text = failure(kernel, torch.neg, lambda M=16, N=64: (torch.randn(M, N),))
+    assert "is all 0" in text and "as if" not in text
+
+
+def test_a_proof_that_fits_only_the_smallest_case_is_not_given():
+    def kernel(x, power):
+        return x**2 if len(x) <= 2 else x**power + (power == 3)
+
+    def inputs(N=8, power=[2, 3]):  # noqa: B006
+        return torch.randn(N, 2), power
+
+    bug, text = failure(kernel, torch.pow, inputs)
+    assert bug.title == "x float32[1, 2], power=3" and "power=2, although" not in text
+
+
+def test_each_kind_of_special_value_that_fails_is_named():
+    bug, _ = failure(lambda x: x.clamp(-50, 50), torch.clone, (torch.randn(4, 32),), count=None)
+    assert all(words in bug.evidence[0].message for words in ["very negative values", "a large mean"])
+
+
+def test_a_choice_that_passes_only_in_the_smallest_case_is_qualified():
+    def inputs(N=16, step=[2, 1]):  # noqa: B006
+        return torch.randn(N), step
+
+    _, text = failure(lambda x, step: x + (len(x) * step > 2048), lambda x, _: x + 0, inputs, count=None)
+    assert "passes with step=1 in the case below; other cases fail with step=1 too" in text
+
+
+def test_a_size_that_does_not_decide_alone_comes_with_a_case_that_shows_it():
+    def kernel(x):
+        return x + (len(x) > 1 and x.shape[1] % 4 > 0)
+
+    bug, _ = failure(kernel, lambda x: x + 0, lambda B=2, N=16: (torch.randn(B, N),))
+    assert bug.evidence[0].message.endswith("when it is 16; other sizes matter too, since it passes at x float32[1, 1]")
+
+
+def test_a_rare_failure_gets_no_boundary_between_sizes():
+    def kernel(x):
+        return -x + (x.abs() > 3.3)
+
+    for seed in range(3):
+        _, text = failure(kernel, torch.neg, lambda N=512: (torch.randn(N),), seed=seed)
+        assert "`N` is" not in text.split("it also fails")[0], text
+
+
+def test_an_element_that_a_relu_hides_is_not_called_needless():
+    def inputs(N=4):
+        return torch.randn(N, 2), torch.randn(N, 2)
+
+    for seed in range(4):
+        _, text = failure(lambda x, w: (x.abs() * w).sum(1), lambda x, w: (x.relu() * w).sum(1), inputs, seed=seed)
+        assert "and should not" not in text and "instead" not in text, text

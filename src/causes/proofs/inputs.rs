@@ -128,6 +128,16 @@ fn attribute_changes(value: &Literal) -> Vec<(Literal, String)> {
     changes.into_iter().filter(|(other, _)| other != value).collect()
 }
 
+/// Some operators of torch, such as `ctc_loss`, do not check an index, and would write outside their memory.
+fn stays_in_range(given: &Argument, changed: &Argument) -> bool {
+    let range = |argument: &Argument| {
+        let indices = argument.tensors().iter().filter(|own| own.dtype.is_integer() && own.dtype.bits() >= 32);
+        let values = indices.flat_map(|own| own.floats_at(0, own.len() as usize).unwrap_or_default());
+        values.fold((0.0, 0.0), |(least, greatest), value| (value.min(least), value.max(greatest)))
+    };
+    range(changed).0 >= range(given).0 && range(changed).1 <= range(given).1
+}
+
 pub(super) fn prove(trials: &Trials) -> Option<(&'static str, String)> {
     let (reference, context) = (trials.failure.reference, trials.failure.pair.context);
     let (noun, output) = (reference.noun(), output_noun(&reference.name_of(trials.failure.output)));
@@ -135,7 +145,8 @@ pub(super) fn prove(trials: &Trials) -> Option<(&'static str, String)> {
     let reproduces = |replaced: &[(usize, Argument<'static>)]| {
         let mut arguments = reference.arguments.clone();
         replaced.iter().for_each(|(position, argument)| arguments[*position].1 = argument.clone());
-        trials.reproduces(arguments, None)
+        let is_safe = |(position, new): &(usize, Argument)| stays_in_range(&reference.arguments[*position].1, new);
+        (reference.formula().is_some() || replaced.iter().all(is_safe)) && trials.reproduces(arguments, None)
     };
     for (position, (name, argument)) in read() {
         let Argument::Literal(value) = argument else { continue };

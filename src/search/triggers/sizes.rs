@@ -100,8 +100,23 @@ impl Experiments<'_, '_, '_, '_> {
             let fails_at = |&size: &u64| self.lab.known_verdict(&class.resized(case, size)).is_some_and(|own| own.1);
             let larger = class.larger_sizes().into_iter().map(|size| maker.accepted_size(class, size)).filter(fails_at);
             let failing = series(BTreeSet::from_iter(larger.chain([class.size])).into_iter().map(with_commas), "or");
-            let needs_others = below.is_some_and(|size| size == passing[0].0 && has_failed_at(size));
-            let limit = if needs_others { "; with other sizes than those below, that can fail too" } else { "" };
+            // A case of the run may show that this size does not decide alone.
+            let is_against = |&(own, fails): &(&Case, bool)| {
+                let size = if fails { passing[0].0 } else { class.size };
+                let is_alike = own.conditions.count() + case.conditions.count() == 0
+                    && own.has_ordinary_values()
+                    && own.has_choices_of(case);
+                is_alike && class.size_in(own) == Some(size)
+            };
+            let against = self
+                .run
+                .iter()
+                .copied()
+                .filter(is_against)
+                .min_by_key(|own| (own.0.sizes.iter().any(|size| size.1 == 1), own.0.elements()));
+            let limit = against.map_or(String::new(), |(own, fails)| {
+                format!("; other sizes matter too, since it {} at {own}", if fails { "fails" } else { "passes" })
+            });
             let message = match is_by_chance {
                 true => format!(
                     "fails on some random values when `{name}` is {failing}, and was not seen to when it is {sizes}"
