@@ -134,6 +134,8 @@ impl<'a> Answers<'a> {
         let Some(terms) = self.gradient_of().and_then(|_| self.other(Alternative::Run(Variant::Magnitudes))) else {
             return Vec::new();
         };
+        // A step whose terms that run cannot see keeps its sign.
+        let terms = Vec::from_iter(terms.into_iter().map(f64::abs));
         let step = self.dtype.gap(1.0).unwrap_or(0.0);
         let fine = step.min(f32::EPSILON.into());
         let largest = terms.iter().copied().filter(|own| own.is_finite()).fold(0.0, f64::max);

@@ -218,6 +218,8 @@ fn fits_when_padded(lab: &Lab, failure: &Trial, padded: Case) -> Option<()> {
         inner.len() == outer.len() && inner.iter().zip(outer).all(|(own, new)| own <= new)
     };
     let (larger, mut inputs) = (maker.prepare_edit(padded, &call.case)?.call, call.inputs.clone());
+    // A size may only say how much of a tensor counts.
+    larger.case.shapes().ne(call.case.shapes()).then_some(())?;
     for (tensor, (_, other)) in inputs.iter_mut().flat_map(|(_, own)| own.tensors_mut()).zip(larger.tensors()) {
         *tensor =
             lies_in(&tensor.shape, &other.shape).then(|| tensor.padded_to(maker.context, &other.shape).ok())??;

@@ -941,3 +941,16 @@ def test_the_tiny_elements_of_a_gradient_may_not_be_half_wrong():
 
     inputs = (torch.randn(8, 64, dtype=torch.bfloat16, requires_grad=True),)
     assert reasons(with_backward(torch.exp, gradient), torch.exp, inputs, **only("special_values"))
+
+
+def test_a_negative_gradient_is_not_taken_for_terms_that_cancel():
+    def pool(x):
+        return torch.nn.functional.adaptive_avg_pool2d(x, (2, 3))
+
+    def kernel(x):
+        x = x.view_as(x)
+        x.register_hook(torch.relu)
+        return pool(x)
+
+    report = specchk.run(pool, kernel, inputs=(torch.randn(1, 2, 5, 7, requires_grad=True),), count=1, shrink=False)
+    assert {own.name: own.verdict for own in report.outputs} == {"output": "pass", "x.grad": "fail"}

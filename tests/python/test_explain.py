@@ -250,3 +250,19 @@ def test_an_element_that_a_relu_hides_is_not_called_needless():
     for seed in range(4):
         _, text = failure(lambda x, w: (x.abs() * w).sum(1), lambda x, w: (x.relu() * w).sum(1), inputs, seed=seed)
         assert "and should not" not in text and "instead" not in text, text
+
+
+def test_the_lines_that_repeat_a_failure_keep_the_stride_of_an_axis_of_size_1():
+    def kernel(x):
+        return -x + (x.is_contiguous() and x.stride() != torch.empty(x.shape).stride())
+
+    bug, _ = failure(kernel, lambda x: -x, lambda M=4, N=8: (torch.randn(M, 1, N),), count=None)
+    with pytest.raises(AssertionError):
+        exec(bug.script, {"torch": torch, "kernel": kernel, "reference": torch.neg})  # noqa: S102
+
+
+def test_a_size_that_pads_no_tensor_is_not_said_to_be_padded():
+    def inputs(M=4, N=16):
+        return torch.randn(M, -(-N // 32) * 32), N
+
+    assert "padded" not in failure(lambda x, _: x.sum(1), lambda x, count: x[:, :count].sum(1), inputs)[1]

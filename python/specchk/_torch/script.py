@@ -72,7 +72,7 @@ def _tensor(name: str, tensor: torch.Tensor, layout: Placement, device: torch.de
     if 0 in strides:
         first = ", ".join(":" if step else ":1" for step in strides)
         lines.append(f"{name} = {name}[{first}].expand({shape})")
-    elif offset or not torch.empty_strided(shape, strides, device="meta").is_contiguous():
+    elif offset or strides != torch.empty(shape, device="meta").stride():
         # Zeros in the gaps could hide that the kernel reads them.
         gap = "torch.nan" if tensor.is_floating_point() else 0 if tensor.dtype in (torch.bool, torch.uint8) else -1
         view = f"{name}.new_full([{offset + layout.span}], {gap}).as_strided({shape}, {strides}, {offset})"

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::page::{BOLD, Columns, DIM, MAX_DIAGNOSTICS, PLAIN, Page, TextStyle, YELLOW};
 use crate::cases::{LeftOut, PROBES};
 use crate::diagnostic::{Id, Reason, Verdict, WarningCode, by_front_end};
+use crate::dtype::Dtype;
 use crate::report::{detail, digest};
 use crate::results::{
     Coverage, Evidence, HasVerdict, OutputReport, ProbeCoverage, Report, ShrunkCase, Summary, Trigger,
@@ -233,6 +234,8 @@ pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport])
         if let (Some(worst), Some(dtype)) = (output.worst.first(), output.dtype) {
             let golden = if dtype.is_integer() { worst.golden } else { dtype.round_scalar(worst.golden) };
             let (actual, golden) = (dtype.display(worst.actual), dtype.display(golden));
+            // A test of the whole output can fail although each element is the true value, rounded.
+            let golden = if golden == actual { Dtype::Float64.display(worst.golden) } else { golden };
             let place = if worst.index.is_empty() { String::new() } else { bracketed(&worst.index) };
             // Zeros and integers are often equal by chance.
             let is_telling = !dtype.is_integer() && worst.golden.to_f64().is_normal();
