@@ -93,6 +93,11 @@ impl Call {
         })
     }
 
+    /// Two draws of one case differ in that if `inputs` draws its sizes too. Their tensors must then not be mixed.
+    pub(crate) fn has_shapes_of(&self, other: &Self) -> bool {
+        self.tensors().map(|own| &own.1.shape).eq(other.tensors().map(|own| &own.1.shape))
+    }
+
     /// Fails if a name could not be a file's or a variable's.
     pub(crate) fn check_names(&self, outputs: &OutputSignature) -> Result<()> {
         let mut names: Vec<String> = self.tensors().map(|(name, _)| name).collect();

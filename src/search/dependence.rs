@@ -67,7 +67,8 @@ impl<'a> Target<'_, 'a> {
     fn draws(&self, lab: &Lab) -> Vec<Arguments<'static>> {
         let call = &self.failure.prepared.call;
         let with_other_floats = |draw| {
-            let mut inputs = lab.maker.prepare(redrawn(&call.case, draw)).ok()?.call.inputs;
+            let other = lab.maker.prepare(redrawn(&call.case, draw)).ok()?.call;
+            let mut inputs = other.has_shapes_of(call).then_some(other.inputs)?;
             let kept = inputs.iter_mut().zip(&call.inputs).filter(|(_, own)| !is_free(lab, own));
             kept.for_each(|(new, own)| new.clone_from(own));
             Some(inputs)

@@ -206,10 +206,13 @@ fn unmasked_tail(lab: &Lab, failure: &Trial, name: &str) -> Option<String> {
     let sizes = BTreeSet::from_iter(tiles.map(|tile| class.size.next_multiple_of(tile.max(1))));
     let fits = |&size: &u64| size > class.size && fits_when_padded(lab, failure, class.resized(case, size)).is_some();
     let mut fitting = sizes.into_iter().filter(fits);
-    // One zero changes a maximum as much as many do.
-    let size = format!(" to {}", fitting.next()?);
-    let size = if fitting.next().is_some() { "" } else { &size };
-    Some(format!("the reference's with `{name}` padded by zeros{size}, so places past its end take part in it"))
+    let size = fitting.next()?;
+    let how = match fitting.next() {
+        // One zero changes a maximum as much as many do.
+        Some(_) => ", so a zero takes part in it: from a place past the end, or as a starting value".to_owned(),
+        None => format!(" to {size}, so places past its end take part in it"),
+    };
+    Some(format!("the reference's with `{name}` padded by zeros{how}"))
 }
 
 fn fits_when_padded(lab: &Lab, failure: &Trial, padded: Case) -> Option<()> {

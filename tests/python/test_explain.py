@@ -214,7 +214,7 @@ def test_a_proof_that_fits_only_the_smallest_case_is_not_given():
 
 
 def test_each_kind_of_special_value_that_fails_is_named():
-    bug, _ = failure(lambda x: x.clamp(-50, 50), torch.clone, (torch.randn(4, 32),), count=None)
+    bug, _ = failure(lambda x: x.clamp(-50, 50), torch.clone, lambda N=32: (torch.randn(4, N),), count=None)
     assert all(words in bug.evidence[0].message for words in ["very negative values", "a large mean"])
 
 
@@ -266,3 +266,26 @@ def test_a_size_that_pads_no_tensor_is_not_said_to_be_padded():
         return torch.randn(M, -(-N // 32) * 32), N
 
     assert "padded" not in failure(lambda x, _: x.sum(1), lambda x, count: x[:, :count].sum(1), inputs)[1]
+
+
+def test_inputs_that_draw_their_own_sizes_are_never_mixed():
+    def inputs(B=3, L=6, D=4):
+        ends = torch.randint(1, L + 1, (B,)).cumsum(0)
+        return torch.randn(int(ends[-1]), D), ends
+
+    def sums(x, ends, most=None):
+        return torch.stack([part[:most].sum(0) for part in x.tensor_split(ends[:-1])])
+
+    def kernel(x, ends):
+        fits.append(len(x) == ends[-1])
+        return sums(x, ends, 2)
+
+    fits = []
+    for seed in range(4):
+        failure(kernel, sums, inputs, count=20, seed=seed)
+    assert all(fits)
+
+
+def test_a_maximum_that_starts_at_zero_is_not_put_down_to_padding_alone():
+    bug, _ = failure(lambda x: x.amax(-1).clamp(min=0), lambda x: x.amax(-1), lambda M=8, N=6: (torch.randn(M, N),))
+    assert bug.proof.endswith("or as a starting value")

@@ -254,7 +254,7 @@ pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport])
     {
         let place = output.case_title.as_deref().unwrap_or_default();
         let name = if shrunk.outputs.len() > 1 { format!("in {} ", output.name) } else { String::new() };
-        lines.push((BOLD, format!("  cause, {name}at {place}: {}", output.causes[0].message)));
+        lines.extend(detail::causes(output).take(1).map(|cause| (BOLD, format!("  cause, {name}at {place}: {cause}"))));
     }
     lines.extend(shrunk.repeat_command.as_ref().map(|command| (PLAIN, format!("  repeat it: {command}"))));
     if let Some(script) = &shrunk.script {

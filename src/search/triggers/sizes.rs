@@ -106,7 +106,8 @@ impl Experiments<'_, '_, '_, '_> {
                 let is_alike = own.conditions.count() + case.conditions.count() == 0
                     && own.has_ordinary_values()
                     && own.has_choices_of(case);
-                is_alike && class.size_in(own) == Some(size)
+                let has_other_sizes = class.resized(own, class.size).sizes != case.sizes;
+                is_alike && class.size_in(own) == Some(size) && has_other_sizes
             };
             let against = self
                 .run

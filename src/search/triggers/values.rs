@@ -68,7 +68,9 @@ impl Experiments<'_, '_, '_, '_> {
     /// Swaps each input between the failing call and the lucky one. It decides if both verdicts go with it.
     pub(super) fn deciding_input(&mut self) -> Result<Option<String>> {
         let (failing, mut deciding) = (&self.failure.prepared.call, Vec::new());
-        let Some(lucky) = self.lucky.as_ref().filter(|_| failing.inputs.len() > 1) else { return Ok(None) };
+        let Some(lucky) = self.lucky.as_ref().filter(|own| own.inputs.len() > 1 && own.has_shapes_of(failing)) else {
+            return Ok(None);
+        };
         for (at, ((name, bad), (_, good))) in failing.inputs.iter().zip(&lucky.inputs).enumerate() {
             let mut verdict = |call: &Call, other: &Argument<'static>| {
                 let mut inputs = call.inputs.clone();
