@@ -2,16 +2,13 @@
 
 use std::ops::Range;
 
-use crate::cpu::{Cpu, LINE_BYTES, LineWriter, prefetch};
+use crate::cpu::{Cpu, LINE_BYTES, LineWriter};
 
 /// The side of a square.
 pub(super) const SQUARE_BYTES: usize = LINE_BYTES;
 
 /// How many columns are read side by side.
 const STRIP: usize = 32;
-
-/// In elements.
-const LONG_COLUMN: usize = 512;
 
 /// The bytes of a matrix, and the element at which each column starts.
 type Columns<'a> = (&'a [u8], &'a [u64]);
@@ -41,10 +38,6 @@ fn in_squares<const WIDTH: usize, const LANES: usize>(cpu: Cpu, (stored, columns
     for first in (0..columns.len()).step_by(strip) {
         for top in corners(0..rows.len()) {
             for left in corners(first..columns.len().min(first + strip)) {
-                // Short columns end before the CPU has begun to fetch ahead in them.
-                for &later in columns.iter().skip(left + strip).take(if rows.len() < LONG_COLUMN { side } else { 0 }) {
-                    prefetch(stored.as_ptr().wrapping_add((later as usize + top) * WIDTH));
-                }
                 let square = (&stored[top * WIDTH..], &columns[left..][..side]);
                 if !by_shuffles::<WIDTH, LANES>(cpu, square, (&rows[top..][..side], left as u64), &mut writer) {
                     drop(writer);
