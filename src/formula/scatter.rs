@@ -52,7 +52,7 @@ fn group_totals(env: &Env, groups: &[&[usize]], current: &Array, values: &Array)
                     );
                 } else {
                     out[REAL][at] = accurate_sum(terms);
-                    loss.iter().for_each(|loss| loss.add_up(terms, &mut out[REAL][at..=at]));
+                    loss.iter().for_each(|loss| loss.add_up(1, terms, &mut out[REAL][at..=at]));
                 }
             }
         })?;

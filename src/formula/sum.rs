@@ -120,7 +120,7 @@ fn add_up(env: &Env, array: &Array, lanes: &Lanes, terms: Option<Range<usize>>) 
         } else {
             out[REAL][0] = accurate_sum(terms);
         }
-        loss.iter().for_each(|loss| loss.add_up(terms, out[REAL]));
+        loss.iter().for_each(|loss| loss.add_up(1, terms, out[REAL]));
     })?;
     Array::new(dtype, shape, planes, provenance)
 }

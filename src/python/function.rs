@@ -248,10 +248,7 @@ impl NativeLoss {
 
     /// Both have a row for each of the `count` sums.
     fn add_up(&self, count: usize, terms: &Bound<PyAny>, sums: &Bound<PyAny>) -> PyResult<()> {
-        let add_up = |terms: &[f64], sums: &mut [f64]| {
-            let [length, results] = [terms.len(), sums.len()].map(|all| (all / count.max(1)).max(1));
-            terms.chunks(length).zip(sums.chunks_mut(results)).for_each(|(terms, sums)| self.0.add_up(terms, sums));
-        };
+        let add_up = |terms: &[f64], sums: &mut [f64]| self.0.add_up(count, terms, sums);
         let py = sums.py();
         read_floats(terms, |terms| change_floats(sums, |sums| on_this_thread(py, |_| add_up(terms, sums))))??
     }

@@ -255,22 +255,27 @@ impl Loss {
         Noise { common: self.result.common + self.coherent_shrink, ..self.result }.apply(values);
     }
 
-    /// Changes the result of a [`Step::Sum`] of these terms, which is the total or every partial sum.
+    /// Changes the result of a [`Step::Sum`] of each of `rows` rows of terms, which is its total or every partial sum.
     ///
     /// The error of adding in any order comes from the largest partial sum. Terms that are nearly equal also round the
     /// same way, so they are really added in the accumulator's type, to see how far that drifts.
-    pub(crate) fn add_up(&self, terms: &[f64], sums: &mut [f64]) {
-        let (unit, mut narrow, mut wide) = (self.accumulator.unit_roundoff(), 0f32, 0.0);
-        match self.accumulator == Precision::float32() {
-            true => self.disturb_sums(terms, sums, |term| (narrow += term as f32, narrow.into()).1),
-            false => self.disturb_sums(terms, sums, |term| (wide = round(wide + term, unit, 0.0), wide).1),
+    pub(crate) fn add_up(&self, rows: usize, terms: &[f64], sums: &mut [f64]) {
+        let (unit, is_float32) = (self.accumulator.unit_roundoff(), self.accumulator == Precision::float32());
+        let [length, results] = [terms.len(), sums.len()].map(|all| (all / rows.max(1)).max(1));
+        for (terms, sums) in terms.chunks(length).zip(sums.chunks_mut(results)) {
+            let (mut narrow, mut wide) = (0f32, 0.0);
+            match is_float32 {
+                true => self.disturb_sums(unit, terms, sums, |term| (narrow += term as f32, narrow.into()).1),
+                false => self.disturb_sums(unit, terms, sums, |term| (wide = round(wide + term, unit, 0.0), wide).1),
+            }
         }
         self.result.apply(sums);
     }
 
     /// `accumulate` adds a term in the accumulator's type, and gives the total.
-    fn disturb_sums(&self, terms: &[f64], sums: &mut [f64], mut accumulate: impl FnMut(f64) -> f64) {
-        let (unit, Noise { gain, key, common, .. }) = (self.accumulator.unit_roundoff(), self.first_operand);
+    #[inline(always)]
+    fn disturb_sums(&self, unit: f64, terms: &[f64], sums: &mut [f64], mut accumulate: impl FnMut(f64) -> f64) {
+        let Noise { gain, key, common, .. } = self.first_operand;
         let (mut total, mut peak, mut squares) = (0.0, 0f64, 0.0);
         // Vector lanes add the even and the odd terms apart, so alternating signs do not cancel.
         let (mut alternate, mut are_whole) = ([0.0; 2], true);

@@ -213,7 +213,10 @@ impl<'a> Tensor<'a> {
         let width = self.dtype.width();
         let available = (self.stored.saturating_sub(first) * width as u64).min(into.len() as u64);
         let (into, beyond) = into.split_at_mut(available as usize);
-        beyond.fill(0);
+        // Even filling nothing touches the next cache line.
+        if !beyond.is_empty() {
+            beyond.fill(0);
+        }
         if into.is_empty() {
             return Ok(());
         }

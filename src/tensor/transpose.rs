@@ -1,8 +1,6 @@
 //! Transposes a matrix in squares, so that each cache line is used up before it is dropped.
 
-use std::ops::Range;
-
-use crate::cpu::{Cpu, LINE_BYTES, LineWriter};
+use crate::cpu::{Cpu, LINE_BYTES};
 
 /// The side of a square.
 pub(super) const SQUARE_BYTES: usize = LINE_BYTES;
@@ -19,32 +17,28 @@ type Rows<'a> = (&'a mut [u8], &'a [u64]);
 /// The matrix must hold at least one square.
 pub(super) fn transpose(cpu: Cpu, width: usize, stored: Columns, ordered: Rows) {
     match width {
-        1 => in_squares::<1, 16>(cpu, stored, ordered),
-        2 => in_squares::<2, 8>(cpu, stored, ordered),
-        4 => in_squares::<4, 4>(cpu, stored, ordered),
-        8 => in_squares::<8, 2>(cpu, stored, ordered),
-        _ => in_squares::<16, 1>(cpu, stored, ordered),
+        1 => with_width::<1, 16>(cpu, stored, ordered),
+        2 => with_width::<2, 8>(cpu, stored, ordered),
+        4 => with_width::<4, 4>(cpu, stored, ordered),
+        8 => with_width::<8, 2>(cpu, stored, ordered),
+        _ => with_width::<16, 1>(cpu, stored, ordered),
     }
 }
 
 /// `LANES` elements of `WIDTH` bytes fill 128 bits.
-fn in_squares<const WIDTH: usize, const LANES: usize>(cpu: Cpu, (stored, columns): Columns, (ordered, rows): Rows) {
-    let side = SQUARE_BYTES / WIDTH;
-    // The last square of a row or a column overlaps the one before it, so that all are whole.
-    let corners = |range: Range<usize>| range.clone().step_by(side).map(move |corner| corner.min(range.end - side));
-    // The CPU fetches ahead in only so many columns at once.
-    let strip = STRIP.max(side);
-    let mut writer = LineWriter::new(ordered);
-    for first in (0..columns.len()).step_by(strip) {
-        for top in corners(0..rows.len()) {
-            for left in corners(first..columns.len().min(first + strip)) {
-                let square = (&stored[top * WIDTH..], &columns[left..][..side]);
-                if !by_shuffles::<WIDTH, LANES>(cpu, square, (&rows[top..][..side], left as u64), &mut writer) {
-                    drop(writer);
-                    return one_by_one::<WIDTH>((stored, columns), (ordered, rows));
-                }
-            }
-        }
+fn with_width<const WIDTH: usize, const LANES: usize>(cpu: Cpu, stored: Columns, ordered: Rows) {
+    match cpu {
+        #[cfg(target_arch = "x86_64")]
+        Cpu::Avx2(simd) => simd.vectorize(
+            #[inline(always)]
+            move || shuffles::in_squares::<WIDTH, LANES>(simd, stored, ordered),
+        ),
+        #[cfg(target_arch = "x86_64")]
+        Cpu::Avx512(simd) => simd.vectorize(
+            #[inline(always)]
+            move || shuffles::in_squares::<WIDTH, LANES>(simd, stored, ordered),
+        ),
+        _ => one_by_one::<WIDTH>(stored, ordered),
     }
 }
 
@@ -59,70 +53,120 @@ fn one_by_one<const WIDTH: usize>((stored, columns): Columns, (ordered, rows): R
     }
 }
 
-/// Each half of a vector takes `LANES` elements from a column. Interleaving the first half of the vectors with the
-/// second, once for each bit of `LANES`, turns them into rows. Returns false if the CPU cannot do that.
 #[cfg(target_arch = "x86_64")]
-fn by_shuffles<const WIDTH: usize, const LANES: usize>(
-    cpu: Cpu,
-    (stored, columns): Columns,
-    (rows, first_column): (&[u64], u64),
-    writer: &mut LineWriter,
-) -> bool {
+mod shuffles {
+    use std::arch::x86_64::{__m128i, __m256i, __m512i};
+    use std::ops::Range;
+
     use bytemuck::{Zeroable, cast, pod_read_unaligned};
-    use std::arch::x86_64::{__m128i, __m256i};
+    use pulp::x86::{V3, V4};
 
-    let simd = match cpu {
-        Cpu::Portable => return false,
-        Cpu::Avx2(simd) => simd,
-        Cpu::Avx512(simd) => *simd,
-    };
-    let avx2 = simd.avx2;
-    simd.vectorize(
+    use super::{Columns, Rows, SQUARE_BYTES, STRIP};
+    use crate::cpu::{LineWriter, prefetch};
+
+    pub(super) trait Interleave: Copy {
+        fn avx2(self) -> V3;
+
+        /// Alternates the elements of two cache lines, in each 128 bits: those of the low halves, and those of the high.
+        fn interleave<const WIDTH: usize>(self, a: __m512i, b: __m512i) -> [__m512i; 2];
+    }
+
+    impl Interleave for V3 {
+        fn avx2(self) -> V3 {
+            self
+        }
+
         #[inline(always)]
-        move || {
-            // Each column's line is cut out once, so that the loops below check no bounds.
-            let mut lines = [&[0; SQUARE_BYTES]; SQUARE_BYTES];
-            for (column, line) in lines[..4 * LANES].iter_mut().enumerate() {
-                *line = stored[columns[column] as usize * WIDTH..].first_chunk().expect("the square is whole");
+        fn interleave<const WIDTH: usize>(self, a: __m512i, b: __m512i) -> [__m512i; 2] {
+            let (simd, mut found) = (self.avx2, [[__m256i::zeroed(); 2]; 2]);
+            for half in 0..2 {
+                let (a, b) = (cast::<_, [__m256i; 2]>(a)[half], cast::<_, [__m256i; 2]>(b)[half]);
+                [found[0][half], found[1][half]] = match WIDTH {
+                    1 => [simd._mm256_unpacklo_epi8(a, b), simd._mm256_unpackhi_epi8(a, b)],
+                    2 => [simd._mm256_unpacklo_epi16(a, b), simd._mm256_unpackhi_epi16(a, b)],
+                    4 => [simd._mm256_unpacklo_epi32(a, b), simd._mm256_unpackhi_epi32(a, b)],
+                    _ => [simd._mm256_unpacklo_epi64(a, b), simd._mm256_unpackhi_epi64(a, b)],
+                };
             }
-            for quarter in 0..4 {
-                let piece = |column: usize| -> __m128i { pod_read_unaligned(&lines[column][quarter * 16..][..16]) };
-                let mut halves = [[__m256i::zeroed(); LANES]; 2];
-                for (half, vectors) in halves.iter_mut().enumerate() {
-                    for (column, vector) in (half * 2 * LANES..).zip(&mut *vectors) {
-                        *vector = cast([piece(column), piece(column + LANES)]);
-                    }
-                    for _ in 0..LANES.ilog2() {
-                        let before = *vectors;
-                        for pair in 0..LANES / 2 {
-                            let (a, b) = (before[pair], before[pair + LANES / 2]);
-                            (vectors[2 * pair], vectors[2 * pair + 1]) = match WIDTH {
-                                1 => (avx2._mm256_unpacklo_epi8(a, b), avx2._mm256_unpackhi_epi8(a, b)),
-                                2 => (avx2._mm256_unpacklo_epi16(a, b), avx2._mm256_unpackhi_epi16(a, b)),
-                                4 => (avx2._mm256_unpacklo_epi32(a, b), avx2._mm256_unpackhi_epi32(a, b)),
-                                _ => (avx2._mm256_unpacklo_epi64(a, b), avx2._mm256_unpackhi_epi64(a, b)),
-                            };
-                        }
-                    }
-                }
-                for row in 0..LANES {
-                    let place = (rows[quarter * LANES + row] + first_column) as usize * WIDTH;
-                    writer.write(simd, place, [halves[0][row], halves[1][row]]);
-                }
-            }
-        },
-    );
-    true
-}
+            cast(found)
+        }
+    }
 
-#[cfg(not(target_arch = "x86_64"))]
-fn by_shuffles<const WIDTH: usize, const LANES: usize>(
-    _: Cpu,
-    _: Columns,
-    _: (&[u64], u64),
-    _: &mut LineWriter,
-) -> bool {
-    false
+    impl Interleave for V4 {
+        fn avx2(self) -> V3 {
+            *self
+        }
+
+        #[inline(always)]
+        fn interleave<const WIDTH: usize>(self, a: __m512i, b: __m512i) -> [__m512i; 2] {
+            match WIDTH {
+                1 => [self.avx512bw._mm512_unpacklo_epi8(a, b), self.avx512bw._mm512_unpackhi_epi8(a, b)],
+                2 => [self.avx512bw._mm512_unpacklo_epi16(a, b), self.avx512bw._mm512_unpackhi_epi16(a, b)],
+                4 => [self.avx512f._mm512_unpacklo_epi32(a, b), self.avx512f._mm512_unpackhi_epi32(a, b)],
+                _ => [self.avx512f._mm512_unpacklo_epi64(a, b), self.avx512f._mm512_unpackhi_epi64(a, b)],
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn in_squares<const WIDTH: usize, const LANES: usize>(
+        simd: impl Interleave,
+        (stored, columns): Columns,
+        (ordered, rows): Rows,
+    ) {
+        let side = SQUARE_BYTES / WIDTH;
+        // The last square of a row or a column overlaps the one before it, so that all are whole.
+        let corners = |range: Range<usize>| range.clone().step_by(side).map(move |at| at.min(range.end - side));
+        // The CPU fetches ahead in only so many columns at once.
+        let strip = STRIP.max(side);
+        let mut writer = LineWriter::new(ordered);
+        for first in (0..columns.len()).step_by(strip) {
+            for top in corners(0..rows.len()) {
+                for left in corners(first..columns.len().min(first + strip)) {
+                    // The CPU cannot know where later columns start.
+                    let ahead = left + 2 * strip;
+                    for &start in columns.get(ahead..ahead + side).filter(|_| top == 0).unwrap_or_default() {
+                        prefetch(stored.as_ptr().wrapping_add(start as usize * WIDTH));
+                    }
+                    let square = (&stored[top * WIDTH..], &columns[left..][..side]);
+                    one_square::<WIDTH, LANES>(simd, square, (&rows[top..][..side], left as u64), &mut writer);
+                }
+            }
+        }
+    }
+
+    /// Each 128 bits of a vector take `LANES` elements from a column. Interleaving the first half of the vectors with
+    /// the second, once for each bit of `LANES`, turns them into rows.
+    #[inline(always)]
+    fn one_square<const WIDTH: usize, const LANES: usize>(
+        simd: impl Interleave,
+        (stored, columns): Columns,
+        (rows, first_column): (&[u64], u64),
+        writer: &mut LineWriter,
+    ) {
+        // Each column's line is cut out once, so that the loops below check no bounds.
+        let mut lines = [[&[0; SQUARE_BYTES]; LANES]; 4];
+        for (line, &start) in lines.as_flattened_mut().iter_mut().zip(columns) {
+            *line = stored.array_windows().nth(start as usize * WIDTH).expect("the square is whole");
+        }
+        for quarter in 0..4 {
+            let piece = |line: &[u8; SQUARE_BYTES]| -> __m128i { pod_read_unaligned(&line[quarter * 16..][..16]) };
+            let mut vectors = [__m512i::zeroed(); LANES];
+            for (at, vector) in vectors.iter_mut().enumerate() {
+                *vector = cast([piece(lines[0][at]), piece(lines[1][at]), piece(lines[2][at]), piece(lines[3][at])]);
+            }
+            for _ in 0..LANES.ilog2() {
+                let before = vectors;
+                for at in 0..LANES / 2 {
+                    [vectors[2 * at], vectors[2 * at + 1]] =
+                        simd.interleave::<WIDTH>(before[at], before[at + LANES / 2]);
+                }
+            }
+            for (row, vector) in rows[quarter * LANES..].iter().zip(vectors) {
+                writer.write(simd.avx2(), (row + first_column) as usize * WIDTH, cast(vector));
+            }
+        }
+    }
 }
 
 #[cfg(test)]

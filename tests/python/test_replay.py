@@ -1,6 +1,8 @@
 """A reference's steps are replayed in place of calling it. That must save calls, and must change no report."""
 
 import ctypes
+import gc
+import weakref
 from unittest import mock
 
 import numpy as np
@@ -112,3 +114,18 @@ def test_a_kernel_gets_the_same_random_numbers_in_every_run():
 
     first = draws()
     assert first == draws() and len(set(first)) == len(first)
+
+
+def test_the_records_of_a_check_are_freed_when_it_ends():
+    made = []
+
+    def reference(x):
+        made.append(weakref.ref(doubled := x * 2))
+        return doubled + 1
+
+    gc.disable()
+    try:
+        specchk.assert_correct(lambda x: x * 2 + 1, reference, (torch.randn(4, 8),), count=10)
+        assert made and not any(own() is not None for own in made)
+    finally:
+        gc.enable()

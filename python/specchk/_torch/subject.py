@@ -99,6 +99,11 @@ def _own_strides(tensor: torch.Tensor) -> tuple[int, ...] | None:
     return None if tensor.is_contiguous() else tensor.stride()
 
 
+def _argument_names(reference: Any, kernel: Any, count: int) -> list[str]:
+    ours, theirs = parameter_names(reference, count), parameter_names(kernel or reference, count)
+    return [other if own.startswith("argument_") and other not in ours else own for own, other in zip(ours, theirs)]
+
+
 class Subject:
     """`kernel` is `None` if it runs in another process. Templates are then pickled."""
 
@@ -109,7 +114,8 @@ class Subject:
         self.templates: list[Template] = []
         self.records = Records()
         self.known_to_fit: dict[tuple[int, ...], list[list[int]]] = {}
-        self.argument_names = functools.cache(self._argument_names)
+        # A bound method here would make a cycle, and the records' tensors would outlive the check.
+        self.argument_names = functools.cache(functools.partial(_argument_names, reference, kernel))
         self.is_example = not callable(inputs) or isinstance(inputs, torch.Tensor)
         self.sizes: list[tuple[str, int]] = []
         self.stated_sizes: list[int] = []
@@ -144,10 +150,6 @@ class Subject:
                 self.choices.append((name, own.default))
             elif type(own.default) is int and 0 < own.default <= 1 << 40:
                 self.sizes.append((name, own.default))
-
-    def _argument_names(self, count: int) -> list[str]:
-        ours, theirs = parameter_names(self.function, count), parameter_names(self.kernel or self.function, count)
-        return [other if own.startswith("argument_") and other not in ours else own for own, other in zip(ours, theirs)]
 
     def arguments(self, keywords: dict[str, Any]) -> tuple[Template, dict[str, torch.Tensor]]:
         return Template.of(self.inputs if self.is_example else self.inputs(**keywords), self.argument_names, is_plain)
