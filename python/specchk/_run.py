@@ -36,10 +36,9 @@ def assert_correct(
 
 
 def run(
-    spec: Callable[..., Any] | StrPath | None = None,
-    kernel: Callable[..., Any] | None = None,
+    reference: Callable[..., Any] | StrPath,
+    kernel: Callable[..., Any],
     *,
-    reference: Callable[..., Any] | StrPath | None = None,
     inputs: Any = None,
     may_overwrite: str | int | Sequence[str | int] = (),
     skip: str | Sequence[str] | None = None,
@@ -62,7 +61,7 @@ def run(
 ) -> Report:
     """Tests a kernel on many calls, and finds out what a failure needs, as `specchk run` does.
 
-    The first argument is a PyTorch function, a module, or the path of a spec. It may also be given as `reference`.
+    `reference` is a PyTorch function, a module, or the path of a spec.
 
     Beside a PyTorch reference, `kernel` takes the same arguments and must do the same. Under a spec it gets the inputs
     and the attributes as keywords, with `None` for an absent input, and returns an array, a tuple in the order of the
@@ -91,9 +90,7 @@ def run(
     __tracebackhide__ = True
     for name in unknown:
         raise Error(f"`{name}` is not an option; `help(specchk.run)` lists them")
-    if (spec is None) == (reference is None):
-        raise Error("give one reference: a PyTorch function, a module, or the path of a spec")
-    reference, test = spec if reference is None else reference, _session.current
+    test = _session.current
     numbers = [("count", count or 0, 0, 10**6), ("seed", seed, 0, 2**64 - 1), ("repeat", repeat, 1, 10**9)]
     for name, value, least, most in numbers:
         if not hasattr(value, "__index__") or not least <= value <= most:
@@ -108,7 +105,7 @@ def run(
     elif inputs is not None:
         raise Error("`inputs` is for a PyTorch reference; a spec says what its inputs are")
     else:
-        subject, path = None, _arguments.to_path(reference, "`spec`")
+        subject, path = None, _arguments.to_path(reference, "`reference`")
         declared = dict(enumerate(_native.Spec(path).inputs))
         scratch = [declared.get(own, str(own)) if isinstance(own, int) else str(own) for own in scratch]
     folder = test.next_folder() if keep is None else _arguments.to_path(keep, "`keep`")

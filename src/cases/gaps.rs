@@ -22,7 +22,7 @@ impl<'a> Maker<'a> {
     /// large inputs takes seconds, so that is done only if `is_wanted` accepts why the small inputs failed.
     pub(crate) fn impossible_choices(&self, is_wanted: impl Fn(&Rejection) -> bool) -> Vec<(String, Rejection)> {
         let mut found = Vec::new();
-        let mut probe = |words: String, draw: &dyn Fn(&mut Draw<'_, 'a>) -> Result<Case, Rejection>| {
+        let mut try_one = |words: String, draw: &dyn Fn(&mut Draw<'_, 'a>) -> Result<Case, Rejection>| {
             let search = |turn, sizes| self.search((turn, ATTEMPTS), sizes, &mut None, draw).err();
             let others = || (1..=OTHER_TURNS).all(|turn| search(turn, Sizes::TileEdges).is_some());
             let is_confirmed = |first: &Rejection| is_wanted(first) && !first.is_past_limit() && others();
@@ -31,7 +31,7 @@ impl<'a> Maker<'a> {
         let blank = || Outline { start: Case { name: "probe".to_owned(), ..Case::default() }, ..Outline::default() };
         for attribute in &self.signature.attributes {
             if attribute.may_be_unset() && !attribute.is_stuck() {
-                probe(format!("a value for `{}`", attribute.name), &|draw| {
+                try_one(format!("a value for `{}`", attribute.name), &|draw| {
                     draw.attempt %= DROPS_ATTRIBUTES;
                     while draw.leaves_unset(attribute) {
                         draw.number += 1;
@@ -47,32 +47,31 @@ impl<'a> Maker<'a> {
             for value in stated.iter().chain(attribute.may_be_unset().then_some(&attribute.default)) {
                 let mut outline = blank();
                 outline.start.set(attribute, value.clone());
-                probe(format!("`{}` = {}", attribute.name, value.to_text()), &|draw| draw.case(&outline));
+                try_one(format!("`{}` = {}", attribute.name, value.to_text()), &|draw| draw.case(&outline));
             }
         }
         for input in self.signature.inputs.iter().filter(|input| input.is_optional) {
             for (is_present, word) in [(true, "present"), (false, "absent")] {
                 let outline = Outline { presence: vec![(&input.name, is_present)], ..blank() };
-                probe(format!("`{}` {word}", input.name), &|draw| draw.case(&outline));
+                try_one(format!("`{}` {word}", input.name), &|draw| draw.case(&outline));
             }
         }
         for row in self.signature.dtypes.iter().filter(|_| self.signature.dtypes.len() > 1) {
             let inputs = self.signature.inputs.iter().zip(row);
             let dtypes = inputs.filter_map(|(input, dtype)| Some(format!("`{}` of {}", input.name, (*dtype)?)));
-            probe(series(dtypes, "and"), &|draw| draw.case(&Outline { dtypes: Some(row.clone()), ..blank() }));
+            try_one(series(dtypes, "and"), &|draw| draw.case(&Outline { dtypes: Some(row.clone()), ..blank() }));
         }
         found
     }
 
     /// A finding for each output that has just one value throughout the first `count` cases.
     pub(super) fn constant_outputs(&self, count: usize) -> Vec<Diagnostic> {
-        const MAX_PROBES: usize = 60;
+        const MAX_CASES: usize = 60;
         const MIN_ELEMENTS: usize = 16;
         let names = self.operator.outputs().all();
         // For each output that may still be constant: its first value with its dtype, and how many elements had it.
         let mut seen = vec![Some((None::<(Scalar, Dtype)>, 0)); names.len()];
-        for prepared in
-            (0..count.min(MAX_PROBES)).filter_map(|at| self.sweep_case(at, Sizes::TileEdges, &mut None).ok())
+        for prepared in (0..count.min(MAX_CASES)).filter_map(|at| self.sweep_case(at, Sizes::TileEdges, &mut None).ok())
         {
             for (id, computed, _) in prepared.expected.results(self.context) {
                 seen[id.index] = seen[id.index].and_then(|(mut first, elements)| {

@@ -4,7 +4,7 @@ use super::column_sums::ColumnSums;
 use super::counts::FitCounts;
 use super::decoded::flag_equal;
 use super::evidence::Evidence;
-use super::probe::MAX_ROW_LENGTH;
+use super::lookup::MAX_ROW_LENGTH;
 use super::zone::Zone;
 use crate::compare::Block;
 

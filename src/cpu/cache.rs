@@ -32,16 +32,16 @@ pub(crate) fn prefetch(address: *const u8) {
 }
 
 /// Writes scattered lines of a buffer. If that is too large for the cache, an ordinary store would first read each line.
-#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+#[cfg(target_arch = "x86_64")]
 pub(crate) struct LineWriter<'a>(&'a mut [u8]);
 
+#[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
 impl<'a> LineWriter<'a> {
     pub(crate) fn new(buffer: &'a mut [u8]) -> Self {
         Self(buffer)
     }
 
-    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     pub(crate) fn write(&mut self, _: pulp::x86::V3, offset: usize, line: [std::arch::x86_64::__m256i; 2]) {
         let (stays_in_cache, place) = (self.0.len() <= MAX_CACHED_BYTES, &mut self.0[offset..][..LINE_BYTES]);
@@ -56,10 +56,10 @@ impl<'a> LineWriter<'a> {
     }
 }
 
+#[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
 impl Drop for LineWriter<'_> {
     fn drop(&mut self) {
-        #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 has SSE.
         unsafe {
             std::arch::x86_64::_mm_sfence();

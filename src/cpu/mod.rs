@@ -10,7 +10,9 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 use pulp::{Simd, WithSimd};
 
-pub(crate) use cache::{LINE_BYTES, LineWriter, aligned, prefetch};
+#[cfg(target_arch = "x86_64")]
+pub(crate) use cache::LineWriter;
+pub(crate) use cache::{LINE_BYTES, aligned, prefetch};
 
 /// An instruction set. Holding a value proves that the CPU has it.
 #[derive(Debug, Clone, Copy)]

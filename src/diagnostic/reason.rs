@@ -141,3 +141,13 @@ impl Reason {
         matches!(self, Self::Incomplete | Self::Unwritable | Self::BadUsage)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reason_that_only_stored_reports_have_is_still_read() {
+        assert_eq!(serde_json::from_str::<Reason>("\"unbounded\"").unwrap(), Reason::Unbounded);
+    }
+}

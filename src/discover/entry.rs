@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{Listing, TensorName};
 use crate::diagnostic::{Diagnostic, Error, Reason, Result};
 use crate::files;
-use crate::formats::{self, Member, Probe, Role, StoredTensor};
+use crate::formats::{self, Member, OpenFile, Role, StoredTensor};
 use crate::tensor::Tensor;
 use crate::words::{DisplayEscaped, series};
 
@@ -50,9 +50,9 @@ impl Entry {
     }
 
     /// The entries of one file. `prefix` is the path of its folder, if it was found in a search.
-    pub(super) fn all_in(path: &Path, probe: Result<Probe>, prefix: &str) -> Vec<Self> {
+    pub(super) fn all_in(path: &Path, opened: Result<OpenFile>, prefix: &str) -> Vec<Self> {
         let by_file = TensorName::new(format!("{prefix}{}", files::stem(path)));
-        let kind = match formats::members(path, probe) {
+        let kind = match formats::members(path, opened) {
             Ok(None) if is_marker_file(path) => EntryKind::MarkerFile,
             Ok(None) => EntryKind::File,
             Err(error) => EntryKind::Unreadable(error),
@@ -91,7 +91,7 @@ impl Entry {
         if !shard.exists() {
             return Err(incomplete(format!("lists the shard {}, which does not exist", shard.display_escaped())));
         }
-        let entries = Self::all_in(shard, Probe::of(shard), prefix);
+        let entries = Self::all_in(shard, OpenFile::of(shard), prefix);
         entries[0].listing_error().cloned().map_or(Ok(()), Err)?;
         let held: HashSet<&str> = entries.iter().filter_map(Self::member).collect();
         let missing: Vec<_> = listed.iter().filter(|name| !held.contains(name.as_str())).collect();

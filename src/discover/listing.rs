@@ -9,7 +9,7 @@ use super::entry::is_marker_file;
 use super::{Child, ChildKind, Entry, TensorName, walk};
 use crate::diagnostic::{Error, Result};
 use crate::files;
-use crate::formats::{self, Probe, Role, looks_like_data};
+use crate::formats::{self, OpenFile, Role, looks_like_data};
 use crate::words::DisplayEscaped;
 
 #[derive(Clone, Default)]
@@ -41,7 +41,7 @@ impl Listing {
             listing.add_shards(path, "");
             return listing.errors.first().cloned().map_or(Ok(listing), Err);
         }
-        let mut entries = Entry::all_in(path, Probe::of(path), "");
+        let mut entries = Entry::all_in(path, OpenFile::of(path), "");
         entries[0].listing_error().cloned().map_or(Ok(()), Err)?;
         if files::extension(path) == "pb" {
             listing.describe_proto(&mut entries[0], "");
@@ -102,12 +102,12 @@ impl Listing {
     }
 
     fn add_file(&mut self, child: Child) {
-        let probe = Probe::of(&child.path);
-        let role = match role_of(&child.path, &probe) {
+        let opened = OpenFile::of(&child.path);
+        let role = match role_of(&child.path, &opened) {
             Ok(role) => role,
             Err(error) => return self.errors.push(error),
         };
-        let mut entries = if role.is_some() { Entry::all_in(&child.path, probe, child.folder()) } else { Vec::new() };
+        let mut entries = if role.is_some() { Entry::all_in(&child.path, opened, child.folder()) } else { Vec::new() };
         if let Some(role) = role.filter(|&role| role != Role::Tensor) {
             entries[0].role = role;
             if role != Role::Text {
@@ -151,7 +151,7 @@ impl Listing {
     /// Whether a search would take this file for a tensor or a marker, or would have to say that it cannot tell.
     pub(crate) fn would_include(file: &Path) -> bool {
         let is_included = |role| matches!(role, Some(Role::Tensor | Role::OnnxOutput));
-        !files::is_yaml(file) && role_of(file, &Probe::of(file)).map_or(true, is_included)
+        !files::is_yaml(file) && role_of(file, &OpenFile::of(file)).map_or(true, is_included)
     }
 
     /// As [`Self::would_include`], but a JSON list without numbers is an index or a setting, and no result.
@@ -186,6 +186,6 @@ impl Listing {
     }
 }
 
-fn role_of(file: &Path, probe: &Result<Probe>) -> Result<Option<Role>> {
-    if is_marker_file(file) { Ok(Some(Role::Tensor)) } else { formats::role_in_folder(file, probe) }
+fn role_of(file: &Path, opened: &Result<OpenFile>) -> Result<Option<Role>> {
+    if is_marker_file(file) { Ok(Some(Role::Tensor)) } else { formats::role_in_folder(file, opened) }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use zip::{CompressionMethod, ZipArchive};
 
-use super::Probe;
+use super::OpenFile;
 use crate::diagnostic::{Error, Reason, Result};
 use crate::tensor::{Checksum, Inflater, Storage, ZipEntry};
 
@@ -37,13 +37,13 @@ impl ArchivedFile {
 }
 
 /// Each file with its name, in the archive's order. `writer` says what makes a sound archive.
-pub(super) fn list(probe: &Probe, writer: &str) -> Result<Vec<(String, ArchivedFile)>> {
-    let path = probe.path;
+pub(super) fn list(opened: &OpenFile, writer: &str) -> Result<Vec<(String, ArchivedFile)>> {
+    let path = opened.path;
     let damaged = |cause: zip::result::ZipError| {
         Error::unreadable(path, format!("is cut off or damaged as a zip archive: {cause}"))
             .with_fix("save or copy it again")
     };
-    let mut archive = ZipArchive::new(BufReader::with_capacity(512, &probe.file)).map_err(damaged)?;
+    let mut archive = ZipArchive::new(BufReader::with_capacity(512, &opened.file)).map_err(damaged)?;
     if archive.has_duplicate_names() {
         return Err(Error::in_file(Reason::DuplicateTensor, path, "holds two members of one name")
             .with_fix("write a new archive instead of appending to it"));
@@ -63,7 +63,7 @@ pub(super) fn list(probe: &Probe, writer: &str) -> Result<Vec<(String, ArchivedF
             deflated: listed.compression() != CompressionMethod::Stored,
         };
         let is_supported = matches!(listed.compression(), CompressionMethod::Stored | CompressionMethod::Deflated);
-        let lies_within = entry.start.saturating_add(entry.stored_length) <= probe.length;
+        let lies_within = entry.start.saturating_add(entry.stored_length) <= opened.length;
         let is_size_possible = match entry.deflated {
             true => entry.length / MAX_DEFLATE_RATIO <= entry.stored_length,
             false => entry.length == entry.stored_length,
@@ -82,7 +82,7 @@ pub(super) fn list(probe: &Probe, writer: &str) -> Result<Vec<(String, ArchivedF
         let checksum = Some(Arc::new(Checksum::new(entry.crc32, "wrong checksum")));
         found.push((name, ArchivedFile { entry, checksum, error }));
     }
-    if directory_records(&probe.file, archive.central_directory_start()) != archive.len() {
+    if directory_records(&opened.file, archive.central_directory_start()) != archive.len() {
         return Err(Error::unreadable(path, "has more members than its zip directory counts").with_fix("save it again"));
     }
     Ok(found)

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Probe;
+use super::OpenFile;
 use crate::diagnostic::{Error, Result};
 use crate::files;
 
@@ -56,7 +56,7 @@ pub(crate) fn looks_like_data(path: &Path) -> bool {
     if files::is_log_or_image(path) || files::extension(path) == "pyc" {
         return false;
     }
-    let head = Probe::of(path).map(|probe| probe.head).unwrap_or_default();
+    let head = OpenFile::of(path).map(|opened| opened.head).unwrap_or_default();
     if is_program(&head) {
         return false;
     }
@@ -67,7 +67,7 @@ pub(crate) fn looks_like_data(path: &Path) -> bool {
 }
 
 pub(crate) fn starts_with_numbers(path: &Path) -> bool {
-    Probe::of(path).is_ok_and(|probe| is_mostly_numbers(&files::decode_text(&probe.head).0))
+    OpenFile::of(path).is_ok_and(|opened| is_mostly_numbers(&files::decode_text(&opened.head).0))
 }
 
 fn is_mostly_numbers(text: &str) -> bool {

@@ -63,9 +63,9 @@ type ReadSingle = fn(Storage<'static>) -> Result<Content>;
 enum Reader {
     Single(ReadSingle),
     /// Lists the tensors of a container.
-    Container(fn(&Probe) -> Result<Vec<Member>>),
+    Container(fn(&OpenFile) -> Result<Vec<Member>>),
     /// A file is a container if the first function finds members, and else a single tensor.
-    Either(fn(&Probe) -> Result<Option<Vec<Member>>>, ReadSingle),
+    Either(fn(&OpenFile) -> Result<Option<Vec<Member>>>, ReadSingle),
 }
 
 /// When something that a search finds counts as a tensor. Logs, settings and models lie beside the results.
@@ -86,14 +86,14 @@ pub(crate) enum Role {
 }
 
 /// An open file and its first bytes, from which to tell what it holds.
-pub(crate) struct Probe<'a> {
+pub(crate) struct OpenFile<'a> {
     path: &'a Path,
     file: File,
     length: u64,
     head: Vec<u8>,
 }
 
-impl<'a> Probe<'a> {
+impl<'a> OpenFile<'a> {
     pub(crate) fn of(path: &'a Path) -> Result<Self> {
         let (file, metadata) = files::open(path)?;
         let mut head = vec![0; metadata.len().min(HEAD_BYTES as u64) as usize];
@@ -156,9 +156,9 @@ pub(crate) fn is_named_as_tensor(path: &Path) -> bool {
 }
 
 /// What a file is to a search of its folder. `None` if it is no tensor.
-pub(crate) fn role_in_folder(path: &Path, probe: &Result<Probe>) -> Result<Option<Role>> {
-    let head = match probe {
-        Ok(probe) => &probe.head[..],
+pub(crate) fn role_in_folder(path: &Path, opened: &Result<OpenFile>) -> Result<Option<Role>> {
+    let head = match opened {
+        Ok(opened) => &opened.head[..],
         Err(error) if !is_named_as_tensor(path) && path.is_file() && !files::is_safe_to_skip(path) => {
             return Err(error.clone());
         }
@@ -172,21 +172,21 @@ pub(crate) fn role_in_folder(path: &Path, probe: &Result<Probe>) -> Result<Optio
 }
 
 /// The tensors of a container, or `None` for any other file.
-pub(crate) fn members(path: &Path, probe: Result<Probe>) -> Result<Option<Vec<Member>>> {
+pub(crate) fn members(path: &Path, opened: Result<OpenFile>) -> Result<Option<Vec<Member>>> {
     let named = by_extension(path);
     // A container may be named like raw data, as a `pytorch_model.bin` is.
     let may_be_container = named.is_some_and(|format| {
         matches!(format.reader, Reader::Container(_)) || format.extensions == raw::FORMAT.extensions
     });
-    let probe = match probe.and_then(|probe| foreign::refuse_lfs_pointer(path, &probe.head).map(|()| probe)) {
-        Ok(probe) => probe,
+    let opened = match opened.and_then(|opened| foreign::refuse_lfs_pointer(path, &opened.head).map(|()| opened)) {
+        Ok(opened) => opened,
         Err(error) if may_be_container => return Err(error),
         // Opening the tensor gives the same error.
         Err(_) => return Ok(None),
     };
-    match by_magic(&probe.head).or(named).map(|format| &format.reader) {
-        Some(Reader::Container(list)) if may_be_container || named.is_none() => list(&probe).map(Some),
-        Some(Reader::Either(list, _)) => list(&probe),
+    match by_magic(&opened.head).or(named).map(|format| &format.reader) {
+        Some(Reader::Container(list)) if may_be_container || named.is_none() => list(&opened).map(Some),
+        Some(Reader::Either(list, _)) => list(&opened),
         _ => Ok(None),
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use ndarray_npy::npy::header as npy_header;
 
 use super::stored::{ElementType, Header, View};
-use super::{Content, Format, MAX_MEMBERS, Member, Probe, Reader, Role, too_many_members};
+use super::{Content, Format, MAX_MEMBERS, Member, OpenFile, Reader, Role, too_many_members};
 use crate::diagnostic::{Error, Reason, Result};
 use crate::dtype::{Dtype, Kind};
 use crate::files;
@@ -42,27 +42,27 @@ pub(super) fn read(storage: Storage<'static>) -> Result<Content> {
 }
 
 /// `None` unless a second array follows the first. What is wrong with an array is reported when it is opened.
-fn members(probe: &Probe) -> Result<Option<Vec<Member>>> {
+fn members(opened: &OpenFile) -> Result<Option<Vec<Member>>> {
     let bytes_at = |start: u64, count: usize| {
-        let count = (probe.length - start).min(count as u64) as usize;
-        if start + count as u64 <= probe.head.len() as u64 {
-            return Ok(Cow::Borrowed(&probe.head[start as usize..][..count]));
+        let count = (opened.length - start).min(count as u64) as usize;
+        if start + count as u64 <= opened.head.len() as u64 {
+            return Ok(Cow::Borrowed(&opened.head[start as usize..][..count]));
         }
         let mut bytes = vec![0; count];
-        read_exact_at(&probe.file, start, &mut bytes).map_err(|cause| files::read_error(probe.path, &cause))?;
+        read_exact_at(&opened.file, start, &mut bytes).map_err(|cause| files::read_error(opened.path, &cause))?;
         Ok(Cow::Owned(bytes))
     };
     let next_array = |&start: &u64| {
-        let header = read_header(probe.path, probe.length - start, |count| bytes_at(start, count)).ok()?;
-        let end = probe.length - header.trailing_bytes;
+        let header = read_header(opened.path, opened.length - start, |count| bytes_at(start, count)).ok()?;
+        let end = opened.length - header.trailing_bytes;
         // A file that is cut inside the magic has lost an array too.
-        (end < probe.length && MAGIC.starts_with(&bytes_at(end, MAGIC.len()).ok()?)).then_some(end)
+        (end < opened.length && MAGIC.starts_with(&bytes_at(end, MAGIC.len()).ok()?)).then_some(end)
     };
     let starts: Vec<u64> = std::iter::successors(Some(0), next_array).take(MAX_MEMBERS + 1).collect();
     if starts.len() > MAX_MEMBERS {
-        return Err(too_many_members(probe.path));
+        return Err(too_many_members(opened.path));
     }
-    let ends = starts[1..].iter().copied().chain([probe.length]);
+    let ends = starts[1..].iter().copied().chain([opened.length]);
     let members = starts.iter().zip(ends).enumerate().map(|(number, (&start, end))| {
         Member::new(format!("arr_{number}"), start, move |file, label| {
             read(Storage::file(label, file, start, end - start)?)

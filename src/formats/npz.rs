@@ -1,6 +1,6 @@
 //! numpy's `.npz`: a zip archive of `.npy` files.
 
-use super::{Format, Member, Probe, Reader, Role, archive, contains, foreign, npy};
+use super::{Format, Member, OpenFile, Reader, Role, archive, contains, foreign, npy};
 use crate::diagnostic::Result;
 
 pub(super) const FORMAT: Format = Format {
@@ -10,11 +10,11 @@ pub(super) const FORMAT: Format = Format {
     reader: Reader::Container(members),
 };
 
-fn members(probe: &Probe) -> Result<Vec<Member>> {
-    if !probe.head.starts_with(b"PK") {
-        return Err(foreign::mislabelled(probe.path, ".npz", &probe.head));
+fn members(opened: &OpenFile) -> Result<Vec<Member>> {
+    if !opened.head.starts_with(b"PK") {
+        return Err(foreign::mislabelled(opened.path, ".npz", &opened.head));
     }
-    let members = archive::list(probe, "`np.savez` or `np.savez_compressed`")?.into_iter().map(|(name, archived)| {
+    let members = archive::list(opened, "`np.savez` or `np.savez_compressed`")?.into_iter().map(|(name, archived)| {
         let name = name.strip_suffix(".npy").unwrap_or(&name).to_owned();
         Member::new(name, archived.entry.start, move |file, label| npy::read(archived.open(file, label)?))
     });

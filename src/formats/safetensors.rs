@@ -6,7 +6,7 @@ use std::path::Path;
 use safetensors::tensor::{Metadata, TensorInfo};
 
 use super::stored::Header;
-use super::{Content, Format, Member, Probe, Reader, Role, contains, foreign};
+use super::{Content, Format, Member, OpenFile, Reader, Role, contains, foreign};
 use crate::diagnostic::{Error, Reason, Result};
 use crate::dtype::Dtype;
 use crate::files;
@@ -25,8 +25,8 @@ pub(super) const FORMAT: Format = Format {
 
 const MAX_HEADER_BYTES: u64 = 100_000_000;
 
-fn members(probe: &Probe) -> Result<Vec<Member>> {
-    let Probe { path, file, head, .. } = probe;
+fn members(opened: &OpenFile) -> Result<Vec<Member>> {
+    let OpenFile { path, file, head, .. } = opened;
     let damaged = |predicate: String| Error::unreadable(path, predicate).with_fix("save or copy it again");
     let Some((length, [b'{', ..])) = head.split_first_chunk() else {
         return Err(foreign::mislabelled(path, ".safetensors", head));
@@ -37,8 +37,8 @@ fn members(probe: &Probe) -> Result<Vec<Member>> {
         return Err(Error::in_file(Reason::LimitExceeded, path, predicate).with_fix("save or copy it again"));
     }
     let data_start = 8 + header_length;
-    let Some(found) = probe.length.checked_sub(data_start) else {
-        return Err(damaged(format!("is cut off inside its header, after {}", counted(probe.length, "byte"))));
+    let Some(found) = opened.length.checked_sub(data_start) else {
+        return Err(damaged(format!("is cut off inside its header, after {}", counted(opened.length, "byte"))));
     };
     let mut text = vec![0; header_length as usize];
     read_exact_at(file, 8, &mut text).map_err(|cause| files::read_error(path, &cause))?;

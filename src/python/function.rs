@@ -47,7 +47,7 @@ impl std::fmt::Debug for TorchFunction {
 }
 
 #[derive(FromPyObject)]
-enum Answer {
+enum Evaluated {
     Results {
         results: Vec<TorchResult>,
         operations: u64,
@@ -122,7 +122,7 @@ impl Function for TorchFunction {
             }),
         };
         match self.caller.call(move |py| function(py)?.bind(py).call1((run, arrays))?.extract())? {
-            Answer::Results { results, operations, effects } => {
+            Evaluated::Results { results, operations, effects } => {
                 let read = |(name, leaf): (String, Leaf)| Ok((name, leaf.into_tensor("an upstream gradient")?));
                 let observed =
                     effects.map(|(own, upstream)| Ok((own, upstream.into_iter().map(read).collect::<Result<_>>()?)));
@@ -131,15 +131,15 @@ impl Function for TorchFunction {
                 let outputs = results.into_iter().map(TorchResult::read).collect::<Result<_>>()?;
                 Ok(Evaluation { outputs, sum_lengths: Vec::new(), operations })
             }
-            Answer::Failure { message, fix } => Err(FormulaError::new(ErrorKind::Invalid, message, fix)),
-            Answer::TooLarge { needed: 0 } => {
+            Evaluated::Failure { message, fix } => Err(FormulaError::new(ErrorKind::Invalid, message, fix)),
+            Evaluated::TooLarge { needed: 0 } => {
                 let message = format!(
                     "the reference is past the limit of {} operations",
                     with_commas(settings.limits.operations)
                 );
                 Err(FormulaError::new(ErrorKind::Limit, message, "use smaller inputs"))
             }
-            Answer::TooLarge { needed } => Err(FormulaError::out_of_memory(Some(needed), settings.limits.memory)),
+            Evaluated::TooLarge { needed } => Err(FormulaError::out_of_memory(Some(needed), settings.limits.memory)),
         }
     }
 
@@ -246,9 +246,9 @@ impl NativeLoss {
         change_floats(tensor, |values| on_this_thread(tensor.py(), |_| self.0.change_result(values)))?
     }
 
-    /// Both have a row for each of the `count` sums.
-    fn add_up(&self, count: usize, terms: &Bound<PyAny>, sums: &Bound<PyAny>) -> PyResult<()> {
-        let add_up = |terms: &[f64], sums: &mut [f64]| self.0.add_up(count, terms, sums);
+    /// Both have this many rows, and each row is added up alone.
+    fn add_up(&self, rows: usize, terms: &Bound<PyAny>, sums: &Bound<PyAny>) -> PyResult<()> {
+        let add_up = |terms: &[f64], sums: &mut [f64]| self.0.add_up(rows, terms, sums);
         let py = sums.py();
         read_floats(terms, |terms| change_floats(sums, |sums| on_this_thread(py, |_| add_up(terms, sums))))??
     }

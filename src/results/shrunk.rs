@@ -74,6 +74,8 @@ pub(crate) struct ShrunkCase {
     pub evidence: Vec<Evidence>,
     /// A change to the call for which the reference gives just what the kernel gave.
     pub proof: Option<String>,
+    /// An element of the output that changes with the wrong elements of an input.
+    pub dependence: Option<String>,
     /// What holds for every failing case, and for no passing case with ordinary values.
     pub pattern: Option<String>,
     /// The title of a case that is one smaller on an axis, and passes.

@@ -34,7 +34,8 @@ impl Search<'_> {
                 .chain(bug.evidence.is_empty().then_some(Trigger::Any))
                 .collect(),
             evidence: bug.evidence,
-            proof: bug.proof.or(bug.dependence),
+            proof: bug.proof,
+            dependence: bug.dependence,
             script: bug.script,
             pattern: bug.pattern,
             passing_neighbour: bug.passing_neighbour.as_ref().map(Case::to_string),

@@ -173,29 +173,36 @@ mod shuffles {
 mod tests {
     use super::*;
 
+    /// The columns and the rows lie out of order, and each row has `pitch` elements of room.
+    fn check(width: usize, (height, length): (u64, u64), pitch: u64) {
+        let spacing = height + 7;
+        let columns: Vec<u64> = (0..length).map(|column| column * 3 % length * spacing).collect();
+        let rows: Vec<u64> = (0..height).map(|row| row * 5 % height * pitch).collect();
+        let mut bytes = vec![0; (length * spacing) as usize * width];
+        fastrand::Rng::with_seed(1).fill(&mut bytes);
+        let mut expected = vec![0; (height * pitch) as usize * width];
+        for (row, row_place) in rows.iter().enumerate() {
+            for (column, &column_start) in columns.iter().enumerate() {
+                expected[(*row_place as usize + column) * width..][..width]
+                    .copy_from_slice(&bytes[(column_start as usize + row) * width..][..width]);
+            }
+        }
+        for (cpu, shift) in Cpu::available().flat_map(|cpu| [(cpu, 0), (cpu, 16)]) {
+            let mut buffer = Vec::new();
+            let found = &mut crate::cpu::aligned(&mut buffer, expected.len() + shift)[shift..];
+            transpose(cpu, width, (&bytes, &columns), (found, &rows));
+            assert!(*found == expected, "{width} bytes, {height} by {length}, on {cpu:?}");
+        }
+    }
+
     #[test]
     fn every_element_reaches_its_place() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let (height, spacing) = (133, 140);
-        let columns: Vec<u64> = (0..140).map(|column| column * 3 % 140 * spacing as u64).collect();
-        let rows: Vec<u64> = (0..height).map(|row| row * 5 % height * 145).collect();
-        for (width, cpu) in [1, 2, 4, 8, 16].into_iter().flat_map(|width| Cpu::available().map(move |cpu| (width, cpu)))
-        {
-            let bytes: Vec<u8> = (0..columns.len() * spacing * width).map(|_| random.u8(..)).collect();
-            let mut expected = vec![0; rows.len() * 145 * width];
-            for (row, row_place) in rows.iter().enumerate() {
-                for (column, &column_start) in columns.iter().enumerate() {
-                    expected[(*row_place as usize + column) * width..][..width]
-                        .copy_from_slice(&bytes[(column_start as usize + row) * width..][..width]);
-                }
-            }
-            // Rows that start at a cache line are written in another way.
-            for shift in [0, 16] {
-                let mut buffer = Vec::new();
-                let found = &mut crate::cpu::aligned(&mut buffer, expected.len() + shift)[shift..];
-                transpose(cpu, width, (&bytes, &columns), (found, &rows));
-                assert!(*found == expected, "{width} bytes on {cpu:?}");
-            }
+        for width in [1, 2, 4, 8, 16] {
+            let side = (SQUARE_BYTES / width) as u64;
+            check(width, (side, side), side);
+            check(width, (133, 140), 145);
+            // Whole cache lines of a buffer this large are written past the cache.
+            check(width, (133, 140), 128 * side);
         }
     }
 }

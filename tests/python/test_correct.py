@@ -458,7 +458,7 @@ def test_a_choice_that_only_moves_a_nan_is_not_blamed():
         return torch.randn(M, N), dim
 
     bug = bug_of(kernel, lambda x, dim: x.cummax(dim).values, inputs, **only("non_finite"))
-    assert (bug.triggers, bug.proof) == (["non_finite"], None)
+    assert (bug.triggers, bug.proof, bug.dependence) == (["non_finite"], None, None)
 
 
 def test_ignored_strides_of_an_output_are_one_bug_and_the_reference_gives_no_warning(recwarn):
@@ -490,7 +490,7 @@ def test_a_window_that_is_one_too_long_is_not_called_ignored():
         return torch.randn(M, N), window
 
     bug = bug_of(lambda x, window: reference(x, window + 1), reference, inputs, count=30)
-    assert bug.title.startswith("x float32[1, 9]") and bug.proof.endswith("changes with `x[0, 8]`, and should not")
+    assert bug.title.startswith("x float32[1, 9]") and bug.dependence.endswith("changes with `x[0, 8]`, and should not")
 
 
 def test_a_padded_area_names_both_of_its_axes():
@@ -714,7 +714,9 @@ def test_an_ignored_choice_is_proved_although_one_element_fails():
 def test_rounding_is_not_taken_for_an_unmasked_tail():
     kernel, inputs = lambda x: x - x.logsumexp(-1, keepdim=True), (torch.randn(4, 32),)
     report = specchk.run(lambda x: x.log_softmax(-1), kernel, inputs=inputs, filter="*/special_values_*")
-    assert report.shrunk[0].triggers[0] == "special_value" and report.shrunk[0].proof is None
+    assert report.shrunk[0].triggers[0] == "special_value" and not (
+        report.shrunk[0].proof or report.shrunk[0].dependence
+    )
 
 
 def test_fused_attention_passes_with_its_gradients():

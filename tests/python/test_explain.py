@@ -49,7 +49,7 @@ def test_every_choice_that_a_failure_needs_is_named():
 
 
 @pytest.mark.parametrize(
-    ("kernel", "proof"),
+    ("kernel", "found"),
     [
         (lambda x, w: x * w[0], "`output[1]` should change with `w[1]`, and changes with `w[0]` instead"),
         (lambda x, w: x * w + F.pad(w[:-1], (1, 0)), "`output[1]` changes with `w[0]`, and should not"),
@@ -61,10 +61,10 @@ def test_every_choice_that_a_failure_needs_is_named():
         (lambda x, w: x * w * (1 + (len(x) > 1) * x.sin()), None),
     ],
 )
-def test_the_elements_that_a_wrong_one_is_made_from(kernel, proof):
-    assert failure(kernel, torch.mul, lambda N=8: (torch.randn(N), torch.randn(N)))[0].proof == (
-        proof and f"on these inputs, {proof}"
-    )
+def test_the_elements_that_a_wrong_one_is_made_from(kernel, found):
+    bug, text = failure(kernel, torch.mul, lambda N=8: (torch.randn(N), torch.randn(N)))
+    assert (bug.proof, bug.dependence) == (None, found and f"on these inputs, {found}")
+    assert (found or "") in text
 
 
 def test_a_value_in_the_wrong_place_is_pointed_out():

@@ -316,12 +316,12 @@ class Step:
         terms = next(iter(wide.values()))
         axes = rules.summed_axes(terms, self.named)
         last = list(range(terms.dim() - len(axes), terms.dim()))
-        count = math.prod(length for axis, length in enumerate(terms.shape) if axis not in axes)
+        rows = math.prod(length for axis, length in enumerate(terms.shape) if axis not in axes)
         terms = terms.movedim(axes, last).resolve_neg().contiguous()
-        terms = terms / (terms.numel() / count) if self.rule.name == "mean" else terms
+        terms = terms / (terms.numel() / rows) if self.rule.name == "mean" else terms
         in_order = values.movedim(axes, last) if self.rule.name == "cumsum" else values
         sums = in_order.contiguous()
-        loss.add_up(count, terms, sums)
+        loss.add_up(rows, terms, sums)
         if sums is not in_order:
             in_order.copy_(sums)
 

@@ -4,7 +4,7 @@
 use super::{Free, Line, LineTest};
 use crate::causes::counts::ValueTest;
 use crate::causes::evidence::{Evidence, MIN_MISMATCHES, Run};
-use crate::causes::probe::MAX_ROW_LENGTH;
+use crate::causes::lookup::MAX_ROW_LENGTH;
 use crate::causes::survey::Sample;
 use crate::causes::zone::Direction;
 

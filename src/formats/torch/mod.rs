@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::archive::{self, ArchivedFile};
-use super::{Format, Member, Probe, Reader, Role, contains, foreign};
+use super::{Format, Member, OpenFile, Reader, Role, contains, foreign};
 use crate::diagnostic::{Error, Reason, Result};
 use crate::files;
 use crate::tensor::{Checksum, Encoding};
@@ -37,16 +37,16 @@ fn is_legacy(head: &[u8]) -> bool {
         && contains(&head[..head.len().min(23)], b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19")
 }
 
-fn members(probe: &Probe) -> Result<Vec<Member>> {
-    let path = probe.path;
-    if is_legacy(&probe.head) {
+fn members(opened: &OpenFile) -> Result<Vec<Member>> {
+    let path = opened.path;
+    if is_legacy(&opened.head) {
         return Err(Error::unreadable(path, "is in the legacy format of PyTorch, from before version 1.6")
             .with_fix("load it and save it again with `torch.save`, without `_use_new_zipfile_serialization=False`"));
     }
-    if !probe.head.starts_with(b"PK") {
-        return Err(foreign::mislabelled(path, "PyTorch", &probe.head));
+    if !opened.head.starts_with(b"PK") {
+        return Err(foreign::mislabelled(path, "PyTorch", &opened.head));
     }
-    let mut archived = files_below_root(probe)?;
+    let mut archived = files_below_root(opened)?;
     if archived.contains_key("constants.pkl") {
         return Err(Error::unreadable(path, "is a TorchScript model")
             .with_fix("save its outputs or its `state_dict()` with `torch.save`"));
@@ -68,11 +68,11 @@ fn members(probe: &Probe) -> Result<Vec<Member>> {
 }
 
 /// The archive's files by their paths below its one folder. `data.pkl` is among them.
-fn files_below_root(probe: &Probe) -> Result<HashMap<String, ArchivedFile>> {
-    let listed = archive::list(probe, "`torch.save`")?;
+fn files_below_root(opened: &OpenFile) -> Result<HashMap<String, ArchivedFile>> {
+    let listed = archive::list(opened, "`torch.save`")?;
     let mut roots = listed.iter().filter_map(|(name, _)| name.strip_suffix("/data.pkl"));
     let (Some(root), None) = (roots.next(), roots.next()) else {
-        return Err(Error::unreadable(probe.path, "is a zip archive, but not one that `torch.save` wrote")
+        return Err(Error::unreadable(opened.path, "is a zip archive, but not one that `torch.save` wrote")
             .with_fix("if `np.savez` wrote it, name it .npz"));
     };
     let root = format!("{root}/");

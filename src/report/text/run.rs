@@ -226,7 +226,7 @@ pub(in crate::report) fn shrunk_lines(shrunk: &ShrunkCase, all: &[OutputReport])
     lines.push((BOLD, format!("smallest failing case: {}", shrunk.title)));
     let passes = shrunk.evidence.iter().find_map(|own| own.passes.as_ref()).or(shrunk.passing_neighbour.as_ref());
     lines.extend(passes.map(|title| (PLAIN, format!("      this one passes: {title}"))));
-    lines.extend(shrunk.proof.as_ref().map(|proof| (BOLD, format!("  {proof}"))));
+    lines.extend(shrunk.proof.iter().chain(&shrunk.dependence).map(|found| (BOLD, format!("  {found}"))));
     let is_new = |cause: &String| !shrunk.triggers.contains(&Trigger::Precision) || !cause.contains("as accurate as");
     for output in shrunk.outputs.iter().filter(|output| output.verdict == Verdict::Fail) {
         let name = if output.name == "*" { String::new() } else { format!("{}: ", output.name) };

@@ -3,7 +3,7 @@
 use super::{Likeness, gathered};
 use crate::causes::evidence::Evidence;
 use crate::causes::guess::{Guess, Specificity};
-use crate::causes::probe::values_at;
+use crate::causes::lookup::values_at;
 use crate::causes::zone::Direction;
 use crate::tensor::Tensor;
 use crate::words::comma_list;

@@ -8,7 +8,7 @@ mod runs;
 use super::{Check, Definition, Guess};
 use crate::causes::decoded::DecodedBlock;
 use crate::causes::evidence::{Evidence, FitTolerance};
-use crate::causes::probe::values_at;
+use crate::causes::lookup::values_at;
 use crate::causes::survey::Sample;
 
 pub(super) const DEFINITION: Definition = Definition {

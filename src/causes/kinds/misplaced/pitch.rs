@@ -3,7 +3,7 @@
 use super::{Likeness, gathered};
 use crate::causes::evidence::Evidence;
 use crate::causes::guess::{Check, Guess, Specificity};
-use crate::causes::probe::{MAX_ROW_LENGTH, values_at};
+use crate::causes::lookup::{MAX_ROW_LENGTH, values_at};
 use crate::tensor::Tensor;
 
 /// How many values stand for the start of a row.
