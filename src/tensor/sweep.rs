@@ -97,8 +97,8 @@ impl Blocks<'_, '_> {
                     let is_whole = self.first_mask == tensors.len() || {
                         valid.clear();
                         valid.resize(len, true);
-                        for mask in self.first_mask..tensors.len() {
-                            intersect(&mut valid, tensors[mask].0, block.bytes(mask), &mut lanes);
+                        for (mask, &(dtype, _)) in tensors.iter().enumerate().skip(self.first_mask) {
+                            intersect(&mut valid, dtype, block.bytes(mask), &mut lanes);
                         }
                         valid.iter().fold(true, |all, &valid| all & valid)
                     };

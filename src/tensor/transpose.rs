@@ -79,8 +79,8 @@ mod shuffles {
         #[inline(always)]
         fn interleave<const WIDTH: usize>(self, a: __m512i, b: __m512i) -> [__m512i; 2] {
             let (simd, mut found) = (self.avx2, [[__m256i::zeroed(); 2]; 2]);
-            for half in 0..2 {
-                let (a, b) = (cast::<_, [__m256i; 2]>(a)[half], cast::<_, [__m256i; 2]>(b)[half]);
+            let [a, b]: [[__m256i; 2]; 2] = cast([a, b]);
+            for (half, (a, b)) in a.into_iter().zip(b).enumerate() {
                 [found[0][half], found[1][half]] = match WIDTH {
                     1 => [simd._mm256_unpacklo_epi8(a, b), simd._mm256_unpackhi_epi8(a, b)],
                     2 => [simd._mm256_unpacklo_epi16(a, b), simd._mm256_unpackhi_epi16(a, b)],
