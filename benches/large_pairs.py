@@ -96,7 +96,7 @@ def dense_work(near: Array, golden: Array) -> Iterator[Work]:
     yield pair("Fortran order against C order", np.asfortranarray(near), golden)
     odd = [array.ravel()[: array.size // 9001 * 9001].reshape(-1, 9001) for array in [near, golden]]
     yield pair("Fortran order against C order, 9,001 columns", np.asfortranarray(odd[0]), odd[1])
-    yield pair("all NaN", near * np.nan, golden * np.nan)
+    yield pair("all NaN", near * np.nan, golden * np.nan, exit_code=2)
     yield pair("all zeros", np.zeros_like(near), np.zeros_like(golden))
 
     unaligned = pair("unaligned data", near, golden)
